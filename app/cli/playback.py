@@ -12,7 +12,7 @@ from rich.console import Console
 from rich.progress import Progress
 
 from app.cli.client import Client
-from odograph.cutting.files import Tally
+from odograph.cutting.from_files import Tally
 from odograph.errors import InputError
 from odograph.fixes import CHANNELS
 from odograph.reading import ReadOptions, read_fixes

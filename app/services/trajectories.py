@@ -32,13 +32,13 @@ from app.services import shapes
 from app.services.errors import Conflict, not_found
 from app.services.jobs import Json
 from app.services.stored import load_matched
-from odograph.cutting.batches import DAY_S
 from odograph.localtime import timestamps
 from odograph.matching import Matched, MatchFlag
 from odograph.ragged import Ragged
 from odograph.roads.limits import LIMIT_SOURCES
 from odograph.roads.ways import ROAD_CLASSES
 from odograph.slicing import DROP_REASONS, explain
+from odograph.units import DAY_S
 
 _t, _a = trajectories.c, analyses.c
 _STOPS = table(

@@ -2,7 +2,7 @@
 
 from odograph.cutting.assembly import Assembly, assemble, warm_up
 from odograph.cutting.batches import Batches
-from odograph.cutting.files import ReadTrajectories, read_trajectories
+from odograph.cutting.from_files import ReadTrajectories, read_trajectories
 from odograph.cutting.stream import CONTEXT_S, CutParams
 
 __all__ = [

@@ -10,8 +10,7 @@ import pyarrow.compute as pc
 
 from odograph.fixes import LABELS
 from odograph.ragged import Ragged
-
-DAY_S = 86_400
+from odograph.units import DAY_S
 
 
 @dataclass(frozen=True)

@@ -4,13 +4,13 @@ Bytes go through `containers` and a reader in `formats` into sheets of cells. `s
 a sheet is understood, and `conversion` applies that, with the rules in `checks`.
 """
 
-from odograph.reading.cells import clean_driver, parse_numbers
-from odograph.reading.checks import REASONS, check_fix, plausible_value
-from odograph.reading.chunk import REJECTED_SCHEMA, Chunk, Layout
+from odograph.reading.fixes.chunk import REJECTED_SCHEMA, Chunk, Layout
+from odograph.reading.fixes.rules import REASONS, check_fix, plausible_value
 from odograph.reading.options import ReadOptions
 from odograph.reading.roster import read_roster
 from odograph.reading.sources import read_fixes, read_table
-from odograph.reading.times import parse_times
+from odograph.reading.values.cells import clean_driver, parse_numbers
+from odograph.reading.values.times import parse_times
 
 __all__ = [
     "REASONS",

@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 from odograph.errors import InputError
 from odograph.fixes import VEHICLE_TYPES
 from odograph.reading.limits import MAX_ID_CHARACTERS
-from odograph.reading.units import speed_unit_named
-from odograph.reading.zones import zone_named
+from odograph.reading.values.unit_names import speed_unit_named
+from odograph.reading.values.zones import zone_named
 
 _CHOICES = {
     "vehicle_type": VEHICLE_TYPES,

@@ -8,14 +8,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from odograph.errors import InputError
-from odograph.reading.cells import as_text, clean_driver, parse_ids
-from odograph.reading.columns import listed, recognise
 from odograph.reading.limits import MAX_ID_CHARACTERS
 from odograph.reading.options import ReadOptions
-from odograph.reading.sheets import Batch
+from odograph.reading.roles.names import listed, recognise
 from odograph.reading.sources import read_table
-from odograph.reading.times import parse_times
-from odograph.reading.units import plain
+from odograph.reading.tables.sheets import Batch
+from odograph.reading.values.cells import as_text, clean_driver, parse_ids
+from odograph.reading.values.times import parse_times
+from odograph.reading.values.unit_names import plain
 
 MAX_ROWS = 1_000_000
 _STARTS = (

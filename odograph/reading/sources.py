@@ -14,10 +14,9 @@ import pyarrow as pa
 
 from odograph.errors import InputError
 from odograph.fixes import SCHEMA
-from odograph.reading.cells import clean_id, is_blank
-from odograph.reading.chunk import Chunk, Layout, rejections
-from odograph.reading.containers import PARQUET, ZIP, Member, damaged, members
-from odograph.reading.conversion import chunks_of
+from odograph.reading.containers.archives import PARQUET, ZIP, Member, damaged, members
+from odograph.reading.fixes.chunk import Chunk, Layout, rejections
+from odograph.reading.fixes.conversion import chunks_of
 from odograph.reading.formats.columnar import read_frame, read_parquet
 from odograph.reading.formats.delimited import read_delimited
 from odograph.reading.formats.json_records import read_json
@@ -26,7 +25,8 @@ from odograph.reading.formats.workbook import read_workbook
 from odograph.reading.formats.xml_tracks import read_xml
 from odograph.reading.limits import MAX_ID_CHARACTERS, MAX_TABLE_BYTES, too_large
 from odograph.reading.options import ReadOptions
-from odograph.reading.sheets import Batch, Sheet
+from odograph.reading.tables.sheets import Batch, Sheet
+from odograph.reading.values.cells import clean_id, is_blank
 
 _NO_OPTIONS = ReadOptions()
 _JSON = re.compile(r"((```|//|/\*|#).*\n\s*)?(\{|\[(?!\w))")

@@ -8,7 +8,8 @@ import pandas as pd
 
 from odograph.errors import InputError
 from odograph.reading import ReadOptions, parse_numbers, parse_times, read_table
-from odograph.reading.units import MPS_PER_UNIT, SPEED_UNITS
+from odograph.reading.values.unit_names import SPEED_UNITS
+from odograph.units import MPS_PER_UNIT
 from odograph.weather.observations import VARIABLES, Weather
 
 MAX_ROWS = 2_000_000

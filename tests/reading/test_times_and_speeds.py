@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from odograph.reading import check_fix
-from odograph.reading.checks import ROLLOVER_S
+from odograph.reading.fixes.rules import ROLLOVER_S
 from tests.reading.samples import (
     KMH,
     KNOTS,

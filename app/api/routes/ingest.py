@@ -15,8 +15,9 @@ from app.api.parameters import Name, Sender
 from app.api.schemas import EXAMPLE_FIXES, Fix
 from app.services.live import ingest, protocols
 from odograph.errors import InputError
-from odograph.reading.units import MPS_PER_UNIT, speed_unit_named
-from odograph.reading.zones import zone_named
+from odograph.reading.values.unit_names import speed_unit_named
+from odograph.reading.values.zones import zone_named
+from odograph.units import MPS_PER_UNIT
 
 MOST_FIELDS = 500
 

@@ -15,8 +15,8 @@ from app.services.jobs import Json
 from app.services.pipeline import invalidate
 from app.services.stored import pack_fixes
 from odograph.cutting import Batches
-from odograph.cutting.batches import DAY_S
 from odograph.ragged import Ragged
+from odograph.units import DAY_S
 
 
 class Window(NamedTuple):

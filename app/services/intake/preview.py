@@ -14,13 +14,13 @@ from app.services.intake import reading, results, windows
 from app.services.intake.batches import Window
 from app.services.intake.results import Measurable, PreviewResult, SampleFix, VehicleCoverage
 from app.services.jobs import Job, Json, Kind, Stage
-from odograph.cutting.batches import DAY_S
 from odograph.cutting.doubts import doubts, signs_in
 from odograph.events.manoeuvres import SHARP_WINDOW_S
 from odograph.events.motion import LONGEST_STEP_S
 from odograph.localtime import timestamps
 from odograph.reading import Chunk
 from odograph.trajectories import Trajectories
+from odograph.units import DAY_S
 
 SAMPLE_ROWS = 10
 SAMPLE_TRIPS = 20  # from each step's worth of fixes

@@ -18,7 +18,7 @@ from app.services.intake import batches
 from app.services.jobs import Job, Json
 from app.services.runner import report_progress
 from odograph.cutting import Batches
-from odograph.cutting.files import Tally
+from odograph.cutting.from_files import Tally
 from odograph.reading import Chunk, ReadOptions, read_fixes
 
 

@@ -20,8 +20,8 @@ from app.services.jobs import FollowUp, Job, Json, Kind, Stage, batched
 from app.services.live.stretches import HAIR_S
 from app.services.notifications.notices import about_trip, publish
 from odograph.cutting import CONTEXT_S, Batches
-from odograph.cutting.batches import DAY_S
 from odograph.ragged import Ragged
+from odograph.units import DAY_S
 
 LOOSE_FIXES = 256  # smaller batches are joined
 JOBS_KEPT = timedelta(hours=1)

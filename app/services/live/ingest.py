@@ -13,10 +13,10 @@ from sqlalchemy import text
 from app.db.engine import engine
 from app.services.live.protocols import Report
 from app.services.notifications.notices import as_json
-from odograph.cutting.batches import DAY_S
 from odograph.fixes import CHANNELS, POSITION
 from odograph.live import FIX
 from odograph.ragged import Ragged
+from odograph.units import DAY_S
 
 SHARDS = 64
 

@@ -19,8 +19,8 @@ from app.services.trajectories import kmh
 from odograph.behaviour import LABELS
 from odograph.live import Followed
 from odograph.ragged import Ragged
-from odograph.reading.speeds import doubt_about, weigh_speeds
-from odograph.reading.units import MPS_PER_UNIT
+from odograph.reading.values.speeds import doubt_about, weigh_speeds
+from odograph.units import MPS_PER_UNIT
 
 PREDICT_EVERY_S = 30.0  # of driving
 PREDICTING_S = 0.05  # of a step at most, so that predictions never hold labels up

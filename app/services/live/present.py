@@ -12,7 +12,7 @@ from app.services.errors import NotFound
 from app.services.intake.batches import merged_ids
 from app.services.jobs import Json
 from app.services.live.protocols import ROLLED_OVER
-from odograph.reading.checks import REASONS
+from odograph.reading.fixes.rules import REASONS
 
 _v, _f = live_vehicles.c, live_faults.c
 _DETAILS = REASONS | {

@@ -10,9 +10,9 @@ from typing import Any, NamedTuple
 from odograph.errors import InputError
 from odograph.fixes import CHANNELS
 from odograph.reading import clean_driver
-from odograph.reading.checks import check_fix, plausible_value
+from odograph.reading.fixes.rules import check_fix, plausible_value
 from odograph.reading.limits import MAX_ID_CHARACTERS
-from odograph.reading.units import MPS_PER_UNIT
+from odograph.units import MPS_PER_UNIT
 
 MOST_FIXES = 10_000  # in one request
 ROLLED_OVER = "week_rollover"

@@ -17,10 +17,10 @@ from app.services import caches
 from app.services.intake.batches import WINDOWS, Window, bound
 from app.services.stored import bytes_by_group
 from odograph.arrays import Array, Ints, offsets_of
-from odograph.cutting.batches import DAY_S
 from odograph.live import FIX, add, driver_code, fresh_progress
 from odograph.live.recent import CELL_S, WHOLE_S
 from odograph.ragged import Ragged
+from odograph.units import DAY_S
 
 CACHE_BYTES = 256 << 20
 CACHE_IDLE_S = 900.0

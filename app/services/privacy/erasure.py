@@ -24,9 +24,9 @@ from app.services.intake.batches import WINDOWS, Window, bound
 from app.services.jobs import FollowUp, Job, Json, Kind, Stage
 from app.services.privacy import traces
 from app.services.privacy.spans import Subject, spans_of
-from odograph.cutting.batches import DAY_S
 from odograph.errors import InputError
 from odograph.ragged import Ragged
+from odograph.units import DAY_S
 
 _b, _t = fix_batches.c, trajectories.c
 _MET = text(f"""

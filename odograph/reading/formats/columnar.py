@@ -10,11 +10,11 @@ import pandas as pd
 import pyarrow as pa
 
 from odograph.reading import limits
-from odograph.reading.cells import text_array
-from odograph.reading.containers import Member, damaged
-from odograph.reading.headers import distinct_names
+from odograph.reading.containers.archives import Member, damaged
 from odograph.reading.options import ReadOptions
-from odograph.reading.sheets import Batch, Sheet
+from odograph.reading.tables.headers import distinct_names
+from odograph.reading.tables.sheets import Batch, Sheet
+from odograph.reading.values.cells import text_array
 
 
 def read_parquet(member: Member, options: ReadOptions) -> Iterator[Sheet]:

@@ -12,13 +12,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv as arrow_csv
 
-from odograph.reading.cells import Cells
-from odograph.reading.containers import Member
-from odograph.reading.headers import TOP_ROWS, distinct_names, find_header
+from odograph.reading.containers.archives import Member
 from odograph.reading.limits import MB
 from odograph.reading.options import ReadOptions
-from odograph.reading.sheets import Batch, Record, Sheet, batch_of
-from odograph.reading.units import plain
+from odograph.reading.tables.headers import TOP_ROWS, distinct_names, find_header
+from odograph.reading.tables.sheets import Batch, Record, Sheet, batch_of
+from odograph.reading.values.cells import Cells
+from odograph.reading.values.unit_names import plain
 
 _SEPARATORS = "\t;|, "
 _FREE_TEXT = {"address", "location", "place", "comment", "comments", "note", "notes", "description"}

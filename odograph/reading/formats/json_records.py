@@ -12,11 +12,11 @@ import ijson
 
 from odograph.errors import InputError
 from odograph.reading import limits
-from odograph.reading.columns import meaning
-from odograph.reading.containers import Member
+from odograph.reading.containers.archives import Member
 from odograph.reading.formats.xml_tracks import pairing_faults
 from odograph.reading.options import ReadOptions
-from odograph.reading.sheets import Record, Sheet, batches_of
+from odograph.reading.roles.names import meaning
+from odograph.reading.tables.sheets import Record, Sheet, batches_of
 
 Flat = dict[str, str | None]
 _NOT_A_NUMBER = re.compile(r"(?<=[:,\[])\s*(?:NaN|-?Infinity)(?=\s*(?:[,}\]]|$))")

@@ -7,10 +7,10 @@ from itertools import groupby
 from operator import xor
 
 from odograph.errors import InputError
-from odograph.reading.containers import Member
-from odograph.reading.dates import day_and_offset
+from odograph.reading.containers.archives import Member
 from odograph.reading.options import ReadOptions
-from odograph.reading.sheets import Record, Sheet, batches_of
+from odograph.reading.tables.sheets import Record, Sheet, batches_of
+from odograph.reading.values.dates import day_and_offset
 
 SENTENCE = re.compile(r"\$([A-Z]{2}(?:RMC|GGA),[^*$]*)(?:\*([0-9A-Fa-f]{2}))?")
 _CLOCK = re.compile(r"([01]\d|2[0-3])([0-5]\d)([0-6]\d(?:\.\d+)?)")

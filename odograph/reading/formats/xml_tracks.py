@@ -9,10 +9,10 @@ from lxml import etree
 
 from odograph.errors import InputError
 from odograph.reading import limits
-from odograph.reading.columns import meaning
-from odograph.reading.containers import Member
+from odograph.reading.containers.archives import Member
 from odograph.reading.options import ReadOptions
-from odograph.reading.sheets import Record, Sheet, batches_of
+from odograph.reading.roles.names import meaning
+from odograph.reading.tables.sheets import Record, Sheet, batches_of
 
 _NAMES = ["track", "time", "lat", "lon", "speed", "heading", "accuracy", "satellites", "valid"]
 _OPTIONAL = {*_NAMES[4:], "ignition", "vehicle_id", "driver_id"}

@@ -15,16 +15,17 @@ import pyarrow.compute as pc
 from odograph.errors import InputError
 from odograph.fixes import LABELS, SIGNAL_PREFIX
 from odograph.localtime import zone_at
-from odograph.reading import checks
-from odograph.reading.cells import as_text, parse_ids, parse_numbers
-from odograph.reading.columns import Column, find, listed, quoted, recognise
-from odograph.reading.exports import apply_conventions
+from odograph.reading.fixes import rules
 from odograph.reading.options import ReadOptions
-from odograph.reading.positions import Positions, find_positions
-from odograph.reading.sheets import Batch, Replay, Sheet
-from odograph.reading.speeds import Evidence, settle_unit, speeds_and_units, weigh_speeds
-from odograph.reading.times import Clock, find_clock
-from odograph.reading.units import FACTORS, MPS_PER_UNIT, plain, speed_unit_named
+from odograph.reading.roles.names import Column, find, listed, quoted, recognise
+from odograph.reading.tables.known_exports import apply_conventions
+from odograph.reading.tables.sheets import Batch, Replay, Sheet
+from odograph.reading.values.cells import as_text, parse_ids, parse_numbers
+from odograph.reading.values.positions import Positions, find_positions
+from odograph.reading.values.speeds import Evidence, settle_unit, speeds_and_units, weigh_speeds
+from odograph.reading.values.times import Clock, find_clock
+from odograph.reading.values.unit_names import FACTORS, plain, speed_unit_named
+from odograph.units import DAY_S, MPS_PER_UNIT
 
 _WAYS_TO_A_POSITION = (("lat", "lon"), ("geometry",), ("lat_lon",), ("lon_lat",))
 _NUMBERS = ("lat", "lon", "speed", "heading", "accuracy", "satellites", "acceleration")
@@ -43,8 +44,8 @@ class Plan:
     signals: dict[str, str] = field(default_factory=dict)  # our name to theirs
     unused: list[str] = field(default_factory=list)  # their columns
     decimal_mark: str = "."
-    earliest_s: float = checks.GPS_START_S
-    latest_s: float = field(default_factory=lambda: time.time() + checks.DAY_S)
+    earliest_s: float = rules.GPS_START_S
+    latest_s: float = field(default_factory=lambda: time.time() + DAY_S)
     rollover: tuple[float, float] | None = None  # old dates that belong in this period are moved
 
 
@@ -195,7 +196,7 @@ def _settle_era(
     past = time_s[time_s <= plan.latest_s]
     if not len(past):
         return
-    newest_s, month_s = past.max(), 31 * checks.DAY_S
+    newest_s, month_s = past.max(), 31 * DAY_S
     if (
         len(past) > 10
         and not (past % 60).any()
@@ -203,23 +204,23 @@ def _settle_era(
         and ":" in str(plan.clock.cells(batch)[0])
     ):
         sheet.note("Times repeat and have no seconds, which spreadsheets drop when they save CSV.")
-    if newest_s < checks.GPS_START_S - 30 * checks.DAY_S and np.ptp(past) > 0:
+    if newest_s < rules.GPS_START_S - 30 * DAY_S and np.ptp(past) > 0:
         plan.earliest_s = -np.inf
         sheet.note("All times lie before GPS began. They were kept as a simulated clock.")
     elif options.week_rollover == "correct":
-        plan.rollover = (checks.GPS_START_S + checks.ROLLOVER_S, plan.latest_s)
+        plan.rollover = (rules.GPS_START_S + rules.ROLLOVER_S, plan.latest_s)
     elif options.week_rollover is None:
-        recent_s = past[past > newest_s - checks.ROLLOVER_S / 2].min()
+        recent_s = past[past > newest_s - rules.ROLLOVER_S / 2].min()
         plan.rollover = (recent_s - month_s, min(newest_s + month_s, plan.latest_s))
         day = pd.Timestamp(max(newest_s, 0), unit="s").date()
-        if checks.rolled_over(newest_s, plan.latest_s - month_s, plan.latest_s):
+        if rules.rolled_over(newest_s, plan.latest_s - month_s, plan.latest_s):
             raise InputError(
                 "week_rollover",
                 f"{sheet.place(batch.rows[np.argmax(time_s == newest_s)])}: {day} is 1,024 weeks "
                 "ago, as from a tracker whose GPS week has rolled over. Pass `week_rollover`: "
                 "correct to move such dates to the present, or keep if they are real.",
             )
-        if checks.rolled_over(newest_s, plan.latest_s - 24 * month_s, plan.latest_s):
+        if rules.rolled_over(newest_s, plan.latest_s - 24 * month_s, plan.latest_s):
             sheet.note(
                 f"Dates such as {day} were kept. If they are recent, the tracker's GPS week has "
                 "rolled over: pass `week_rollover` as correct."

@@ -9,9 +9,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from odograph.arrays import Floats
-from odograph.reading.cells import Cells, each_distinct, floats
-from odograph.reading.units import plain
-from odograph.reading.zones import ABBREVIATION_HOURS, OFFSET, offset_s
+from odograph.reading.values.cells import Cells, each_distinct, floats
+from odograph.reading.values.unit_names import plain
+from odograph.reading.values.zones import ABBREVIATION_HOURS, OFFSET, offset_s
 
 CLOCK_ONLY = r"(?i)^\d\d?:\d\d(:\d\d([.,]\d+)?)?\s*([ap]\.?m\.?|z|[-+][\d:]+)?$"
 _CLOCK = (

@@ -8,8 +8,9 @@ import numpy as np
 
 from odograph.arrays import Array, Floats
 from odograph.geo import distances_m
-from odograph.reading.cells import Cells, each_distinct, numbers_and_units
-from odograph.reading.units import MPS_PER_UNIT, UNIT_WORDS, speed_unit_named
+from odograph.reading.values.cells import Cells, each_distinct, numbers_and_units
+from odograph.reading.values.unit_names import UNIT_WORDS, speed_unit_named
+from odograph.units import MPS_PER_UNIT
 
 _STRETCH_S = 12.0  # long enough that noise and late positions hardly count
 _LONGEST_STEP_S = 200.0

@@ -6,7 +6,7 @@ import pyarrow as pa
 from odograph.arrays import Floats
 from odograph.errors import InputError
 from odograph.geo import distances_m
-from odograph.reading.columns import quoted
+from odograph.reading.roles.names import quoted
 
 _FEWEST_STEPS, _LEAST_SHARE = 20, 0.4  # impossible ones; bad GPS stays far below this share
 _FASTEST_MPS, _ERROR_M = 90.0, 100.0

@@ -3,7 +3,6 @@
 import re
 import unicodedata
 
-MPS_PER_UNIT = {"kmh": 1 / 3.6, "mph": 0.44704, "mps": 1.0, "knots": 1.852 / 3.6}
 UNIT_WORDS = {"kmh": "km/h", "mph": "mph", "mps": "m/s", "knots": "knots"}
 
 _SPEED_SPELLINGS = {

@@ -13,13 +13,13 @@ import pyarrow.compute as pc
 
 from odograph.arrays import Array, Bools, Floats
 from odograph.errors import InputError
-from odograph.reading.cells import Cells, as_text, each_distinct, is_number, parse_numbers
-from odograph.reading.columns import Column, in_utc
-from odograph.reading.dates import CLOCK_ONLY, day_and_offset, iso_type, split_clock
 from odograph.reading.options import ReadOptions
-from odograph.reading.sheets import Batch, Sheet
-from odograph.reading.units import TIME_UNITS, plain
-from odograph.reading.zones import instants, zone_in_cell, zone_named
+from odograph.reading.roles.names import Column, in_utc
+from odograph.reading.tables.sheets import Batch, Sheet
+from odograph.reading.values.cells import Cells, as_text, each_distinct, is_number, parse_numbers
+from odograph.reading.values.dates import CLOCK_ONLY, day_and_offset, iso_type, split_clock
+from odograph.reading.values.unit_names import TIME_UNITS, plain
+from odograph.reading.values.zones import instants, zone_in_cell, zone_named
 
 _PER_SECOND = {"s": 1.0, "ms": 1e3, "us": 1e6, "ns": 1e9}
 _PLAUSIBLE_S = (3e8, 5e9)  # 1979 to 2128

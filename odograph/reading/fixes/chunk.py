@@ -7,7 +7,7 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from odograph.reading.checks import REASONS
+from odograph.reading.fixes.rules import REASONS
 
 REJECTED_SCHEMA = pa.schema(
     [

@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from odograph.arrays import Array, Floats
-from odograph.reading.units import plain
+from odograph.reading.values.unit_names import plain
 
 Cells = Any  # a pyarrow Array or ChunkedArray
 

@@ -6,12 +6,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from odograph.reading import limits
-from odograph.reading.cells import clean_id
-from odograph.reading.columns import meaning
 from odograph.reading.options import ReadOptions
-from odograph.reading.sheets import Sheet
-from odograph.reading.units import FACTORS, SPEED_UNITS, TIME_UNITS, plain
-from odograph.reading.zones import zone_named
+from odograph.reading.roles.names import meaning
+from odograph.reading.tables.sheets import Sheet
+from odograph.reading.values.cells import clean_id
+from odograph.reading.values.unit_names import FACTORS, SPEED_UNITS, TIME_UNITS, plain
+from odograph.reading.values.zones import zone_named
 
 TOP_ROWS = 100  # that are searched
 _DATA = re.compile(r"\s*[-+−]?\d")

@@ -11,9 +11,9 @@ import numpy as np
 
 from odograph.arrays import Floats, Floats32
 from odograph.reading.limits import MAX_ID_CHARACTERS
+from odograph.units import DAY_S
 
-DAY_S = 86_400.0
-ROLLOVER_S = 7_168 * DAY_S  # GPS counts weeks in ten bits
+ROLLOVER_S = 1_024 * 7.0 * DAY_S  # GPS counts weeks in ten bits
 GPS_START_S = 316_137_600.0  # 8 January 1980: receivers without a fix count from 1970 or 6 January
 
 # Why a row is set aside. The codes are stable.

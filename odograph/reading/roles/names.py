@@ -6,7 +6,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from odograph.errors import InputError
-from odograph.reading.units import FACTORS, SPEED_UNITS, TIME_UNITS, plain
+from odograph.reading.values.unit_names import FACTORS, SPEED_UNITS, TIME_UNITS, plain
 
 # Our name, then its spellings, the most telling first.
 _SPELLINGS = {

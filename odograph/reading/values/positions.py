@@ -10,11 +10,17 @@ import pyarrow.compute as pc
 
 from odograph.arrays import Floats
 from odograph.errors import InputError
-from odograph.reading.cells import Cells, as_text, each_distinct, numbers_and_units, parse_numbers
-from odograph.reading.columns import Column
 from odograph.reading.options import ReadOptions
-from odograph.reading.sheets import Batch, Sheet
-from odograph.reading.units import FACTORS, plain
+from odograph.reading.roles.names import Column
+from odograph.reading.tables.sheets import Batch, Sheet
+from odograph.reading.values.cells import (
+    Cells,
+    as_text,
+    each_distinct,
+    numbers_and_units,
+    parse_numbers,
+)
+from odograph.reading.values.unit_names import FACTORS, plain
 
 ROLES = ("lat", "lon", "lat_side", "lon_side", "geometry", "lat_lon", "lon_lat")
 

@@ -9,9 +9,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from odograph.arrays import offsets_of
-from odograph.reading.cells import as_text, parse_flags, parse_numbers
-from odograph.reading.sheets import Batch, Sheet
-from odograph.reading.units import plain
+from odograph.reading.tables.sheets import Batch, Sheet
+from odograph.reading.values.cells import as_text, parse_flags, parse_numbers
+from odograph.reading.values.unit_names import plain
 
 _TRACCAR_LIMIT = 50_000
 _TRACCAR_ATTRIBUTES = ("ignition", "driverUniqueId", "sat")

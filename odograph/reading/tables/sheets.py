@@ -11,7 +11,7 @@ import pyarrow as pa
 
 from odograph.arrays import Ints
 from odograph.reading import limits
-from odograph.reading.cells import Cells, as_text, text_array
+from odograph.reading.values.cells import Cells, as_text, text_array
 
 RECORDS_PER_BATCH = 20_000
 _CELLS_PER_BATCH = 2_000_000

@@ -11,8 +11,16 @@ import pyarrow.compute as pc
 
 from odograph.arrays import Array, Bools, Floats
 from odograph.fixes import LABELS, SCHEMA
-from odograph.reading import checks, zones
-from odograph.reading.cells import (
+from odograph.reading.fixes import rules
+from odograph.reading.fixes.chunk import Chunk, Layout, rejections
+from odograph.reading.fixes.one_vehicle import Whereabouts
+from odograph.reading.fixes.planning import Plan, survey
+from odograph.reading.limits import MAX_CHUNK_ROWS, MAX_ID_CHARACTERS
+from odograph.reading.options import ReadOptions
+from odograph.reading.roles.names import vehicle_type_named
+from odograph.reading.tables.sheets import Batch, Sheet
+from odograph.reading.values import zones
+from odograph.reading.values.cells import (
     Cells,
     clean_driver,
     clean_id,
@@ -21,15 +29,9 @@ from odograph.reading.cells import (
     parse_ids,
     parse_numbers,
 )
-from odograph.reading.chunk import Chunk, Layout, rejections
-from odograph.reading.columns import vehicle_type_named
-from odograph.reading.limits import MAX_CHUNK_ROWS, MAX_ID_CHARACTERS
-from odograph.reading.options import ReadOptions
-from odograph.reading.sheets import Batch, Sheet
-from odograph.reading.speeds import speeds_and_units
-from odograph.reading.survey import Plan, survey
-from odograph.reading.units import FACTORS, MPS_PER_UNIT, plain
-from odograph.reading.vehicles import Whereabouts
+from odograph.reading.values.speeds import speeds_and_units
+from odograph.reading.values.unit_names import FACTORS, plain
+from odograph.units import MPS_PER_UNIT
 
 _CHANNELS = {
     "speed": "speed_mps",
@@ -40,7 +42,7 @@ _CHANNELS = {
     "dead_reckoning": "dead_reckoning",
     "acceleration": "acceleration_mps2",
 }
-_CODES = pa.array(list(checks.REASONS))
+_CODES = pa.array(list(rules.REASONS))
 _SPREADSHEET_ROWS = (65_536, 1_048_576)
 
 
@@ -98,17 +100,17 @@ class _Conversion:
         plan = self.plan
         time_s, late_s = plan.clock.read(batch)
         skipped, repeated = time_s > late_s, time_s < late_s
-        if plan.rollover and (old := checks.rolled_over(time_s, *plan.rollover)).any():
-            time_s, late_s = time_s + old * checks.ROLLOVER_S, late_s + old * checks.ROLLOVER_S
+        if plan.rollover and (old := rules.rolled_over(time_s, *plan.rollover)).any():
+            time_s, late_s = time_s + old * rules.ROLLOVER_S, late_s + old * rules.ROLLOVER_S
             self.sheet.note("Dates 1,024 weeks old, from a GPS week rollover, were corrected.")
         lat, lon = plan.positions.read(batch)
         valid = parse_flags(self._cells(batch, "valid")) if "valid" in plan.columns else 1
-        faults = list(checks.faults(time_s, lat, lon, valid, plan.earliest_s, plan.latest_s))
+        faults = list(rules.faults(time_s, lat, lon, valid, plan.earliest_s, plan.latest_s))
         faults.append(("nonexistent_time", skipped))
         labels = [self._label(batch, label, faults) for label in LABELS]
         fixes = pa.table([*labels, time_s, lat, lon], schema=SCHEMA)
         for name, values in self._channels(batch):
-            fixes = fixes.append_column(name, pa.array(checks.plausible(name, values)))
+            fixes = fixes.append_column(name, pa.array(rules.plausible(name, values)))
         self._schema, self._last_row = fixes.schema, batch.rows[-1]
         if self.sheet.row_limit:
             self._rows_by_vehicle.update(labels[0].to_pylist())
@@ -232,7 +234,7 @@ def _first_faults(faults: list[tuple[str, Array]], batch: Batch) -> Array:
     codes = np.full(len(batch), -1, np.int8)
     for reason, applies in reversed(faults):
         if np.any(applies):
-            codes[applies] = list(checks.REASONS).index(reason)
+            codes[applies] = list(rules.REASONS).index(reason)
     if batch.faults is None:
         return codes
     own = np.asarray(pc.index_in(batch.faults, _CODES).fill_null(-1))

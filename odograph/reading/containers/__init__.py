@@ -1,0 +1,1 @@
+"""From a file to the members that hold data, through gzip and ZIP."""

@@ -1,0 +1,1 @@
+"""The table of cells that every format is read into, under the source's own column names."""
