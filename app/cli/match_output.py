@@ -46,13 +46,13 @@ def _routes(matched: Matched) -> pd.DataFrame:
 
 
 def _fixes(matched: Matched) -> pd.DataFrame:
-    from app.services.trajectories import fixes_of  # slow to load, and routes do without it
+    from app.services.frames import fixes_of  # slow to load, and routes do without it
 
     return _keyed(matched, matched.fixes, fixes_of(matched))
 
 
 def _edges(matched: Matched) -> pd.DataFrame:
-    from app.services.trajectories import edges_of
+    from app.services.frames import edges_of
 
     return _keyed(matched, matched.edges, edges_of(matched))
 

@@ -14,9 +14,10 @@ from app.db.tables.behaviour import slice_labels
 from app.db.tables.trajectories import analyses, trajectories
 from app.services import weather
 from app.services.behaviour import labels
+from app.services.frames import kmh
 from app.services.stored import load_slices
 from app.services.table_formats import FORMATS, FormatName
-from app.services.trajectories import Filter, kmh
+from app.services.trajectories import Filter
 from odograph.arrays import Bools
 from odograph.feature_extraction import features
 from odograph.slicing import Slices, slices

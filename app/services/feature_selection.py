@@ -9,8 +9,8 @@ from sqlalchemy import Connection
 from app.db.engine import transaction
 from app.services import jobs
 from app.services.behaviour.samples import require_slices, sampled_slices
+from app.services.frames import records
 from app.services.jobs import Job, Json, Kind, Stage
-from app.services.trajectories import records
 from odograph.feature_selection import SelectionParams, select_features
 
 

@@ -8,11 +8,12 @@ from app.db.engine import transaction
 from app.services import weather
 from app.services.behaviour import labels
 from app.services.errors import not_found
+from app.services.frames import kmh, records
 from app.services.jobs import Json
 from app.services.live import provisional
 from app.services.live.rules import rules_of
 from app.services.stored import load_slices
-from app.services.trajectories import kmh, records, require_analysed
+from app.services.trajectories import require_analysed
 from odograph.behaviour import readable
 from odograph.behaviour.cascade import LEVELS
 from odograph.feature_extraction import FEATURE_NAMES, feature_matrix

@@ -7,7 +7,6 @@ from typing import Any
 from uuid import UUID
 
 import numpy as np
-import pandas as pd
 import shapely
 from sqlalchemy import (
     ColumnElement,
@@ -32,11 +31,8 @@ from app.services import shapes
 from app.services.errors import Conflict, not_found
 from app.services.jobs import Json
 from app.services.stored import load_matched
-from odograph.localtime import timestamps
-from odograph.matching import Matched, MatchFlag
+from odograph.matching import Matched
 from odograph.ragged import Ragged
-from odograph.roads.limits import LIMIT_SOURCES
-from odograph.roads.ways import ROAD_CLASSES
 from odograph.slicing import DROP_REASONS, explain
 from odograph.units import DAY_S
 
@@ -158,45 +154,6 @@ def route_of(trip: Matched) -> Json:
     return {"type": "Feature", "geometry": geometry, "properties": properties}
 
 
-def fixes_of(trip: Matched) -> pd.DataFrame:
-    raw, fixes = trip.trajectories.fixes, trip.fixes
-    on_road = fixes["way_id"] >= 0
-    columns = {
-        "time": timestamps(raw["time_s"]),
-        "lat": raw["lat"],
-        "lon": raw["lon"],
-        "speed_kmh": kmh(raw.optional("speed_mps")),
-        "matched_lat": np.where(on_road, fixes["lat"].round(7), np.nan),
-        "matched_lon": np.where(on_road, fixes["lon"].round(7), np.nan),
-        "confidence": fixes["confidence"].astype(float).round(3),
-        **{
-            n: fixes[n].astype(float).round(1)
-            for n in ("distance_m", "offset_m", "road_distance_m")
-        },
-    }
-    return pd.DataFrame(columns | _road(fixes))
-
-
-def edges_of(trip: Matched) -> pd.DataFrame:
-    edges = trip.edges
-    columns = {
-        "entry": timestamps(edges["entry_s"]),
-        "speed_kmh": kmh(edges["speed_mps"]),
-        **{name: edges[name].astype(float).round(1) for name in ("distance_m", "length_m")},
-    }
-    return pd.DataFrame(columns | _road(edges))
-
-
-def kmh(speed_mps: Any) -> Any:
-    """Rounded for a reply. An infinite limit has no number."""
-    speed_mps = np.asarray(speed_mps, np.float64)
-    return np.where(np.isfinite(speed_mps), np.round(speed_mps * 3.6, 1), np.nan)
-
-
-def records(frame: pd.DataFrame) -> list[Json]:
-    return frame.astype(object).where(frame.notna(), None).to_dict("records")
-
-
 def stops(fleet_id: int, which: Filter, after: Sequence[Any] | None, limit: int) -> list[Json]:
     """By vehicle, then start."""
     s = _STOPS.c
@@ -212,17 +169,6 @@ def stops(fleet_id: int, which: Filter, after: Sequence[Any] | None, limit: int)
     with transaction() as db:
         rows = db.execute(query.limit(limit)).all()
     return [{**row._asdict(), "duration_s": (row.end - row.start).total_seconds()} for row in rows]
-
-
-def _road(rows: Ragged) -> Json:
-    flags = [[f.name.lower() for f in MatchFlag(v) if f.name] for v in rows["flags"].tolist()]
-    return {
-        "way_id": pd.arrays.IntegerArray(rows["way_id"].copy(), rows["way_id"] == -1),
-        "road_class": pd.Categorical.from_codes(rows["road_class"], ROAD_CLASSES),
-        "speed_limit_kmh": kmh(rows["limit_mps"]),
-        "speed_limit_source": pd.Categorical.from_codes(rows["limit_source"], LIMIT_SOURCES),
-        "flags": pd.Series(flags, dtype=object),
-    }
 
 
 def _summaries() -> Select[Any]:

@@ -12,9 +12,9 @@ from pydantic import BaseModel, Field
 
 from app.api.paging import Page, Paging
 from app.api.parameters import Reader, RowId, Since, Until, check_period
+from app.services.frames import records
 from app.services.scoring import evidence, scorecards
 from app.services.scoring.scorecards import Period, Step
-from app.services.trajectories import records
 from odograph.scoring import ScoreParams
 from odograph.spreadsheet import csv_parts
 

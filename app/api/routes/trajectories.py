@@ -10,9 +10,10 @@ from pydantic import BaseModel, Field
 from app.api.paging import Number, Page, Paging
 from app.api.parameters import Name, Reader, RowId, Since, Until, Which
 from app.api.schemas import Feature, MultiLineString
-from app.services import trajectories
+from app.services import frames, trajectories
+from app.services.frames import records
 from app.services.live import provisional
-from app.services.trajectories import Filter, records
+from app.services.trajectories import Filter
 
 router = APIRouter(prefix="/v1", tags=["Trajectories"])
 
@@ -117,14 +118,14 @@ def get_route(fleet_id: Reader, trajectory_id: RowId) -> Any:
 @router.get("/trajectories/{trajectory_id}/fixes", response_model=Page[MatchedFix])
 def list_fixes(fleet_id: Reader, trajectory_id: RowId, paging: Paging) -> Any:
     """Each as it was sent, and on its road."""
-    fixes = trajectories.fixes_of(provisional.matched(fleet_id, trajectory_id))
+    fixes = frames.fixes_of(provisional.matched(fleet_id, trajectory_id))
     return paging.by_position(lambda rows: records(fixes[rows]))
 
 
 @router.get("/trajectories/{trajectory_id}/edges", response_model=Page[Edge])
 def list_edges(fleet_id: Reader, trajectory_id: RowId, paging: Paging) -> Any:
     """The stretches between junctions, in the order driven."""
-    edges = trajectories.edges_of(provisional.matched(fleet_id, trajectory_id))
+    edges = frames.edges_of(provisional.matched(fleet_id, trajectory_id))
     return paging.by_position(lambda rows: records(edges[rows]))
 
 

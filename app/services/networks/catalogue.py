@@ -15,8 +15,8 @@ from app.db.engine import copy, transaction
 from app.db.tables.networks import networks, road_ways
 from app.services import shapes
 from app.services.errors import not_found
+from app.services.frames import kmh
 from app.services.jobs import Json
-from app.services.trajectories import kmh
 from odograph.arrays import Ints
 from odograph.roads.limits import LIMIT_SOURCES
 from odograph.roads.ways import ROAD_CLASSES, WayFlag, Ways

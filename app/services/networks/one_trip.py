@@ -3,7 +3,7 @@
 import pandas as pd
 
 from app.db.engine import transaction
-from app.services import trajectories
+from app.services import frames, trajectories
 from app.services.intake.results import missing_roads
 from app.services.jobs import Json
 from app.services.networks.matching import match
@@ -31,8 +31,8 @@ def match_trip(fleet_id: int, fixes: list[Json], trip_id: str, vehicle_type: str
         "distance_m": round(float(matched.distance_m[0]), 1),
         "matched_share": float(matched.matched_share[0]),
         "route": trajectories.route_of(matched),
-        "fixes": trajectories.records(trajectories.fixes_of(matched)),
+        "fixes": frames.records(frames.fixes_of(matched)),
         "fixes_set_aside": len(fixes) - trips.fixes.rows,
-        "edges": trajectories.records(trajectories.edges_of(matched)),
+        "edges": frames.records(frames.edges_of(matched)),
         "missing": missing_roads(int(network_id is None)),
     }

@@ -9,11 +9,12 @@ from app.db.tables.scoring import trip_events, trip_scores
 from app.db.tables.trajectories import trajectories
 from app.services.errors import Conflict
 from app.services.fleet_settings import settings_of
+from app.services.frames import kmh, records
 from app.services.jobs import Json
 from app.services.scoring import baselines
 from app.services.scoring.assessing import review_of
 from app.services.scoring.scorecards import Period, ledger
-from app.services.trajectories import kmh, records, require_analysed
+from app.services.trajectories import require_analysed
 from odograph.events import KINDS
 from odograph.scoring import PARTS, apportion
 from odograph.scoring.params import PACE, SLOW_ZONES

@@ -16,8 +16,8 @@ from app.db.tables.scoring import trip_scores
 from app.db.tables.trajectories import trajectories
 from app.services.errors import not_found
 from app.services.fleet_settings import settings_of
+from app.services.frames import records
 from app.services.jobs import Json
-from app.services.trajectories import records
 from odograph.scoring import PARTS, REASONS, ScoreParams, summarise
 from odograph.scoring.cards import ORDINARY_SCORE, cards, in_order, moments
 from odograph.scoring.risk import SUMS

@@ -12,9 +12,9 @@ from app.db.tables.drivers import driver_models
 from app.db.tables.topics import driver_topics, fleet_topics
 from app.services.drivers.models import STATES_PER_MODEL
 from app.services.errors import Conflict, NotFound, not_found
+from app.services.frames import records
 from app.services.jobs import Json
 from app.services.topics.job import DRIVERS, DUE
-from app.services.trajectories import records
 from odograph.topics import FleetTopics, TopicModel
 from odograph.topics.base import Topics
 from odograph.topics.hdp import hellinger

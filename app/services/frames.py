@@ -1,0 +1,69 @@
+"""Results as the tables that users see. It needs no database, so `odograph match` shares it."""
+
+from functools import cache
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from odograph.localtime import timestamps
+from odograph.matching import Matched, MatchFlag
+from odograph.ragged import Ragged
+from odograph.roads.limits import LIMIT_SOURCES
+from odograph.roads.ways import ROAD_CLASSES
+from odograph.units import KMH_PER_MPS
+
+
+def fixes_of(trip: Matched) -> pd.DataFrame:
+    raw, fixes = trip.trajectories.fixes, trip.fixes
+    on_road = fixes["way_id"] >= 0
+    columns = {
+        "time": timestamps(raw["time_s"]),
+        "lat": raw["lat"],
+        "lon": raw["lon"],
+        "speed_kmh": kmh(raw.optional("speed_mps")),
+        "matched_lat": np.where(on_road, fixes["lat"].round(7), np.nan),
+        "matched_lon": np.where(on_road, fixes["lon"].round(7), np.nan),
+        "confidence": fixes["confidence"].astype(float).round(3),
+        **{
+            n: fixes[n].astype(float).round(1)
+            for n in ("distance_m", "offset_m", "road_distance_m")
+        },
+    }
+    return pd.DataFrame(columns | _road(fixes))
+
+
+def edges_of(trip: Matched) -> pd.DataFrame:
+    edges = trip.edges
+    columns = {
+        "entry": timestamps(edges["entry_s"]),
+        "speed_kmh": kmh(edges["speed_mps"]),
+        **{name: edges[name].astype(float).round(1) for name in ("distance_m", "length_m")},
+    }
+    return pd.DataFrame(columns | _road(edges))
+
+
+def kmh(speed_mps: Any) -> Any:
+    """Rounded for a reply. An infinite limit has no number."""
+    speed_mps = np.asarray(speed_mps, np.float64)
+    return np.where(np.isfinite(speed_mps), np.round(speed_mps * KMH_PER_MPS, 1), np.nan)
+
+
+def records(frame: pd.DataFrame) -> list[dict[str, Any]]:
+    return frame.astype(object).where(frame.notna(), None).to_dict("records")
+
+
+def _road(rows: Ragged) -> dict[str, Any]:
+    flags = list(map(_flag_names, rows["flags"].tolist()))
+    return {
+        "way_id": pd.arrays.IntegerArray(rows["way_id"].copy(), rows["way_id"] == -1),
+        "road_class": pd.Categorical.from_codes(rows["road_class"], ROAD_CLASSES),
+        "speed_limit_kmh": kmh(rows["limit_mps"]),
+        "speed_limit_source": pd.Categorical.from_codes(rows["limit_source"], LIMIT_SOURCES),
+        "flags": pd.Series(flags, dtype=object),
+    }
+
+
+@cache
+def _flag_names(flags: int) -> tuple[str, ...]:
+    return tuple(flag.name.lower() for flag in MatchFlag(flags) if flag.name)
