@@ -21,6 +21,7 @@ POSITION = ("time_s", "lat", "lon")
 LABELS = ("vehicle_id", "trip_id", "driver_id", "vehicle_type")
 VehicleType = Literal["car", "van", "truck", "bus", "motorcycle"]
 VEHICLE_TYPES: tuple[str, ...] = get_args(VehicleType)
+HEAVY_TYPES = ("truck", "bus")  # whose driving is compared only with each other's
 
 # Every table has these columns, then the channels and signals that its source has.
 SCHEMA = pa.schema(

@@ -10,9 +10,9 @@ from scipy.special import xlogy
 from odograph.archive import Contents
 from odograph.arrays import Array, Floats, Ints, offsets_of, readonly
 from odograph.behaviour.cftree import Space, agglomerate, grow_tree, nearest_clusters
-from odograph.behaviour.hashing import row_hashes
 from odograph.behaviour.mixtures import checked_k
 from odograph.errors import InputError
+from odograph.hashing import row_hashes
 
 MAX_LEVELS = 1000
 _CHUNK_CELLS = 500_000

@@ -27,6 +27,7 @@ from odograph.behaviour.params import PAPER_MAIN, PAPER_SUPPLEMENTARY
 from odograph.errors import InputError
 from odograph.feature_extraction.catalogue import FEATURE_NAMES
 from odograph.feature_extraction.extract import feature_matrix
+from odograph.fixes import HEAVY_TYPES
 from odograph.ragged import Ragged
 from odograph.slicing.result import POSITIONS, SERIES_COLUMNS, SliceFlag, Slices
 
@@ -41,7 +42,6 @@ SPEED_HOLD_S, HARSH_HOLD_S = 8.0, 2.0
 WORST_ERROR_M = 25.0
 WORST_SPEED_NOISE_MPS = 3.0
 LEAST_CONFIDENCE = 0.7
-HEAVY = ("truck", "bus")
 KEPT_FEATURES = ("speed_min", "speed_max", "speed_mean", *PAPER_MAIN, *PAPER_SUPPLEMENTARY)
 
 
@@ -51,7 +51,7 @@ def observe(slices: Slices, features: ArrayLike | None = None, names: Iterable[s
     `features` are those of these slices, if already computed.
     """
     table, matrix = slices.table, matrix_of(slices, features)
-    heavy = slices.trajectories.trips["vehicle_type"].isin(HEAVY).to_numpy()[table.group]
+    heavy = slices.trajectories.trips["vehicle_type"].isin(HEAVY_TYPES).to_numpy()[table.group]
     sensed = (table["flags"] & SliceFlag.MEASURED_ACCELERATION) > 0
     measured = _measure(slices, sensed)
     band = np.searchsorted(RATE_BANDS_S, table["resolution_s"])

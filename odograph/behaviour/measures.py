@@ -6,8 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from odograph.arrays import Floats, Floats32, Ints
-from odograph.geo import METRES_PER_DEGREE, wrap_deg
+from odograph.geo import METRES_PER_DEGREE
 from odograph.jit import kernel
+from odograph.squares import square_code
 
 MEASURES = ("over_limit", "speed", "acceleration", "braking", "cornering")
 OVER_LIMIT, SPEED, ACCELERATION, BRAKING, CORNERING = range(5)
@@ -15,8 +16,6 @@ OVER_LIMIT, SPEED, ACCELERATION, BRAKING, CORNERING = range(5)
 # Speed is compared with others' at three places, this far apart around the slice's middle.
 PROBES = 3
 PROBE_STEP_S = 5.0
-CELL_M = 100.0
-SECTORS = 8
 CORNERING_HOLD_S = 3.0
 
 
@@ -41,20 +40,6 @@ class Measured(NamedTuple):
     spell: Floats32  # of the worst spell over the limit: mean excess, duration and limit
     places: Ints  # of each probe; -1 without a heading
     probe_mps: Floats32
-
-
-@kernel
-def place_code(lat: float, lon: float, heading_deg: float) -> int:
-    """A number of 41 bits for a square of the map and a direction through it; -1 without one."""
-    if math.isnan(heading_deg):
-        return -1
-    row = int((min(max(lat, -90.0), 90.0) + 90.0) * METRES_PER_DEGREE / CELL_M)
-    # Bands of rows share a width, so that a road running north stays in one column.
-    band_deg = (row // 256 * 256 + 128) * CELL_M / METRES_PER_DEGREE
-    width_m = METRES_PER_DEGREE * abs(math.sin(math.radians(band_deg)))
-    column = int((wrap_deg(lon) + 180.0) * width_m / CELL_M)
-    sector = math.floor(heading_deg * SECTORS / 360.0 + 0.5) % SECTORS
-    return (row << 22) | (column << 3) | sector
 
 
 @kernel
@@ -114,6 +99,6 @@ def measure(w: Windows, out: Measured) -> None:
             along_deg = along_m / METRES_PER_DEGREE
             lat = w.lat[row] + along_deg * math.cos(chord_rad)
             lon = w.lon[row] + along_deg * math.sin(chord_rad) / math.cos(math.radians(lat))
-            out.places[row, probe] = place_code(lat, lon, w.heading_deg[row] + turned_deg)
+            out.places[row, probe] = square_code(lat, lon, w.heading_deg[row] + turned_deg)
             out.probe_mps[row, probe] = w.speed_mps[row, at]
             out.values[row, SPEED] = min(out.values[row, SPEED], w.speed_mps[row, at])

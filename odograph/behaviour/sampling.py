@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from odograph.arrays import Array, offsets_of
-from odograph.behaviour.hashing import row_hashes
+from odograph.hashing import row_hashes
 from odograph.ragged import Ragged
 
 _TRIP_KEY = ("start_s", "lat", "lon", "driver")

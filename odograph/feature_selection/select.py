@@ -8,7 +8,6 @@ import numpy as np
 import pandas as pd
 
 from odograph.arrays import Array, Floats
-from odograph.behaviour.hashing import row_hashes
 from odograph.errors import InputError
 from odograph.feature_extraction import CATALOGUE, FEATURE_NAMES, feature_matrix
 from odograph.feature_extraction.catalogue import UNKNOWN
@@ -16,6 +15,7 @@ from odograph.feature_selection import criteria
 from odograph.feature_selection.fractal import fractal_analysis
 from odograph.feature_selection.params import SelectionParams
 from odograph.feature_selection.search import search_subsets
+from odograph.hashing import row_hashes
 from odograph.slicing import Slices
 
 MIN_ROWS = 50

@@ -8,10 +8,10 @@ import numpy as np
 
 from odograph.archive import Contents, Stored
 from odograph.arrays import Bools, Floats, Ints
-from odograph.behaviour.evidence import HEAVY
 from odograph.events.detection import Events, find_events
 from odograph.events.params import EventParams
 from odograph.events.review import Review
+from odograph.fixes import HEAVY_TYPES
 from odograph.matching.matched import Matched, as_matched
 from odograph.scoring.baselines import Baseline, Cases
 from odograph.scoring.comparison import (
@@ -126,7 +126,7 @@ _FIELDS = ("contexts", "usual", "trust")
 
 
 def _heavy(events: Events, params: EventParams) -> Bools:
-    return np.isin(params.types(events.trajectories.trips["vehicle_type"]), HEAVY)
+    return np.isin(params.types(events.trajectories.trips["vehicle_type"]), HEAVY_TYPES)
 
 
 class _Centring:

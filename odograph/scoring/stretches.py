@@ -10,13 +10,13 @@ from typing import NamedTuple
 import numpy as np
 
 from odograph.arrays import Bools, Floats, Ints, offsets_of, readonly
-from odograph.behaviour.measures import place_code
 from odograph.events.motion import DENSE_S, WORST_ERROR_M, Motion
 from odograph.geo import bearing_deg, distance_m, wrap_deg
 from odograph.jit import kernel
 from odograph.roads.ways import ROAD_CLASSES
 from odograph.scoring.baselines import Cases
 from odograph.slicing.evidence import POSITION_NOISE_M
+from odograph.squares import square_code
 
 # Stretches are compared within bands of duration: for trackers of about 15, 30 and 60 s.
 LEAST_S = (13.5, 28.0, 56.0)
@@ -147,6 +147,6 @@ def _probe(m: Motion, first: Ints, last: Ints, offsets: Ints, out: Ints) -> None
         )
         for j in range(count):
             share = 0.5 + _PROBED_SHARE * ((j + 0.5) / count - 0.5)
-            out[offsets[row] + j] = place_code(
+            out[offsets[row] + j] = square_code(
                 lat[a] + share * (lat[b] - lat[a]), lon[a] + share * east_deg, heading_deg
             )

@@ -5,9 +5,10 @@ import pandas as pd
 import pytest
 
 from odograph.behaviour import BehaviourModel
-from odograph.behaviour.measures import _held, place_code
+from odograph.behaviour.measures import _held
 from odograph.behaviour.norms import QUANTILES, Norms
 from odograph.geo import METRES_PER_DEGREE
+from odograph.squares import square_code
 from tests.behaviour.drives import drives, ramp, town
 
 
@@ -57,9 +58,11 @@ def test_norms_are_quantiles_in_which_drivers_weigh_the_same():
 @pytest.mark.parametrize("lat", [0.0, 48.0, -78.0])
 def test_places_are_100_m_long_and_have_a_direction(lat):
     east = np.arange(0, 2000, 5) / METRES_PER_DEGREE / np.cos(np.radians(lat))
-    assert 20 <= len({place_code(lat, 20 + lon, 90.0) for lon in east}) <= 21
+    assert 20 <= len({square_code(lat, 20 + lon, 90.0) for lon in east}) <= 21
     assert (
-        place_code(lat, 20.0, 359.0) == place_code(lat, 20.0, 1.0) != place_code(lat, 20.0, 180.0)
+        square_code(lat, 20.0, 359.0)
+        == square_code(lat, 20.0, 1.0)
+        != square_code(lat, 20.0, 180.0)
     )
 
 
