@@ -7,14 +7,15 @@ import time
 from celery import signals
 
 from app import queue
-from app.services import chores, runner, startup
+from app.services import startup, workflows
+from app.services.jobs import chores, runner
 from workers import live
 
 TURN_S = 2.0  # a task hands over after this long, so that a worker can stop between steps
 
 
 def work() -> None:
-    chores.run_due()
+    chores.run_due(workflows.CHORES)
     until = time.monotonic() + TURN_S
     while runner.run_next():
         if time.monotonic() > until:

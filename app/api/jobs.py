@@ -9,14 +9,14 @@ from uuid import UUID
 from fastapi import Response
 from pydantic import BaseModel, Field
 
-from app.services import jobs
+from app.services import jobs, workflows
 
 State = Literal["queued", "running", "succeeded", "failed", "cancelled"]
 
 if TYPE_CHECKING:
     Result = BaseModel
 else:
-    _RESULTS = dict.fromkeys(kind.result for _, kind in sorted(jobs.kinds().items()))
+    _RESULTS = [kind.result for kind in workflows.KINDS.values()]
     Result = Annotated[reduce(operator.or_, _RESULTS), Field(discriminator="kind")]
 
 

@@ -12,7 +12,7 @@ from starlette.convertors import StringConvertor, register_url_convertor
 
 from app.services.access import Scope
 from app.services.errors import Forbidden
-from app.services.trajectories import Filter
+from app.services.trips.trajectories import Filter
 from odograph.errors import InputError
 
 

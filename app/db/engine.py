@@ -1,37 +1,22 @@
-"""Connections, transactions, locks and bulk writes."""
+"""Connections, transactions and locks."""
 
 import os
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from functools import cache
-from typing import Any
 
 import orjson
-from geoalchemy2 import Geometry
 from sqlalchemy import (
-    ARRAY,
-    BigInteger,
-    Column,
-    ColumnElement,
     Connection,
     Engine,
-    Integer,
-    Table,
-    any_,
     create_engine,
-    literal,
+    func,
     make_url,
+    select,
     text,
 )
-from sqlalchemy.types import UserDefinedType
 
 from app.settings import settings
-
-_COPY_TYPES = {"float": "float8", "varchar": "text", "timestamp with time zone": "timestamptz"}
-
-
-class _Untyped(UserDefinedType[str]):
-    cache_ok = True
 
 
 @cache
@@ -86,35 +71,6 @@ def lock(db: Connection, fleet_id: int, kind: str, names: Iterable[str] = ("",))
     )
 
 
-def among(column: ColumnElement[Any], values: Iterable[Any]) -> ColumnElement[bool]:
-    """`column IN values` with one parameter, however many values there are."""
-    if isinstance(column.type, Integer):  # psycopg writes a list of numbers ten times more slowly
-        # Untyped, or PostgreSQL would take it as text and parse it again for every row.
-        numbers = literal("{" + ",".join(map(str, values)) + "}", _Untyped())
-        return column == any_(numbers.cast(ARRAY(BigInteger)))
-    return column == any_(literal(list(values), ARRAY(column.type)))
-
-
-def copy(db: Connection, table: Table, fleet_id: int, columns: Mapping[str, Sequence[Any]]) -> None:
-    """Insert a fleet's rows by binary COPY. Values are Python's own; geometry is EWKB."""
-    names = ", ".join(f'"{name}"' for name in columns)
-    statement = f"COPY {table.name} (fleet_id, {names}) FROM STDIN (FORMAT BINARY)"
-    with db.connection.cursor() as cursor, cursor.copy(statement) as stream:  # type: ignore[attr-defined]
-        stream.set_types(["int4", *(_copy_type(table.c[name]) for name in columns)])
-        for row in zip(*columns.values(), strict=True):
-            stream.write_row((fleet_id, *row))
-
-
-def fetch(db: Connection, query: Any) -> list[tuple[Any, ...]]:
-    """The rows of a query in PostgreSQL's binary form, which spares `bytea` its hex coding."""
-    compiled = query.compile(db)
-    with db.connection.cursor(binary=True) as cursor:  # type: ignore[attr-defined]
-        return cursor.execute(str(compiled), compiled.params).fetchall()
-
-
-def _copy_type(column: Column[Any]) -> str:
-    if isinstance(column.type, Geometry):
-        return "bytea"
-    name = column.type.compile(engine().dialect).lower()
-    element = name.removesuffix("[]")
-    return _COPY_TYPES.get(element, element) + name[len(element) :]
+def try_lock(db: Connection, name: str) -> bool:
+    """Take a lock that all fleets share until the transaction ends, unless another holds it."""
+    return bool(db.scalar(select(func.pg_try_advisory_xact_lock(0, func.hashtext(name)))))

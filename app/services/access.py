@@ -11,8 +11,9 @@ from sqlalchemy import Connection, delete, exists, func, select, update
 from sqlalchemy.dialects.postgresql import insert
 
 from app.db.engine import transaction
+from app.db.queries import dicts
 from app.db.tables.fleets import api_keys, fleets
-from app.services import caches, chores
+from app.services import caches
 from app.services.errors import Conflict, NotFound, Unauthorized, not_found
 
 Scope = Literal["read", "ingest", "admin"]  # admin includes the others
@@ -115,8 +116,7 @@ def create_key(fleet_id: int, name: str, scopes: Sequence[str]) -> dict[str, Any
 
 def list_keys(fleet_id: int) -> list[dict[str, Any]]:
     query = select(*_SHOWN).filter_by(fleet_id=fleet_id, parent_id=None).where(_VALID)
-    with transaction() as db:
-        return [row._asdict() for row in db.execute(query.order_by(_k.id))]
+    return dicts(query.order_by(_k.id))
 
 
 def revoke_key(fleet_id: int, key_id: int) -> None:
@@ -142,7 +142,6 @@ def close_session(token: str) -> None:
     _trusted.pop(_hashed(token), None)
 
 
-@chores.every(3600)
 def drop_ended_sessions(db: Connection) -> None:
     db.execute(delete(api_keys).where(_k.parent_id.is_not(None), ~_VALID))
 

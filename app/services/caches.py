@@ -6,8 +6,9 @@ _clearers: list[Callable[[], None]] = []
 _erasures_seen: dict[int, int] = {}
 
 
-def register(clear: Callable[[], None]) -> None:
+def register(clear: Callable[[], None]) -> Callable[[], None]:
     _clearers.append(clear)
+    return clear
 
 
 def heed(fleet_id: int, erasures: int) -> None:

@@ -10,7 +10,7 @@ from uuid import UUID, uuid4
 
 from sqlalchemy import Connection, delete, insert, select
 
-from app.db.engine import fetch
+from app.db.bulk import fetch
 from app.db.tables.uploads import file_chunks, files
 
 CHUNK_BYTES = 4 * 2**20

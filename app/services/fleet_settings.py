@@ -3,6 +3,7 @@
 from pydantic import BaseModel, ConfigDict, Field, field_validator
 from sqlalchemy import Connection, select
 
+from app.db.engine import transaction
 from app.db.tables.fleets import fleets
 from odograph.behaviour import BehaviourParams
 from odograph.cutting import CutParams
@@ -41,3 +42,8 @@ class FleetSettings(BaseModel):
 def settings_of(db: Connection, fleet_id: int) -> FleetSettings:
     stored = db.execute(select(fleets.c.settings).where(fleets.c.id == fleet_id)).scalar_one()
     return FleetSettings.model_validate(stored)
+
+
+def get(fleet_id: int) -> FleetSettings:
+    with transaction() as db:
+        return settings_of(db, fleet_id)

@@ -8,10 +8,11 @@ from sqlalchemy import Connection, select, update
 
 from app.db.engine import transaction
 from app.db.tables.fleets import fleets
-from app.services import jobs, pipeline
-from app.services.fleet_settings import FleetSettings, settings_of
+from app.services import jobs
+from app.services.fleet_settings import FleetSettings
 from app.services.intake import derivation, windows
-from app.services.jobs import FollowUp, Job, Json, Kind, Stage
+from app.services.jobs import FollowUp, Job, Json, Stage
+from app.services.trips import changes
 from odograph.errors import InputError
 
 
@@ -21,19 +22,13 @@ class ReprocessResult(BaseModel):
     follow_ups: list[FollowUp]
 
 
-def _summarise(db: Connection, job: Job) -> ReprocessResult:
-    count = len(pipeline.touched(db, job).trajectories)
+def summarise(db: Connection, job: Job) -> ReprocessResult:
+    count = len(changes.touched(db, job).trajectories)
     return ReprocessResult(trajectories=count, follow_ups=job.follow_ups(db))
 
 
 # Parameters: `cuts`, payloads from `windows.plan`, and the `trajectories` and `drivers` touched.
-_CUT = Stage("cut", derivation.cut, lambda db, job: job.params.get("cuts", ()))
-REPROCESS = Kind("reprocess", lambda: [_CUT, *pipeline.stages()], ReprocessResult, _summarise)
-
-
-def get_settings(fleet_id: int) -> FleetSettings:
-    with transaction() as db:
-        return settings_of(db, fleet_id)
+CUT = Stage("cut", derivation.cut, lambda db, job: job.params.get("cuts", ()))
 
 
 def change_settings(fleet_id: int, patch: Json) -> UUID:
@@ -52,8 +47,8 @@ def change_settings(fleet_id: int, patch: Json) -> UUID:
         if new.cutting != old.cutting:
             params["cuts"] = windows.plan(db, fleet_id)
         if new.slicing != old.slicing:
-            params |= pipeline.invalidate(db, fleet_id)
-        return jobs.submit(db, fleet_id, REPROCESS, params)
+            params |= changes.invalidate(db, fleet_id)
+        return jobs.submit(db, fleet_id, "reprocess", params)
 
 
 def _patched(target: Any, patch: Any) -> Any:

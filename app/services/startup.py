@@ -13,7 +13,6 @@ import odograph
 from app import queue
 from app.db.engine import transaction
 from app.db.schema import migrate
-from app.services import jobs
 from app.services.errors import TRANSIENT
 
 __all__ = ["health", "migrate", "warm_up"]
@@ -26,7 +25,6 @@ def warm_up(*, reverse: bool = False, on_stage: Callable[[str], None] = lambda n
 
     Two processes that go through the stages from opposite ends share the compiling.
     """
-    jobs.kinds()
     names = [module.name for module in pkgutil.iter_modules(odograph.__path__) if module.ispkg]
     for name in reversed(names) if reverse else names:
         on_stage(name)

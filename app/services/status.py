@@ -6,6 +6,7 @@ from typing import NamedTuple
 from sqlalchemy import func, select
 
 from app.db.engine import transaction
+from app.db.queries import seconds
 from app.db.tables.jobs import jobs, steps
 from app.db.tables.live import live_arrivals
 
@@ -33,7 +34,7 @@ class Status(NamedTuple):
 def read() -> Status:
     unfinished = jobs.c.finished_at.is_(None)
     recent = select(func.count()).where(jobs.c.finished_at > func.now() - timedelta(hours=1))
-    oldest = select(func.date_part("epoch", func.now() - func.min(jobs.c.created_at)))
+    oldest = select(seconds(func.now() - func.min(jobs.c.created_at)))
     figures = (
         select(func.count()).where(unfinished),
         select(func.count()).where(steps.c.due_at.is_not(None)),

@@ -10,14 +10,17 @@ from pydantic import BaseModel, Field
 from sqlalchemy import ARRAY, Connection, cast, delete, func, literal, select
 from sqlalchemy.dialects.postgresql import insert
 
-from app.db.engine import among, fetch, lock, transaction
-from app.db.tables.weather import HOUR_S, weather
+from app.db.bulk import fetch
+from app.db.engine import lock, transaction
+from app.db.queries import among
+from app.db.tables.weather import weather
 from app.services import files, jobs
 from app.services.fleet_settings import settings_of
-from app.services.jobs import Job, Json, Kind, Stage
+from app.services.jobs import Job, Json, Stage
 from odograph.errors import InputError
 from odograph.geo import METRES_PER_DEGREE
 from odograph.slicing import Slices
+from odograph.units import HOUR_S
 from odograph.weather import VARIABLES, Weather, read_weather
 from odograph.weather.observations import MAX_AGE_S, MAX_DISTANCE_M
 
@@ -40,7 +43,7 @@ class WeatherResult(BaseModel):
 def upload(fleet_id: int, name: str, content: IO[bytes], timezone: str | None) -> UUID:
     with transaction() as db:
         file_id = files.store(db, fleet_id, name, content)
-        return jobs.submit(db, fleet_id, WEATHER, {"file_id": str(file_id), "timezone": timezone})
+        return jobs.submit(db, fleet_id, "weather", {"file_id": str(file_id), "timezone": timezone})
 
 
 def erase(fleet_id: int, since: datetime | None, until: datetime | None) -> None:
@@ -118,9 +121,4 @@ def _merge(db: Connection, fleet_id: int, observations: pd.DataFrame) -> None:
     db.execute(new.on_conflict_do_update(constraint=weather.primary_key, set_=merged))
 
 
-WEATHER = Kind(
-    "weather",
-    lambda: [Stage("read", _read)],
-    WeatherResult,
-    lambda db, job: WeatherResult(**job.results(db)[0]),
-)
+READ = Stage("read", _read)

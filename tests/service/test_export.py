@@ -7,8 +7,9 @@ import pandas as pd
 import pyarrow.parquet as pq
 import pytest
 
-from app.services import export, table_formats
-from app.services.trajectories import Filter
+from app.services import table_formats
+from app.services.trips import export
+from app.services.trips.trajectories import Filter
 from odograph.feature_extraction import FEATURE_NAMES
 from tests.service.harness import new_fleet
 from tests.slicing.drives import START_S, drive

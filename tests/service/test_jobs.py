@@ -12,8 +12,9 @@ from sqlalchemy import func, select, text
 from app.db import schema
 from app.db.engine import engine, transaction
 from app.db.tables.jobs import steps
-from app.services import access, jobs, runner
+from app.services import access, jobs, workflows
 from app.services.errors import TooMany
+from app.services.jobs import runner
 from app.settings import settings
 from odograph.errors import InputError
 
@@ -50,13 +51,13 @@ def toy(monkeypatch):
 
     def toy(*names, fleet_id=None):
         with transaction() as db:
-            return jobs.submit(db, fleet_id or toy.fleet_id, kind, {"names": names})
+            return jobs.submit(db, fleet_id or toy.fleet_id, "toy", {"names": names})
 
-    monkeypatch.setitem(jobs.kinds(), "toy", None)
+    def summarise(db, job):
+        return Done(names=[result["name"] for result in job.results(db)])
+
     stage = jobs.Stage("play", run, lambda db, job: [{"name": n} for n in job.params["names"]])
-    kind = jobs.Kind(
-        "toy", lambda: [stage], Done, lambda db, j: Done(names=[r["name"] for r in j.results(db)])
-    )
+    monkeypatch.setitem(workflows.KINDS, "toy", jobs.Kind(Done, [stage], summarise))
     toy.ran, toy.faults, toy.fleet_id = [], {}, access.create_fleet(str(uuid4()))[0]
     toy.job = lambda job_id: jobs.get(toy.fleet_id, job_id)
     yield toy

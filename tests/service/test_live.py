@@ -171,8 +171,7 @@ def test_the_cache_of_recent_fixes_drops_the_oldest_and_the_idle(monkeypatch):
     monkeypatch.setattr(states, "CACHE_BYTES", 1000)
     cache, held = states.RecentFixes(), [states.State(1, str(k), "", revision=1) for k in range(50)]
     cache.keep(held, [bytes(100)] * 50)
-    assert cache.nbytes == 1000
+    assert cache.held.currsize == 1000
     assert cache.of(None, held[-10:], []) == [bytes(100)] * 10
-    monkeypatch.setattr(states, "CACHE_IDLE_S", -1)
-    cache.trim()
-    assert cache.nbytes == 0
+    cache.held.expire(time.monotonic() + states.CACHE_IDLE_S + 1)
+    assert cache.held.currsize == 0

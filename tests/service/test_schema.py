@@ -5,7 +5,8 @@ from geoalchemy2 import alembic_helpers
 from sqlalchemy import select, text
 
 from app.db import schema
-from app.db.engine import among, transaction
+from app.db.engine import transaction
+from app.db.queries import among
 from app.db.tables.base import metadata, views
 from app.db.tables.trajectories import trajectories
 from odograph.errors import InputError

@@ -10,9 +10,10 @@ from pydantic import BaseModel, Field
 from app.api.jobs import STARTS_JOB, accepted
 from app.api.paging import Page, Paging
 from app.api.parameters import Admin, Reader, Which
-from app.services import export, feature_selection
-from app.services.feature_selection import SelectionRequest
+from app.services.behaviour import feature_selection
+from app.services.behaviour.feature_selection import SelectionRequest
 from app.services.table_formats import FORMATS, FormatName
+from app.services.trips import export
 from odograph.behaviour.words import LABELS
 from odograph.feature_extraction import CATALOGUE
 

@@ -6,7 +6,7 @@ from fastapi import APIRouter, Path
 from pydantic import BaseModel, Field
 
 from app.api.parameters import Reader
-from app.services import map_tiles
+from app.services.networks import map_tiles
 
 router = APIRouter(prefix="/v1", tags=["Roads"])
 

@@ -13,8 +13,8 @@ from app.api.parameters import Admin, Name, Reader, numbers
 from app.api.routes.trajectories import Edge, MatchedFix, Route
 from app.api.schemas import EXAMPLE_FIXES, Feature, Fix, MultiLineString
 from app.services.intake.results import Missing
-from app.services.networks import areas, catalogue, changes, one_trip
-from app.services.networks.changes import Network
+from app.services.networks import areas, catalogue, one_trip, updating
+from app.services.networks.updating import Network
 from odograph.fixes import VehicleType
 
 router = APIRouter(prefix="/v1", tags=["Roads"])
@@ -102,9 +102,9 @@ class Match(BaseModel):
 def add_network(fleet_id: Admin, sent: Body) -> Response:
     """Upload roads, or have them fetched. The trajectories that they cover are matched again."""
     if sent.name:
-        return accepted(fleet_id, changes.upload(fleet_id, sent.name, sent.content))
+        return accepted(fleet_id, updating.upload(fleet_id, sent.name, sent.content))
     wanted = sent.parsed(Wanted).model_dump(exclude_none=True)
-    return accepted(fleet_id, changes.fetch(fleet_id, wanted))
+    return accepted(fleet_id, updating.fetch(fleet_id, wanted))
 
 
 @router.get("/networks", response_model=Page[Network])
@@ -121,7 +121,7 @@ def get_network(fleet_id: Reader, network_id: UUID) -> Any:
 @router.delete("/networks/{network_id}", **STARTS_JOB)
 def delete_network(fleet_id: Admin, network_id: UUID) -> Response:
     """The trajectories that it covered are matched again, on the networks that remain."""
-    return accepted(fleet_id, changes.remove(fleet_id, network_id))
+    return accepted(fleet_id, updating.remove(fleet_id, network_id))
 
 
 @router.get("/networks/{network_id}/ways", response_model=Page[WayFeature])

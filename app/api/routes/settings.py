@@ -6,7 +6,7 @@ from fastapi import APIRouter, Body, Response
 
 from app.api.jobs import STARTS_JOB, accepted
 from app.api.parameters import Admin, Reader
-from app.services import reprocessing
+from app.services import fleet_settings, reprocessing
 from app.services.fleet_settings import FleetSettings
 
 router = APIRouter(prefix="/v1/settings", tags=["Fleet"])
@@ -14,7 +14,7 @@ router = APIRouter(prefix="/v1/settings", tags=["Fleet"])
 
 @router.get("")
 def get_settings(fleet_id: Reader) -> FleetSettings:
-    return reprocessing.get_settings(fleet_id)
+    return fleet_settings.get(fleet_id)
 
 
 @router.patch("", **STARTS_JOB)

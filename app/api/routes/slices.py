@@ -9,7 +9,7 @@ from pydantic import BaseModel, Field
 
 from app.api.paging import Page, Paging
 from app.api.parameters import Reader, RowId
-from app.services import slices
+from app.services.trips import slices
 from odograph.behaviour import LABELS, MEASURES, OBSTACLES
 
 router = APIRouter(prefix="/v1", tags=["Behaviour"])

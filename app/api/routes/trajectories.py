@@ -10,10 +10,11 @@ from pydantic import BaseModel, Field
 from app.api.paging import Number, Page, Paging
 from app.api.parameters import Name, Reader, RowId, Since, Until, Which
 from app.api.schemas import Feature, MultiLineString
-from app.services import frames, trajectories
+from app.services import frames
 from app.services.frames import records
 from app.services.live import provisional
-from app.services.trajectories import Filter
+from app.services.trips import stops, trajectories
+from app.services.trips.trajectories import Filter
 
 router = APIRouter(prefix="/v1", tags=["Trajectories"])
 
@@ -140,7 +141,7 @@ def list_stops(
     """The time between a vehicle's trips, by vehicle and then start."""
     which = Filter(vehicle_id=vehicle_id, since=since, until=until)
     return paging.by_key(
-        lambda after, limit: trajectories.stops(fleet_id, which, after, limit),
+        lambda after, limit: stops.listing(fleet_id, which, after, limit),
         vehicle_id=Name,
         start=datetime,
     )

@@ -10,7 +10,8 @@ from app.api.bodies import Body, file_or
 from app.api.jobs import STARTS_JOB, accepted
 from app.api.paging import Page, Paging
 from app.api.parameters import Admin, Name, Reader, RowId
-from app.services import vehicles
+from app.services.drivers import directory
+from app.services.intake import roster, vehicles
 from odograph.fixes import VehicleType
 
 router = APIRouter(prefix="/v1", tags=["Fleet"])
@@ -65,7 +66,7 @@ def list_drivers(
     contains: Annotated[str, Query(description="Part of the id, in either case.")] = "",
 ) -> Any:
     return paging.by_key(
-        lambda after, limit: vehicles.drivers(fleet_id, after, limit, contains), driver_id=Name
+        lambda after, limit: directory.listing(fleet_id, after, limit, contains), driver_id=Name
     )
 
 
@@ -89,7 +90,7 @@ def merge_vehicles(fleet_id: Admin, vehicle_id: VehicleId, merge: Merge) -> Resp
 @router.get("/roster", response_model=Page[RosterEntry])
 def list_roster(fleet_id: Reader, paging: Paging) -> Any:
     return paging.by_key(
-        lambda after, limit: vehicles.roster_listing(fleet_id, after, limit),
+        lambda after, limit: roster.listing(fleet_id, after, limit),
         vehicle_id=Name,
         start=datetime,
     )
@@ -109,12 +110,12 @@ def add_to_roster(
 ) -> Response:
     """Say who drove what and when. An entry replaces one with the same vehicle and start."""
     if sent.name:
-        entries = vehicles.read_entries(fleet_id, sent.name, sent.content, timezone, date_order)
+        entries = roster.read_entries(fleet_id, sent.name, sent.content, timezone, date_order)
     else:
         entries = sent.parsed(Roster).model_dump()["items"]
-    return accepted(fleet_id, vehicles.assign(fleet_id, entries, replace))
+    return accepted(fleet_id, roster.assign(fleet_id, entries, replace))
 
 
 @router.delete("/roster/{entry_id}", **STARTS_JOB)
 def delete_roster_entry(fleet_id: Admin, entry_id: RowId) -> Response:
-    return accepted(fleet_id, vehicles.unassign(fleet_id, entry_id))
+    return accepted(fleet_id, roster.unassign(fleet_id, entry_id))

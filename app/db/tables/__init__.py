@@ -1,7 +1,31 @@
 """The schema, one module per topic. Importing this package declares all of it."""
 
-import importlib
-import pkgutil
+from app.db.tables import (
+    behaviour,
+    drivers,
+    fleets,
+    jobs,
+    live,
+    networks,
+    notifications,
+    scoring,
+    topics,
+    trajectories,
+    uploads,
+    weather,
+)
 
-for _module in pkgutil.iter_modules(__path__):
-    importlib.import_module(f"{__name__}.{_module.name}")
+__all__ = [
+    "behaviour",
+    "drivers",
+    "fleets",
+    "jobs",
+    "live",
+    "networks",
+    "notifications",
+    "scoring",
+    "topics",
+    "trajectories",
+    "uploads",
+    "weather",
+]

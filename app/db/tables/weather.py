@@ -3,9 +3,8 @@
 from sqlalchemy import REAL, BigInteger, Column, Computed, Double, Table
 
 from app.db.tables.base import fleet_id, metadata, required
+from odograph.units import HOUR_S
 from odograph.weather import VARIABLES
-
-HOUR_S = 3600
 
 weather = Table(
     "weather",

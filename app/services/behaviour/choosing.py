@@ -11,12 +11,11 @@ from app.db.engine import transaction
 from app.db.tables.behaviour import active_behaviour_models
 from app.services import jobs
 from app.services.behaviour import models, reports
-from app.services.behaviour.labels import RELABEL, after_activation, labelled_by
+from app.services.behaviour.labels import labelled_by
 from app.services.behaviour.refitting import fit
 from app.services.behaviour.samples import require_slices, sampled_slices
 from app.services.fleet_settings import settings_of
-from app.services.jobs import Job, Json, Kind, Stage
-from app.services.reprocessing import REPROCESS
+from app.services.jobs import Job, Json, Stage
 from odograph.behaviour import BehaviourParams
 from odograph.behaviour.params import PAPER_MAIN, PAPER_SUPPLEMENTARY
 from odograph.feature_selection import select_features
@@ -63,13 +62,13 @@ def request_fit(fleet_id: int, request: FitRequest) -> UUID:
                 params, main_features=PAPER_MAIN, supplementary_features=PAPER_SUPPLEMENTARY
             )
         asked = request.model_copy(update={"params": params}).model_dump(mode="json")
-        return jobs.submit(db, fleet_id, FIT, asked)
+        return jobs.submit(db, fleet_id, "behaviour_fit", asked)
 
 
 def activate(fleet_id: int, model_id: UUID, *, pin: bool) -> UUID:
     with transaction() as db:
         _activate(db, fleet_id, model_id, pin)
-        return jobs.submit(db, fleet_id, RELABEL, {})
+        return jobs.submit(db, fleet_id, "relabel", {})
 
 
 def unpin(fleet_id: int, model_id: UUID) -> UUID:
@@ -79,7 +78,7 @@ def unpin(fleet_id: int, model_id: UUID) -> UUID:
         models.describe(db, fleet_id, model_id)
         this = update(active_behaviour_models).filter_by(fleet_id=fleet_id, model_id=model_id)
         db.execute(this.values(pinned=False))
-        return jobs.submit(db, fleet_id, REPROCESS, {})
+        return jobs.submit(db, fleet_id, "reprocess", {})
 
 
 def _activate(db: Connection, fleet_id: int, model_id: UUID, pin: bool) -> None:
@@ -105,7 +104,7 @@ def _fit(db: Connection, job: Job, payload: Json) -> Json:
     return {"model_id": str(model_id)}
 
 
-def _summarise(db: Connection, job: Job) -> FitResult:
+def summarise(db: Connection, job: Job) -> FitResult:
     model_id = job.results(db, "fit")[0]["model_id"]
     url = f"/v1/behaviour-models/{model_id}"
     return FitResult(
@@ -113,6 +112,4 @@ def _summarise(db: Connection, job: Job) -> FitResult:
     )
 
 
-FIT = Kind(
-    "behaviour_fit", lambda: [Stage("fit", _fit), *after_activation()], FitResult, _summarise
-)
+FIT = Stage("fit", _fit)

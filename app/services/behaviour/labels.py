@@ -9,7 +9,8 @@ import pandas as pd
 from pydantic import BaseModel, Field
 from sqlalchemy import ColumnElement, Connection, delete, exists, select
 
-from app.db.engine import among, copy, fetch
+from app.db.bulk import copy, fetch
+from app.db.queries import among
 from app.db.tables.behaviour import (
     CODES,
     MISSING,
@@ -18,16 +19,17 @@ from app.db.tables.behaviour import (
     slice_labels,
 )
 from app.db.tables.trajectories import analyses, trajectories
-from app.services import pipeline
 from app.services.behaviour import models
 from app.services.behaviour.samples import load_evidence
-from app.services.jobs import Job, Json, Kind, Stage, batched
-from app.services.stored import bytes_by_group
+from app.services.jobs import Job, Json, Stage, batched
+from app.services.trips import changes
+from app.services.trips.stored import bytes_by_group
 from odograph.arrays import Array
 from odograph.behaviour import readable
 from odograph.behaviour.cascade import LEVELS
 from odograph.ragged import Ragged
 from odograph.slicing import Slices
+from odograph.units import KMH_PER_MPS
 
 _t, _a, _l, _active = trajectories.c, analyses.c, slice_labels.c, active_behaviour_models.c
 _POINT = np.dtype([("little", "u1"), ("type", "<u4"), ("xyzm", "<f8", 4)])
@@ -74,7 +76,7 @@ _EMPTY = {
 
 
 def _plan_touched(db: Connection, job: Job) -> list[Json]:
-    return pipeline.in_batches(db, pipeline.touched(db, job).trajectories, UNLABELLED)
+    return changes.in_batches(db, changes.touched(db, job).trajectories, UNLABELLED)
 
 
 def _plan_fleet(db: Connection, job: Job) -> list[Json]:
@@ -83,7 +85,7 @@ def _plan_fleet(db: Connection, job: Job) -> list[Json]:
 
 
 def _label(db: Connection, job: Job, payload: Json) -> Json:
-    ids = pipeline.hold(db, payload["ids"], UNLABELLED)
+    ids = changes.hold(db, payload["ids"], UNLABELLED)
     model_id = models.hold_active(db, job.fleet_id) if ids else None
     if model_id is None:
         return {}
@@ -120,7 +122,7 @@ def _codes(evidence: Ragged, labels: Ragged) -> Array:
         "speeding": evidence["speeding"],
         "exceeded": np.packbits(labels["exceeded"], axis=1, bitorder="little")[:, 0],
         "score": np.nan_to_num(score, nan=MISSING),
-        "speed_kmh": np.minimum(np.rint(evidence["speed_mean"] * 3.6), 255),
+        "speed_kmh": np.minimum(np.rint(evidence["speed_mean"] * KMH_PER_MPS), 255),
     }
     return np.column_stack([codes[name].astype(np.uint8) for name in CODES])
 
@@ -135,16 +137,9 @@ def labelled_by(db: Connection, job: Job) -> int:
     return sum(result.get("labelled", 0) for result in job.results(db, "label"))
 
 
-def _summarise(db: Connection, job: Job) -> RelabelResult:
+def summarise(db: Connection, job: Job) -> RelabelResult:
     return RelabelResult(model_id=models.active_id(db, job.fleet_id), slices=labelled_by(db, job))
 
 
-def after_activation() -> list[Stage]:
-    """Label the whole fleet, then let the later stages notice the new model."""
-    stages = pipeline.stages()
-    return [Stage("label", _label, _plan_fleet), *stages[stages.index(_LABEL) + 1 :]]
-
-
-RELABEL = Kind("relabel", after_activation, RelabelResult, _summarise)
-_LABEL = Stage("label", _label, _plan_touched)
-pipeline.add(30, _LABEL)
+LABEL = Stage("label", _label, _plan_touched)
+LABEL_FLEET = Stage("label", _label, _plan_fleet)

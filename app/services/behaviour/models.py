@@ -1,14 +1,15 @@
 """A fleet's stored models, and which one is active."""
 
-from collections.abc import Sequence
 from dataclasses import asdict
 from functools import lru_cache
 from typing import Any
 from uuid import UUID, uuid4
 
-from sqlalchemy import Connection, Row, Select, delete, exists, func, insert, select, tuple_
+from sqlalchemy import Connection, Row, Select, delete, exists, func, insert, select
 
-from app.db.engine import fetch, lock, transaction
+from app.db.bulk import fetch
+from app.db.engine import lock, transaction
+from app.db.queries import Cursor, dicts, page
 from app.db.tables.behaviour import active_behaviour_models, behaviour_models, slice_labels
 from app.db.tables.networks import networks
 from app.services.behaviour.samples import size_of
@@ -94,13 +95,10 @@ def refuse_if_pinned(current: Row[Any] | None, wanted: UUID | None = None) -> No
         raise Conflict("model_pinned", detail)
 
 
-def listing(fleet_id: int, after: Sequence[Any] | None, limit: int) -> list[Json]:
+def listing(fleet_id: int, after: Cursor, limit: int) -> list[Json]:
     """Newest first."""
-    query = _summaries(fleet_id).order_by(_m.created_at.desc(), _m.id.desc()).limit(limit)
-    if after:
-        query = query.where(tuple_(_m.created_at, _m.id) < tuple(after))
-    with transaction() as db:
-        return [row._asdict() for row in db.execute(query)]
+    key = _m.created_at, _m.id
+    return dicts(page(_summaries(fleet_id), key, after, limit, descending=True))
 
 
 def describe(db: Connection, fleet_id: int, model_id: UUID) -> Json:

@@ -8,14 +8,14 @@ from typing import Any
 
 from sqlalchemy import Connection, Row, Update, exists, select, update
 
-from app.db.engine import among
+from app.db.queries import among
 from app.db.tables.behaviour import active_behaviour_models, slice_labels
 from app.db.tables.trajectories import analyses
-from app.services import jobs, pipeline
+from app.services import jobs
 from app.services.behaviour import models
-from app.services.behaviour.labels import RELABEL
 from app.services.behaviour.samples import Size, sampled_evidence, size_of
 from app.services.jobs import Job, Json, Stage
+from app.services.trips import changes
 from odograph.behaviour import BehaviourModel, BehaviourParams
 
 _a, _l, _active = analyses.c, slice_labels.c, active_behaviour_models.c
@@ -30,7 +30,7 @@ def _plan(db: Connection, job: Job) -> list[Json]:
     """An upload that is far from doubling the fleet, as most are, needs no step."""
     if not job.adds_fixes:
         return [{}]
-    touched = among(_a.trajectory_id, pipeline.touched(db, job).trajectories)
+    touched = among(_a.trajectory_id, changes.touched(db, job).trajectories)
     unlabelled = ~exists().where(_l.trajectory_id == _a.trajectory_id)
     added = size_of(db, job.fleet_id, touched, unlabelled)
     if not added.driving:
@@ -63,9 +63,9 @@ def _refit(db: Connection, job: Job, payload: Json) -> None:
         params, seed = BehaviourParams(**earlier["params"]), earlier["seed"]
     model_id = models.store(db, job.fleet_id, fit(db, job.fleet_id, params, seed), automatic=True)
     models.make_active(db, job.fleet_id, model_id, **now)
-    older = ~among(_l.trajectory_id, pipeline.touched(db, job).trajectories)
+    older = ~among(_l.trajectory_id, changes.touched(db, job).trajectories)
     if db.scalar(select(exists().where(_l.fleet_id == job.fleet_id, older))):
-        jobs.submit(db, job.fleet_id, RELABEL, {}, parent=job)
+        jobs.submit(db, job.fleet_id, "relabel", {}, parent=job)
 
 
 def _resized(current: Row[Any], size: Size) -> bool:
@@ -81,4 +81,4 @@ def _recount(job: Job, change: Size) -> Update:
     return update(active_behaviour_models).where(_active.fleet_id == job.fleet_id).values(bounds)
 
 
-pipeline.add(20, Stage("fit", _refit, _plan))
+REFIT = Stage("fit", _refit, _plan)

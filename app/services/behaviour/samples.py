@@ -5,11 +5,12 @@ from typing import NamedTuple
 
 from sqlalchemy import ColumnElement, Connection, func, select
 
-from app.db.engine import among, fetch
+from app.db.bulk import fetch
+from app.db.queries import among
 from app.db.tables.trajectories import analyses, trajectories
 from app.services.errors import Conflict
 from app.services.jobs import batched
-from app.services.stored import load_slices
+from app.services.trips.stored import load_slices
 from odograph.behaviour import observe, with_drivers
 from odograph.behaviour.evidence import KEPT_FEATURES
 from odograph.ragged import Ragged

@@ -7,13 +7,14 @@ import numpy as np
 import pandas as pd
 from sqlalchemy import delete, insert, update
 
-from app.db.engine import among, transaction
+from app.db.engine import transaction
+from app.db.queries import among
 from app.db.tables.drivers import driver_models, place_names
 from app.services.drivers.models import Driver, Using, named_places
 from app.services.errors import NotFound, not_found
 from app.services.frames import records
 from app.services.jobs import Json
-from app.services.stored import load_trajectories
+from app.services.trips.stored import load_trajectories
 from odograph.cleaning.jumps import without_coarse, without_jumps, without_spikes
 from odograph.destinations import Route
 from odograph.destinations.prediction.answers import RADIUS_M

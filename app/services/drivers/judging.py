@@ -12,13 +12,13 @@ from sqlalchemy.dialects.postgresql import insert
 from app.db.engine import transaction
 from app.db.tables.drivers import driver_models, prediction_weights
 from app.db.tables.trajectories import trajectories
-from app.services import jobs, pipeline
+from app.services import jobs
 from app.services.drivers.models import weights_of
 from app.services.errors import not_found
 from app.services.fleet_settings import settings_of
-from app.services.jobs import Job, Json, Kind, Stage
-from app.services.runner import report_progress
-from app.services.stored import load_trajectories
+from app.services.jobs import Job, Json, Stage
+from app.services.jobs.runner import report_progress
+from app.services.trips.stored import load_trajectories
 from odograph.destinations import Evaluation, PredictionWeights
 from odograph.destinations.evaluation import FEWEST_TRIPS, LATER_SHARE, judge, replay
 from odograph.errors import InputError
@@ -56,12 +56,12 @@ def start_evaluation(fleet_id: int, driver_id: str | None, radius_m: float) -> U
             if not db.scalar(select(_m.id).filter_by(fleet_id=fleet_id, driver_id=driver_id)):
                 raise not_found("driver", driver_id)
             params["drivers"] = [driver_id]
-        return jobs.submit(db, fleet_id, EVALUATION, params)
+        return jobs.submit(db, fleet_id, "prediction_evaluation", params)
 
 
 def start_refit(fleet_id: int) -> UUID:
     with transaction() as db:
-        return jobs.submit(db, fleet_id, REFIT, {})
+        return jobs.submit(db, fleet_id, "prediction_weights", {})
 
 
 def describe_weights(fleet_id: int) -> Json:
@@ -99,13 +99,12 @@ def _evaluate(db: Connection, job: Job, payload: Json) -> Json:
     per_trip = min(20, MOMENTS / max(1, LATER_SHARE * trips))
     _, later = replay(_trips_of(db, job.fleet_id, sample), params=params, later_per_trip=per_trip)
     weights = weights_of(db, job.fleet_id)
-    found = {
+    return {
         "drivers": len(sample),
         "trips": trips,
         "weights": "default" if weights is PredictionWeights.default() else "fleet",
         "evaluation": asdict(judge(later, weights, job.params["radius_m"])),
     }
-    return {"found": found}
 
 
 def _refit(db: Connection, job: Job, payload: Json) -> Json:
@@ -136,10 +135,11 @@ def _refit(db: Connection, job: Job, payload: Json) -> Json:
     )
     its_row = update(prediction_weights).filter_by(fleet_id=job.fleet_id)
     db.execute(its_row.values(content=content, report=found, revision=_w.revision + 1))
-    return {"found": found}
+    return found
 
 
-def _follow_up(db: Connection, job: Job) -> list[Json]:
+def follow_up(db: Connection, job: Job) -> None:
+    """Refit the weights if the fleet has enough trips, and twice those of the last fit."""
     habitual = select(func.sum(_m.trip_count)).where(_m.trip_count >= HABITUAL_TRIPS)
     trips = db.scalar(habitual.where(_m.fleet_id == job.fleet_id)) or 0
     then = db.scalar(select(_w.trips_then).filter_by(fleet_id=job.fleet_id)) or 0
@@ -149,17 +149,8 @@ def _follow_up(db: Connection, job: Job) -> list[Json]:
             index_elements=[_w.fleet_id], set_={"trips_then": trips}, where=_w.trips_then == then
         )
         if db.scalar(claim.returning(_w.fleet_id)):
-            jobs.submit(db, job.fleet_id, REFIT, {}, parent=job)
-    return []
+            jobs.submit(db, job.fleet_id, "prediction_weights", {}, parent=job)
 
 
-def _one_step_job(stage: Stage, result: type[BaseModel]) -> Kind:
-    name = result.model_fields["kind"].default
-    return Kind(
-        name, lambda: [stage], result, lambda db, job: result(**job.results(db)[0]["found"])
-    )
-
-
-EVALUATION = _one_step_job(Stage("evaluate", _evaluate), EvaluationResult)
-REFIT = _one_step_job(Stage("fit", _refit), WeightsResult)
-pipeline.add(55, Stage("prediction_weights", lambda *_: None, _follow_up, weight=0))
+EVALUATE = Stage("evaluate", _evaluate)
+FIT_WEIGHTS = Stage("fit", _refit)

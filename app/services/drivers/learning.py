@@ -25,14 +25,15 @@ from sqlalchemy import (
 )
 from sqlalchemy.dialects.postgresql import insert
 
-from app.db.engine import among, copy, fetch
+from app.db.bulk import copy, fetch
+from app.db.queries import among
 from app.db.tables.drivers import driver_models, place_names
 from app.db.tables.live import open_trips
 from app.db.tables.trajectories import trajectories
-from app.services import pipeline
 from app.services.fleet_settings import settings_of
 from app.services.jobs import Job, Json, Stage, batched
-from app.services.stored import load_trajectories
+from app.services.trips import changes
+from app.services.trips.stored import load_trajectories
 from odograph.destinations import DriverModel, DriverParams
 
 FIXES_AT_ONCE = 1_500_000  # of one driver; a longer history is learned in parts, to bound memory
@@ -54,7 +55,7 @@ def _plan(db: Connection, job: Job) -> list[Json]:
     now = _hashed(settings_of(db, job.fleet_id).drivers)
     outdated = select(_m.driver_id).filter_by(fleet_id=job.fleet_id)
     outdated = outdated.where(or_(_m.settings < now, _m.settings > now))
-    sizes = dict.fromkeys(sorted({*pipeline.touched(db, job).drivers, *db.scalars(outdated)}), 0)
+    sizes = dict.fromkeys(sorted({*changes.touched(db, job).drivers, *db.scalars(outdated)}), 0)
     fixes = select(_t.driver_id, func.sum(_t.fix_count)).filter_by(fleet_id=job.fleet_id)
     for name, count in db.execute(fixes.where(among(_t.driver_id, sizes)).group_by(_t.driver_id)):
         sizes[name] = count
@@ -152,4 +153,4 @@ def _hashed(params: DriverParams) -> int:
     return int.from_bytes(_digest([repr([*map(float, vars(params).values())]).encode()])[:7])
 
 
-pipeline.add(50, Stage("drivers", _run, _plan, weight=2))
+LEARN = Stage("drivers", _run, _plan, weight=2)

@@ -1,6 +1,5 @@
 """Drivers' stored models, and the bounded cache from which the API answers."""
 
-from collections import OrderedDict
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
@@ -8,9 +7,12 @@ from functools import lru_cache
 from threading import Lock
 from typing import Any
 
+from cachetools import LRUCache
 from sqlalchemy import Connection, bindparam, select
 
-from app.db.engine import among, engine, fetch, transaction
+from app.db.bulk import fetch
+from app.db.engine import engine, transaction
+from app.db.queries import among
 from app.db.tables.drivers import driver_models, place_names, prediction_weights
 from app.services import caches
 from app.services.errors import Gone, NotFound, not_found
@@ -58,33 +60,16 @@ class Driver:
         return None if public_id is None else self.state(public_id)
 
 
-class _Cache:
-    """The least recently used go first. Chains are solved lazily, so each use weighs again."""
-
-    def __init__(self) -> None:
-        self._entries: OrderedDict[tuple[int, str], tuple[Driver, int]] = OrderedDict()
-        self._lock, self.nbytes = Lock(), 0
-
-    def get(self, key: tuple[int, str]) -> Driver | None:
-        return self._entries.get(key, (None,))[0]
-
-    def put(self, key: tuple[int, str], driver: Driver | None) -> None:
-        size = driver.nbytes if driver else 0
-        with self._lock:
-            self.nbytes += size - self._entries.pop(key, (None, 0))[1]
-            if driver:
-                self._entries[key] = driver, size
-            while self.nbytes > CACHE_BYTES and len(self._entries) > 1:
-                self.nbytes -= self._entries.popitem(last=False)[1][1]
-
-    def clear(self) -> None:
-        with self._lock:
-            self._entries.clear()
-            self.nbytes = 0
+_cache: LRUCache[tuple[int, str], Driver] = LRUCache(
+    CACHE_BYTES, getsizeof=lambda driver: min(driver.nbytes, CACHE_BYTES)
+)
+_cache_lock = Lock()
 
 
-_cache = _Cache()
-caches.register(_cache.clear)
+@caches.register
+def _clear() -> None:
+    with _cache_lock:
+        _cache.clear()
 
 
 class Using:
@@ -95,10 +80,14 @@ class Using:
         which = {"fleet_id": fleet_id, "driver_id": driver_id}
         with engine().connect() as db:
             version = db.execute(_VERSION, which).first()
-        self.driver = _cache.get(self._key)
+        with _cache_lock:
+            self.driver = _cache.get(self._key)
         if self.driver is None or self.driver.version != version:
             self.driver = _read(which) if version else None
-            _cache.put(self._key, self.driver)
+            with _cache_lock:
+                _cache.pop(self._key, None)
+                if self.driver:
+                    _cache[self._key] = self.driver
 
     def __enter__(self) -> Driver:
         if self.driver is None:
@@ -106,8 +95,10 @@ class Using:
         return self.driver
 
     def __exit__(self, *error: object) -> None:
-        if _cache.get(self._key) is self.driver:
-            _cache.put(self._key, self.driver)
+        """Chains are solved lazily, so the cache weighs the model again."""
+        with _cache_lock:
+            if self.driver and _cache.get(self._key) is self.driver:
+                _cache[self._key] = self.driver
 
 
 def load_models(

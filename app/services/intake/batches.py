@@ -8,12 +8,13 @@ import pandas as pd
 from sqlalchemy import Connection, delete, exists, select, text, update
 from sqlalchemy.dialects.postgresql import insert
 
-from app.db.engine import among, copy, fetch
+from app.db.bulk import copy, fetch
+from app.db.queries import among
 from app.db.tables.trajectories import trajectories
 from app.db.tables.uploads import fix_batches, uploads, vehicles
 from app.services.jobs import Json
-from app.services.pipeline import invalidate
-from app.services.stored import pack_fixes
+from app.services.trips.changes import invalidate
+from app.services.trips.stored import pack_fixes
 from odograph.cutting import Batches
 from odograph.ragged import Ragged
 from odograph.units import DAY_S

@@ -8,15 +8,17 @@ from typing import Any
 import numpy as np
 from sqlalchemy import Connection, bindparam, delete, func, select, text, update
 
-from app.db.engine import among, copy
+from app.db.bulk import copy
+from app.db.queries import among
 from app.db.tables.trajectories import analyses, trajectories
-from app.services import pipeline, shapes
+from app.services import shapes
 from app.services.fleet_settings import settings_of
 from app.services.intake import windows
 from app.services.intake.batches import WINDOWS, Window, bound, forget_unused, hold_vehicles
 from app.services.intake.roster import apply_roster
 from app.services.jobs import Job, Json
-from app.services.stored import pack_fixes
+from app.services.trips import changes
+from app.services.trips.stored import pack_fixes
 from odograph.cutting import CONTEXT_S
 from odograph.localtime import timestamps
 from odograph.trajectories import Trajectories
@@ -98,7 +100,7 @@ def _replace(db: Connection, fleet_id: int, owned: list[Window], rows: list[Json
         Window(row["vehicle_id"], row["start"].timestamp(), row["end"].timestamp() + _SLACK_S)
         for row in rows
     ]
-    ids = pipeline.hold(db, db.scalars(_STORED, bound(fleet_id, _hulls(owned + spans))))
+    ids = changes.hold(db, db.scalars(_STORED, bound(fleet_id, _hulls(owned + spans))))
     compared = [c for c in trajectories.c if c.name not in _NOT_COMPARED]
     query = select(*compared, trajectories.c.driver_id).where(among(trajectories.c.id, ids))
     stored = db.execute(query.order_by(trajectories.c.start, trajectories.c.id)).all()

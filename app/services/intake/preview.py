@@ -13,14 +13,14 @@ from app.services.fleet_settings import settings_of
 from app.services.intake import reading, results, windows
 from app.services.intake.batches import Window
 from app.services.intake.results import Measurable, PreviewResult, SampleFix, VehicleCoverage
-from app.services.jobs import Job, Json, Kind, Stage
+from app.services.jobs import Job, Json, Stage
 from odograph.cutting.doubts import doubts, signs_in
 from odograph.events.manoeuvres import SHARP_WINDOW_S
 from odograph.events.motion import LONGEST_STEP_S
 from odograph.localtime import timestamps
 from odograph.reading import Chunk
 from odograph.trajectories import Trajectories
-from odograph.units import DAY_S
+from odograph.units import DAY_S, KMH_PER_MPS
 
 SAMPLE_ROWS = 10
 SAMPLE_TRIPS = 20  # from each step's worth of fixes
@@ -70,7 +70,7 @@ def _preview(db: Connection, job: Job, payload: Json) -> Json:
             interval_s, settings.slicing.max_interval_s, has_speed, bool(coverage)
         ),
     )
-    return {"preview": preview.model_dump(mode="json")}
+    return preview.model_dump(mode="json")
 
 
 def _holding(db: Connection, upload_id: UUID, found: Trajectories) -> Trajectories:
@@ -101,7 +101,7 @@ def _sample(chunk: Chunk, so_far: list[Json]) -> list[Json]:
             "time": timestamps([row["time_s"]])[0],
             "speed_kmh": None
             if pd.isna(row.get("speed_mps"))
-            else round(row["speed_mps"] * 3.6, 1),
+            else round(row["speed_mps"] * KMH_PER_MPS, 1),
         }
         for row in chunk.fixes.slice(0, SAMPLE_ROWS - len(so_far)).to_pylist()
     ]
@@ -147,9 +147,4 @@ def _measurable(
     ]
 
 
-PREVIEW = Kind(
-    "preview",
-    lambda: [Stage("preview", _preview)],
-    PreviewResult,
-    lambda db, job: PreviewResult(**job.results(db)[0]["preview"]),
-)
+PREVIEW = Stage("preview", _preview)

@@ -16,7 +16,7 @@ from app.services import files
 from app.services.fleet_settings import settings_of
 from app.services.intake import batches
 from app.services.jobs import Job, Json
-from app.services.runner import report_progress
+from app.services.jobs.runner import report_progress
 from odograph.cutting import Batches
 from odograph.cutting.from_files import Tally
 from odograph.reading import Chunk, ReadOptions, read_fixes

@@ -1,12 +1,80 @@
 """Who drove what and when. A trip goes to whoever had the vehicle at its start."""
 
-from sqlalchemy import ColumnElement, Connection, func, select, update
+from collections.abc import Sequence
+from typing import IO, Any
+from uuid import UUID
 
-from app.db.engine import among
+from sqlalchemy import ColumnElement, Connection, delete, func, select, update
+from sqlalchemy.dialects.postgresql import insert
+
+from app.db.engine import transaction
+from app.db.queries import Cursor, among, dicts, page
 from app.db.tables.trajectories import trajectories
 from app.db.tables.uploads import roster
-from app.services import pipeline
+from app.services import fleet_settings, jobs
+from app.services.errors import not_found
+from app.services.intake import batches
 from app.services.jobs import Json
+from app.services.trips import changes
+from odograph.errors import InputError
+from odograph.reading import read_roster
+
+_r, _t = roster.c, trajectories.c
+
+
+def listing(fleet_id: int, after: Cursor, limit: int) -> list[Json]:
+    query = select(roster).filter_by(fleet_id=fleet_id)
+    return dicts(page(query, (_r.vehicle_id, _r.start), after, limit))
+
+
+def read_entries(
+    fleet_id: int, name: str, file: IO[bytes], timezone: str | None, date_order: str | None
+) -> list[Json]:
+    zone = fleet_settings.get(fleet_id).timezone
+    return read_roster(
+        file, name=name, timezone=timezone, default_timezone=zone, date_order=date_order
+    )
+
+
+def assign(fleet_id: int, entries: Sequence[Json], replace: bool) -> UUID:
+    """Add entries. One for the same vehicle and start corrects the earlier; `replace` drops all."""
+    with transaction() as db:
+        merged = batches.merged_ids(db, fleet_id)
+        rows: dict[tuple[str, Any], Json] = {}
+        for entry in entries:
+            name = merged.get(entry["vehicle_id"]) or entry["vehicle_id"]
+            row, when = entry | {"fleet_id": fleet_id, "vehicle_id": name}, entry["start"]
+            if entry["end"] is not None and entry["end"] <= when:
+                detail = f"The entry for {name} from {when.isoformat()} ends before it starts."
+                raise InputError("bad_roster", detail)
+            if rows.setdefault((name, when), row) != row:
+                detail = f"Two different entries for {name} start at {when.isoformat()}."
+                raise InputError("bad_roster", detail)
+        names = {name for name, _ in rows}
+        if replace:
+            dropped = delete(roster).filter_by(fleet_id=fleet_id).returning(_r.vehicle_id)
+            names.update(db.scalars(dropped))
+        if rows:
+            add = insert(roster)
+            corrected = {"driver_id": add.excluded.driver_id, "end": add.excluded.end}
+            key = [_r.fleet_id, _r.vehicle_id, _r.start]
+            add = add.on_conflict_do_update(index_elements=key, set_=corrected)
+            db.execute(add, list(rows.values()))
+        return _reassign(db, fleet_id, names)
+
+
+def unassign(fleet_id: int, entry_id: int) -> UUID:
+    with transaction() as db:
+        entry = delete(roster).filter_by(fleet_id=fleet_id, id=entry_id).returning(_r.vehicle_id)
+        if not (names := set(db.scalars(entry))):
+            raise not_found("roster_entry", entry_id)
+        return _reassign(db, fleet_id, names)
+
+
+def _reassign(db: Connection, fleet_id: int, vehicle_ids: set[str]) -> UUID:
+    batches.hold_vehicles(db, fleet_id, vehicle_ids)
+    moved = apply_roster(db, fleet_id, among(_t.vehicle_id, vehicle_ids))
+    return jobs.submit(db, fleet_id, "reprocess", moved)
 
 
 def apply_roster(db: Connection, fleet_id: int, *conditions: ColumnElement[bool]) -> Json:
@@ -14,19 +82,18 @@ def apply_roster(db: Connection, fleet_id: int, *conditions: ColumnElement[bool]
 
     Where entries overlap, the one that began last holds: a stand-in, within a long assignment.
     """
-    t, r = trajectories.c, roster.c
     on_duty = (
-        select(r.driver_id)
-        .where(r.fleet_id == fleet_id, r.vehicle_id == t.vehicle_id, r.start <= t.start)
-        .where(r.end.is_(None) | (r.end > t.start))
-        .order_by(r.start.desc())
+        select(_r.driver_id)
+        .where(_r.fleet_id == fleet_id, _r.vehicle_id == _t.vehicle_id, _r.start <= _t.start)
+        .where(_r.end.is_(None) | (_r.end > _t.start))
+        .order_by(_r.start.desc())
         .limit(1)
     )
-    driver = func.coalesce(on_duty.scalar_subquery(), t.sent_driver_id)
-    wrong = select(t.id, t.driver_id, driver).where(t.fleet_id == fleet_id, t.driver_id != driver)
-    moves = db.execute(wrong.where(*conditions)).all()
+    driver = func.coalesce(on_duty.scalar_subquery(), _t.sent_driver_id)
+    misplaced = _t.fleet_id == fleet_id, _t.driver_id != driver
+    moves = db.execute(select(_t.id, _t.driver_id, driver).where(*misplaced, *conditions)).all()
     if not moves:
         return {}
-    ids = pipeline.hold(db, [move[0] for move in moves])
-    db.execute(update(trajectories).where(among(t.id, ids)).values(driver_id=driver))
+    ids = changes.hold(db, [move[0] for move in moves])
+    db.execute(update(trajectories).where(among(_t.id, ids)).values(driver_id=driver))
     return {"trajectories": ids, "drivers": sorted({name for move in moves for name in move[1:]})}

@@ -1,7 +1,7 @@
 """Uploads: taking one in, its job, retrying it, and deleting it with all that came of it."""
 
 import io
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from datetime import timedelta
 from itertools import count
 from typing import IO, Any
@@ -11,18 +11,18 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from sqlalchemy import Connection, Row, delete, func, insert, select, update
 
-from app.db.engine import among, transaction
+from app.db.engine import transaction
+from app.db.queries import Cursor, among, page
 from app.db.tables.jobs import jobs as job_table
 from app.db.tables.trajectories import analyses, trajectories
 from app.db.tables.uploads import fix_batches, rejected_rows, uploads
-from app.services import files, jobs, pipeline
+from app.services import files, jobs
 from app.services.errors import Conflict, not_found
 from app.services.intake import derivation, reading, results, windows
-from app.services.intake.preview import PREVIEW
 from app.services.intake.results import Missing, UploadResult
-from app.services.jobs import Job, Json, Kind, Stage
-from app.services.reprocessing import REPROCESS
-from app.services.trajectories import from_upload
+from app.services.jobs import Job, Json, Stage
+from app.services.trips import changes
+from app.services.trips.trajectories import from_upload
 from odograph.cutting.doubts import LONG_TRIP_S, doubts
 from odograph.errors import InputError
 from odograph.reading import ReadOptions
@@ -64,9 +64,9 @@ def remove(fleet_id: int, upload_id: UUID) -> UUID:
     with transaction() as db:
         upload = _row(db, fleet_id, upload_id, hold=True)
         cuts = windows.plan(db, fleet_id, fix_batches.c.upload_id == upload_id)
-        drivers = pipeline.touched(db, Job(upload.job_id, fleet_id, UPLOAD.name, {})).drivers
+        drivers = changes.touched(db, Job(upload.job_id, fleet_id, "upload", {})).drivers
         drop(db, fleet_id, [upload_id])
-        return jobs.submit(db, fleet_id, REPROCESS, {"cuts": cuts, "drivers": drivers})
+        return jobs.submit(db, fleet_id, "reprocess", {"cuts": cuts, "drivers": drivers})
 
 
 def drop(db: Connection, fleet_id: int, ids: list[UUID]) -> None:
@@ -84,13 +84,11 @@ def get(fleet_id: int, upload_id: UUID) -> Json:
     return _described(upload)
 
 
-def listing(fleet_id: int, after: Sequence[Any] | None, limit: int) -> list[Json]:
+def listing(fleet_id: int, after: Cursor, limit: int) -> list[Json]:
     """Newest first."""
-    query = select(uploads).filter_by(fleet_id=fleet_id).order_by(uploads.c.serial.desc())
-    if after:
-        query = query.where(uploads.c.serial < after[0])
+    query = select(uploads).filter_by(fleet_id=fleet_id)
     with transaction() as db:
-        rows = db.execute(query.limit(limit)).all()
+        rows = db.execute(page(query, [uploads.c.serial], after, limit, descending=True)).all()
     return [_described(row) for row in rows]
 
 
@@ -126,7 +124,7 @@ def _described(upload: Row[Any]) -> Json:
 
 def _start(db: Connection, upload: Row[Any], dry_run: bool) -> UUID:
     params = {"upload_id": str(upload.id), "serial": upload.serial}
-    job_id = jobs.submit(db, upload.fleet_id, PREVIEW if dry_run else UPLOAD, params)
+    job_id = jobs.submit(db, upload.fleet_id, "preview" if dry_run else "upload", params)
     db.execute(update(uploads).filter_by(id=upload.id).values(job_id=job_id))
     return job_id
 
@@ -135,7 +133,7 @@ def _plan_cuts(db: Connection, job: Job) -> list[Json]:
     return windows.plan(db, job.fleet_id, fix_batches.c.upload_id == UUID(job.params["upload_id"]))
 
 
-def _summarise(db: Connection, job: Job) -> UploadResult:
+def summarise(db: Connection, job: Job) -> UploadResult:
     upload_id, cuts = UUID(job.params["upload_id"]), job.results(db, "cut")
     a, t = analyses.c, trajectories.c
     totals = select(
@@ -148,7 +146,7 @@ def _summarise(db: Connection, job: Job) -> UploadResult:
         func.coalesce(func.sum(t.set_aside), 0),
         func.count().filter(t.given, t.end - t.start > timedelta(seconds=LONG_TRIP_S)),
     ).select_from(trajectories.join(analyses))
-    touched = among(trajectories.c.id, pipeline.touched(db, job).trajectories)
+    touched = among(trajectories.c.id, changes.touched(db, job).trajectories)
     trips, slices, distance_m, off_road, unsliced, kept, set_aside, long_trips = db.execute(
         totals.where(touched, from_upload(upload_id))
     ).one()
@@ -177,6 +175,5 @@ def _summarise(db: Connection, job: Job) -> UploadResult:
     )
 
 
-_READ = Stage("read", reading.read_step)
-_CUT = Stage("cut", derivation.cut, _plan_cuts)
-UPLOAD = Kind("upload", lambda: [_READ, _CUT, *pipeline.stages()], UploadResult, _summarise)
+READ = Stage("read", reading.read_step)
+CUT = Stage("cut", derivation.cut, _plan_cuts)

@@ -9,19 +9,22 @@ import pyarrow as pa
 from pydantic import BaseModel, Field
 from sqlalchemy import Connection, delete, exists, func, select, text
 
-from app.db.engine import among, fetch
+from app.db.bulk import fetch
+from app.db.engine import try_lock
+from app.db.queries import among
 from app.db.tables.jobs import jobs as job_table
 from app.db.tables.live import live_stretches
 from app.db.tables.uploads import fix_batches
-from app.services import chores, jobs, pipeline, trajectories
+from app.services import jobs
 from app.services.intake import batches, derivation, windows
 from app.services.intake.batches import WINDOWS, Window, bound
-from app.services.jobs import FollowUp, Job, Json, Kind, Stage, batched
+from app.services.jobs import FollowUp, Job, Json, Stage, batched
 from app.services.live.stretches import HAIR_S
 from app.services.notifications.notices import about_trip, publish
+from app.services.trips import trajectories
 from odograph.cutting import CONTEXT_S, Batches
 from odograph.ragged import Ragged
-from odograph.units import DAY_S
+from odograph.units import DAY_S, HOUR_S
 
 LOOSE_FIXES = 256  # smaller batches are joined
 JOBS_KEPT = timedelta(hours=1)
@@ -71,18 +74,17 @@ class LiveResult(BaseModel):
 def submit_waiting(db: Connection) -> None:
     """A fleet has one such job at a time, so the busier its workers, the more each takes on."""
     s = live_stretches.c
-    if not db.scalar(select(func.pg_try_advisory_xact_lock(0, func.hashtext(LIVE.name)))):
+    if not try_lock(db, "live"):
         return
-    busy = exists().where(_j.fleet_id == s.fleet_id, _j.kind == LIVE.name, _j.finished_at.is_(None))
+    busy = exists().where(_j.fleet_id == s.fleet_id, _j.kind == "live", _j.finished_at.is_(None))
     for fleet_id in db.scalars(select(s.fleet_id).distinct().where(~busy)).all():
-        jobs.submit(db, fleet_id, LIVE, {})
+        jobs.submit(db, fleet_id, "live", {})
 
 
-@chores.every(600)
 def drop_old_live_jobs(db: Connection) -> None:
     done = select(_j.id).filter_by(state="succeeded").where(_j.finished_at < func.now() - JOBS_KEPT)
-    live = select(_j.id).filter_by(kind=LIVE.name).correlate(None)
-    old = done.where((_j.kind == LIVE.name) | _j.parent_id.in_(live)).correlate(None)
+    live = select(_j.id).filter_by(kind="live").correlate(None)
+    old = done.where((_j.kind == "live") | _j.parent_id.in_(live)).correlate(None)
     db.execute(delete(job_table).where(_j.id.in_(old)))
 
 
@@ -93,7 +95,7 @@ def _take_stretches(db: Connection, job: Job) -> list[Json]:
         span = row.start.timestamp() - HAIR_S / 4, row.end.timestamp() + HAIR_S / 4
         by_vehicle[row.vehicle_id].append([row.vehicle_id, *span, row.closing])
     # A fix a second is the most that is usual.
-    sized = ((own, int(sum(min(s[2] - s[1], 3600) for s in own))) for own in by_vehicle.values())
+    sized = ((own, int(sum(min(s[2] - s[1], HOUR_S) for s in own))) for own in by_vehicle.values())
     return [{"stretches": [s for own in step for s in own]} for step in batched(sized, 400_000)]
 
 
@@ -150,14 +152,11 @@ def _announce(db: Connection, job: Job, payload: Json) -> Json:
     return {"closed": len(notices)}
 
 
-def _summarise(db: Connection, job: Job) -> LiveResult:
+def summarise(db: Connection, job: Job) -> LiveResult:
     closed = sum(result["closed"] for result in job.results(db, "announce"))
     return LiveResult(closed=closed, follow_ups=job.follow_ups(db))
 
 
-_FIRST = [
-    Stage("compact", _compact, _take_stretches),
-    Stage("cut", derivation.cut, lambda db, job: _gathered(db, job, "cuts")),
-]
-_LAST = Stage("announce", _announce, weight=0.1)
-LIVE = Kind("live", lambda: [*_FIRST, *pipeline.stages(), _LAST], LiveResult, _summarise)
+COMPACT = Stage("compact", _compact, _take_stretches)
+CUT = Stage("cut", derivation.cut, lambda db, job: _gathered(db, job, "cuts"))
+ANNOUNCE = Stage("announce", _announce, weight=0.1)

@@ -9,7 +9,8 @@ import numpy as np
 import pandas as pd
 from sqlalchemy import Connection, delete, func, select
 
-from app.db.engine import among, fetch
+from app.db.bulk import fetch
+from app.db.queries import among, seconds
 from app.db.tables.uploads import fix_batches, vehicles
 from app.services.live import news, opening, states, stretches
 from app.services.live.rules import rules_of
@@ -59,7 +60,7 @@ def step(db: Connection, fleet_id: int, speed_units: dict[int, str]) -> None:
     found = follow(recent, earliest_s, _described(db, held), progress, rules)
     kept = thinned(recent, progress, rules.cutting)
 
-    now_s = db.execute(select(func.date_part("epoch", func.clock_timestamp()))).scalar_one()
+    now_s = db.execute(select(seconds(func.clock_timestamp()))).scalar_one()
     ready: list[Stretch] = []
     for k, (state, own) in enumerate(zip(held, batches, strict=True)):
         state.heard_s, state.revision = now_s, own[0].id

@@ -78,7 +78,7 @@ def _work(db: Connection, wanted: Callable[[], bool]) -> None:
 
 def _tidy(db: Connection) -> list[int]:
     """Do what the clock asks for, and give this worker's shards."""
-    recent_fixes.trim()
+    recent_fixes.held.expire()
     with transaction(db):
         for fleet_id, erasures in db.execute(select(fleets.c.id, fleets.c.erasures)):
             caches.heed(fleet_id, erasures)

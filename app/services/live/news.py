@@ -9,13 +9,13 @@ import numpy as np
 import pandas as pd
 from sqlalchemy import Connection, select
 
-from app.db.engine import among
+from app.db.queries import among
 from app.db.tables.drivers import driver_models
-from app.services import slices
 from app.services.drivers import answers
 from app.services.frames import kmh
 from app.services.live.states import State
 from app.services.notifications.notices import Notice, Type, as_json
+from app.services.trips import slices
 from odograph.behaviour import LABELS
 from odograph.live import Followed
 from odograph.ragged import Ragged

@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from sqlalchemy import Connection, select, text
 from sqlalchemy.dialects.postgresql import insert
 
-from app.db.engine import among
+from app.db.queries import among
 from app.db.tables.live import open_trips
 from app.db.tables.trajectories import trajectories
 from app.db.tables.uploads import vehicles

@@ -1,18 +1,19 @@
 """Where each vehicle is and how it is being driven, and what was wrong with its fixes."""
 
-from collections.abc import Sequence
 from typing import Any
 
 import orjson
-from sqlalchemy import Row, Select, func, select, tuple_
+from sqlalchemy import Row, Select, func, select
 
 from app.db.engine import transaction
+from app.db.queries import Cursor, dicts, page
 from app.db.tables.live import live_faults, live_vehicles
 from app.services.errors import NotFound
 from app.services.intake.batches import merged_ids
 from app.services.jobs import Json
 from app.services.live.protocols import ROLLED_OVER
 from odograph.reading.fixes.rules import REASONS
+from odograph.units import KMH_PER_MPS
 
 _v, _f = live_vehicles.c, live_faults.c
 _DETAILS = REASONS | {
@@ -22,12 +23,11 @@ _DETAILS = REASONS | {
 }
 
 
-def listing(fleet_id: int, wanted: Json, after: Sequence[Any] | None, limit: int) -> list[Json]:
+def listing(fleet_id: int, wanted: Json, after: Cursor, limit: int) -> list[Json]:
     """By id. `wanted` gives columns their values, or None for any."""
     query = _states(fleet_id).filter_by(**{n: v for n, v in wanted.items() if v is not None})
-    query = query.where(_v.vehicle_id > after[0]) if after else query
     with transaction() as db:
-        return [_described(row) for row in db.execute(query.order_by(_v.vehicle_id).limit(limit))]
+        return [_described(row) for row in db.execute(page(query, [_v.vehicle_id], after, limit))]
 
 
 def get(fleet_id: int, vehicle_id: str) -> Json:
@@ -40,12 +40,10 @@ def get(fleet_id: int, vehicle_id: str) -> Json:
     return _described(row)
 
 
-def faults(fleet_id: int, after: Sequence[Any] | None, limit: int) -> list[Json]:
-    query = select(live_faults).filter_by(fleet_id=fleet_id).order_by(_f.vehicle_id, _f.reason)
-    query = query.where(tuple_(_f.vehicle_id, _f.reason) > tuple(after)) if after else query
-    with transaction() as db:
-        rows = db.execute(query.limit(limit))
-        return [row._asdict() | {"detail": _DETAILS[row.reason]} for row in rows]
+def faults(fleet_id: int, after: Cursor, limit: int) -> list[Json]:
+    query = select(live_faults).filter_by(fleet_id=fleet_id)
+    rows = dicts(page(query, (_f.vehicle_id, _f.reason), after, limit))
+    return [row | {"detail": _DETAILS[row["reason"]]} for row in rows]
 
 
 def _states(fleet_id: int) -> Select[Any]:
@@ -61,7 +59,7 @@ def _described(row: Row[Any]) -> Json:
     state = {name: getattr(row, name) for name in ("vehicle_id", "driver_id", "lat", "lon")} | {
         "time": row.end,
         "heard_at": row.heard_s,
-        "speed_kmh": None if row.speed_mps is None else round(3.6 * row.speed_mps, 1),
+        "speed_kmh": None if row.speed_mps is None else round(KMH_PER_MPS * row.speed_mps, 1),
         "heading": None if row.heading_deg is None else round(row.heading_deg, 1),
         "driving": row.open,
         "warnings": [row.speed_warning, *warnings] if row.speed_warning else warnings,

@@ -7,10 +7,10 @@ from app.db.tables.live import open_trips
 from app.db.tables.trajectories import trajectories
 from app.db.tables.uploads import vehicles
 from app.services import networks
-from app.services import trajectories as stored
 from app.services.fleet_settings import settings_of
 from app.services.intake import windows
 from app.services.intake.batches import Window
+from app.services.trips import trajectories as stored
 from odograph.cutting.stream import LONGEST_WAIT_S
 from odograph.matching import Matched
 

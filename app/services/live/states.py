@@ -1,7 +1,6 @@
 """Each vehicle's state. PostgreSQL holds it all; a worker only caches the recent fixes."""
 
-import time
-from collections import OrderedDict, defaultdict
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from datetime import UTC, datetime
@@ -9,13 +8,15 @@ from typing import Any
 
 import numpy as np
 import orjson
+from cachetools import TTLCache
 from sqlalchemy import Connection, select, text
 
-from app.db.engine import among, fetch
+from app.db.bulk import fetch
+from app.db.queries import among
 from app.db.tables.live import live_vehicles
 from app.services import caches
 from app.services.intake.batches import WINDOWS, Window, bound
-from app.services.stored import bytes_by_group
+from app.services.trips.stored import bytes_by_group
 from odograph.arrays import Array, Ints, offsets_of
 from odograph.live import FIX, add, driver_code, fresh_progress
 from odograph.live.recent import CELL_S, WHOLE_S
@@ -125,18 +126,19 @@ def _records(fixes: Ragged) -> Array:
 
 
 class RecentFixes:
-    """`FIX` records by vehicle. Those heard from longest ago go first."""
+    """Each vehicle's `FIX` records, with the revision of the state that they belong to."""
 
     def __init__(self) -> None:
-        self._held: OrderedDict[tuple[int, str], tuple[int, bytes, float]] = OrderedDict()
-        self.nbytes = 0
+        self.held: TTLCache[tuple[int, str], tuple[int, bytes]] = TTLCache(
+            CACHE_BYTES, CACHE_IDLE_S, getsizeof=lambda entry: min(len(entry[1]), CACHE_BYTES)
+        )
 
     def of(self, db: Connection, states: Sequence[State], unfollowed: list[int]) -> list[bytes]:
         """Each vehicle's, as of its stored state. What is not held is read back."""
         found: dict[int, bytes] = defaultdict(bytes)
         missing = []
         for k, state in enumerate(states):
-            revision, data, _ = self._held.get((state.fleet_id, state.vehicle_id), (0, b"", 0))
+            revision, data = self.held.get((state.fleet_id, state.vehicle_id), (0, b""))
             if revision == state.revision:
                 found[k] = data
             elif state.revision:
@@ -147,23 +149,8 @@ class RecentFixes:
         return [found[k] for k in range(len(states))]
 
     def keep(self, states: Sequence[State], blobs: Sequence[bytes]) -> None:
-        now = time.monotonic()
         for state, data in zip(states, blobs, strict=True):
-            key = state.fleet_id, state.vehicle_id
-            self.nbytes += len(data) - len(self._held.pop(key, (0, b""))[1])
-            self._held[key] = state.revision, data, now
-        self.trim()
-
-    def trim(self) -> None:
-        idle = time.monotonic() - CACHE_IDLE_S
-        while self._held and (
-            self.nbytes > CACHE_BYTES or next(iter(self._held.values()))[2] < idle
-        ):
-            self.nbytes -= len(self._held.popitem(last=False)[1][1])
-
-    def clear(self) -> None:
-        self._held.clear()
-        self.nbytes = 0
+            self.held[state.fleet_id, state.vehicle_id] = state.revision, data
 
 
 def _read(db: Connection, states: Sequence[State], unfollowed: list[int]) -> list[bytes]:
@@ -177,4 +164,4 @@ def _read(db: Connection, states: Sequence[State], unfollowed: list[int]) -> lis
 
 
 recent_fixes = RecentFixes()
-caches.register(recent_fixes.clear)
+caches.register(recent_fixes.held.clear)

@@ -5,16 +5,16 @@ from typing import NamedTuple
 
 from sqlalchemy import Connection, text
 
-from app.db.engine import copy
+from app.db.bulk import copy
 from app.db.tables.live import live_stretches
-from app.services import chores
 from app.services.live.states import State
 from odograph.cutting import CutParams
 from odograph.live import Followed
 from odograph.localtime import timestamps
+from odograph.units import HOUR_S
 
 LEAST_QUIET_S = 10.0
-LONGEST_PARKED_S = 3600.0  # the fixes of a vehicle that makes no trip wait this long at most
+LONGEST_PARKED_S = HOUR_S  # the fixes of a vehicle that makes no trip wait this long at most
 HAIR_S = 1e-3  # stored times are rounded
 
 _SILENT = text("""
@@ -112,7 +112,6 @@ def close_silent(db: Connection) -> None:
     db.execute(_SILENT)
 
 
-@chores.every(60)
 def close_orphaned_trips(db: Connection) -> None:
     """Those whose vehicle's state was erased, or whose closing job failed."""
     db.execute(_ORPHANED)

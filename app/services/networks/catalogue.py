@@ -1,7 +1,6 @@
 """Networks and their ways as rows, for the API, SQL and QGIS."""
 
 import math
-from collections.abc import Sequence
 from typing import Any
 from uuid import UUID
 
@@ -11,7 +10,9 @@ import shapely
 from geoalchemy2.shape import from_shape
 from sqlalchemy import Connection, Select, func, select
 
-from app.db.engine import copy, transaction
+from app.db.bulk import copy
+from app.db.engine import transaction
+from app.db.queries import Cursor, dicts, page
 from app.db.tables.networks import networks, road_ways
 from app.services import shapes
 from app.services.errors import not_found
@@ -29,13 +30,9 @@ def summaries(fleet_id: int) -> Select[Any]:
     return select(*shown).filter_by(fleet_id=fleet_id)
 
 
-def listing(fleet_id: int, after: Sequence[Any] | None, limit: int) -> list[Json]:
+def listing(fleet_id: int, after: Cursor, limit: int) -> list[Json]:
     """Newest first."""
-    query = summaries(fleet_id).order_by(networks.c.serial.desc()).limit(limit)
-    if after:
-        query = query.where(networks.c.serial < after[0])
-    with transaction() as db:
-        return [row._asdict() for row in db.execute(query)]
+    return dicts(page(summaries(fleet_id), [networks.c.serial], after, limit, descending=True))
 
 
 def get(fleet_id: int, network_id: UUID) -> Json:
@@ -77,7 +74,7 @@ def way_features(
     network_id: UUID,
     within: shapely.Geometry | None,
     way_id: int | None,
-    after: Sequence[Any] | None,
+    after: Cursor,
     limit: int,
 ) -> list[Json]:
     """GeoJSON features, in order of `id`."""
@@ -89,10 +86,8 @@ def way_features(
         query = query.where(w.geom.ST_Intersects(from_shape(within, srid=4326)))
     if way_id is not None:
         query = query.where(w.way_id == way_id)
-    if after:
-        query = query.where(w.entry > after[0])
     with transaction() as db:
-        rows = db.execute(query.order_by(w.entry).limit(limit)).all()
+        rows = db.execute(page(query, [w.entry], after, limit)).all()
     return [
         {"id": row.entry, "geometry": orjson.loads(row[0]), "properties": row._asdict()}
         for row in rows

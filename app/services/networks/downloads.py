@@ -16,8 +16,8 @@ import osmium
 import shapely
 
 from app.services.errors import TooLarge
+from app.services.jobs.runner import report_progress
 from app.services.networks.settings import RoadSettings
-from app.services.runner import report_progress
 from odograph.errors import InputError
 from odograph.roads import read_ways, tags
 from odograph.roads.assembly import Restriction, assemble

@@ -22,8 +22,9 @@ from app.services.networks import areas
 from app.settings import settings
 from odograph.roads.graph import Roads
 from odograph.roads.ways import Ways
+from odograph.units import DAY_S
 
-_STRAY_FOR_S = 86400
+_STRAY_FOR_S = DAY_S
 
 
 def add(db: Connection, fleet_id: int, name: str, source: str, ways: Ways) -> Json:

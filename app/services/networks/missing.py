@@ -13,7 +13,7 @@ from app.services.jobs import batched
 from app.services.networks import areas
 from app.services.networks.matching import choose
 from app.services.networks.settings import RoadSettings
-from app.services.stored import load_trajectories
+from app.services.trips.stored import load_trajectories
 from odograph.arrays import Array
 
 _ENOUGH = 0.95  # of a trip on or near roads

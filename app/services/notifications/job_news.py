@@ -4,10 +4,11 @@ from collections import defaultdict
 
 from sqlalchemy import Connection, delete, select
 
-from app.db.engine import among
+from app.db.queries import among
 from app.db.tables.jobs import jobs as job_table
 from app.db.tables.notifications import job_changes
 from app.services import jobs
+from app.services.jobs.progress import described
 from app.services.notifications.notices import Notice, as_json, publish
 
 _SHOWN = ("id", "kind", "state", "stage", "progress", "url", "created_at", "finished_at")
@@ -25,7 +26,7 @@ def announce(db: Connection) -> None:
     query = query.where(job_table.c.kind != "live", parent.c.kind.is_distinct_from("live"))
     news = defaultdict(list)
     for row in db.execute(query.order_by(job_table.c.created_at)).all():
-        job = jobs.described(db, row)
+        job = described(db, row)
         body = as_json({name: job[name] for name in _SHOWN})
         if row.state in jobs.UNFINISHED:
             news[row.fleet_id].append(Notice("job.progress", body))

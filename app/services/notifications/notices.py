@@ -7,9 +7,10 @@ from typing import Any, Literal, NamedTuple
 import orjson
 from sqlalchemy import Connection, delete, func, select
 
-from app.db.engine import among, copy, lock, transaction
+from app.db.bulk import copy
+from app.db.engine import lock, transaction
+from app.db.queries import among
 from app.db.tables.notifications import deliveries, notifications, webhooks
-from app.services import chores
 
 HookType = Literal["job.finished", "trip.opened", "trip.closed", "driving.abnormal", "event"]
 Type = Literal[HookType, "slice", "prediction", "job.progress"]
@@ -85,6 +86,5 @@ def read(fleet_id: int, ids: range, wanted: Wanted, limit: int) -> Sequence[Any]
         return db.execute(query).all()
 
 
-@chores.every(120)
 def drop_old_notices(db: Connection) -> None:
     db.execute(delete(notifications).where(_n.created_at < func.now() - KEPT))

@@ -4,13 +4,12 @@ import base64
 import secrets
 from collections.abc import Sequence
 from datetime import timedelta
-from typing import Any
 
 from sqlalchemy import Connection, delete, func, insert, select
 
 from app.db.engine import lock, transaction
+from app.db.queries import Cursor, dicts, page
 from app.db.tables.notifications import deliveries, webhooks
-from app.services import chores
 from app.services.errors import Conflict, not_found
 from app.services.jobs import Json
 from app.services.notifications import addresses
@@ -45,9 +44,7 @@ def create(fleet_id: int, url: str, types: Sequence[str]) -> Json:
 
 
 def listing(fleet_id: int) -> list[Json]:
-    with transaction() as db:
-        rows = db.execute(select(*_SHOWN).filter_by(fleet_id=fleet_id).order_by(_w.id))
-        return [row._asdict() for row in rows]
+    return dicts(select(*_SHOWN).filter_by(fleet_id=fleet_id).order_by(_w.id))
 
 
 def remove(fleet_id: int, webhook_id: int) -> None:
@@ -56,16 +53,14 @@ def remove(fleet_id: int, webhook_id: int) -> None:
             raise not_found("webhook", webhook_id)
 
 
-def sent(fleet_id: int, webhook_id: int, after: Sequence[Any] | None, limit: int) -> list[Json]:
+def sent(fleet_id: int, webhook_id: int, after: Cursor, limit: int) -> list[Json]:
     """Newest first."""
-    query = select(deliveries).filter_by(webhook_id=webhook_id).order_by(_d.id.desc()).limit(limit)
+    query = select(deliveries).filter_by(webhook_id=webhook_id)
     with transaction() as db:
         if not db.scalar(select(_w.id).filter_by(fleet_id=fleet_id, id=webhook_id)):
             raise not_found("webhook", webhook_id)
-        rows = db.execute(query.where(_d.id < after[0]) if after else query)
-        return [row._asdict() for row in rows]
+    return dicts(page(query, [_d.id], after, limit, descending=True))
 
 
-@chores.every(3600)
 def drop_old_deliveries(db: Connection) -> None:
     db.execute(delete(deliveries).where(_d.created_at < func.now() - KEPT))

@@ -12,16 +12,18 @@ import numpy as np
 from pydantic import BaseModel, Field
 from sqlalchemy import Connection, delete, exists, select, text, update
 
-from app.db.engine import among, fetch, transaction
+from app.db.bulk import fetch
+from app.db.engine import transaction
+from app.db.queries import among
 from app.db.tables.fleets import fleets
 from app.db.tables.jobs import jobs as job_table
 from app.db.tables.trajectories import trajectories
 from app.db.tables.uploads import fix_batches
-from app.services import chores, jobs, pipeline
+from app.services import jobs
 from app.services.errors import not_found
 from app.services.intake import batches, derivation, windows
 from app.services.intake.batches import WINDOWS, Window, bound
-from app.services.jobs import FollowUp, Job, Json, Kind, Stage
+from app.services.jobs import FollowUp, Job, Json, Stage
 from app.services.privacy import traces
 from app.services.privacy.spans import Subject, spans_of
 from odograph.errors import InputError
@@ -60,10 +62,9 @@ def erase(fleet_id: int, subject: Subject, *, must_exist: bool = False) -> UUID:
             what = "driver" if subject.driver_id else "vehicle"
             raise not_found(what, subject.driver_id or subject.vehicle_id)
         params = {"erase": subject._asdict(), "unread_before_s": time.time()}
-        return jobs.submit(db, fleet_id, ERASURE, params)
+        return jobs.submit(db, fleet_id, "erasure", params)
 
 
-@chores.every(60)
 def enforce_retention(db: Connection) -> None:
     """Whole UTC days go at once, so that driver models are refitted once a day at most."""
     days = fleets.c.settings["retention_days"].as_integer()
@@ -73,7 +74,7 @@ def enforce_retention(db: Connection) -> None:
         until_s = (time.time() // DAY_S - retention_days) * DAY_S
         if batches.any_before(db, fleet_id, until_s) or traces.unread(db, fleet_id, until_s):
             params = {"erase": Subject(until_s=until_s)._asdict(), "unread_before_s": until_s}
-            jobs.submit(db, fleet_id, ERASURE, params)
+            jobs.submit(db, fleet_id, "erasure", params)
 
 
 def _erase(db: Connection, job: Job, payload: Json) -> Json:
@@ -146,7 +147,7 @@ def _sweep(db: Connection, job: Job, payload: Json) -> Json:
     return {"discarded_uploads": discarded}
 
 
-def _summarise(db: Connection, job: Job) -> ErasureResult:
+def summarise(db: Connection, job: Job) -> ErasureResult:
     return ErasureResult(
         fixes=job.results(db, "erase")[0]["fixes"],
         discarded_uploads=job.results(db, "sweep")[0]["discarded_uploads"],
@@ -154,13 +155,6 @@ def _summarise(db: Connection, job: Job) -> ErasureResult:
     )
 
 
-_FIRST = [
-    Stage("erase", _erase),
-    Stage("cut", derivation.cut, lambda db, job: job.results(db, "erase")[0]["cuts"]),
-]
-ERASURE = Kind(
-    "erasure",
-    lambda: [*_FIRST, *pipeline.stages(), Stage("sweep", _sweep)],
-    ErasureResult,
-    _summarise,
-)
+ERASE = Stage("erase", _erase)
+CUT = Stage("cut", derivation.cut, lambda db, job: job.results(db, "erase")[0]["cuts"])
+SWEEP = Stage("sweep", _sweep)

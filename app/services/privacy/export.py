@@ -9,17 +9,18 @@ import pyarrow as pa
 from geoalchemy2 import Geometry
 from sqlalchemy import JSON, Connection, LargeBinary, Table, Text, Uuid, select
 
-from app.db.engine import among, transaction
+from app.db.engine import transaction
+from app.db.queries import among
 from app.db.tables.base import metadata
 from app.db.tables.live import open_trips
 from app.db.tables.trajectories import trajectories
-from app.services import export, pipeline
 from app.services.drivers import answers
 from app.services.drivers.models import Using
 from app.services.errors import NotFound, not_found
 from app.services.live import provisional
-from app.services.stored import load_trajectories
-from app.services.trajectories import Filter
+from app.services.trips import changes, export
+from app.services.trips.stored import load_trajectories
+from app.services.trips.trajectories import Filter
 from odograph.spreadsheet import csv_parts
 from odograph.trajectories import Trajectories
 
@@ -72,7 +73,7 @@ def _trips(db: Connection, fleet_id: int, ids: list[int]) -> Iterator[Trajectori
     """A trip that is under way is stored only as it was when it opened, so it is derived afresh."""
     under_way = select(open_trips.c.trajectory_id).where(among(open_trips.c.trajectory_id, ids))
     so_far = {id: provisional.so_far(db, fleet_id, id) for id in db.scalars(under_way).all()}
-    for step in pipeline.in_batches(db, [id for id in ids if not so_far.get(id)]):
+    for step in changes.in_batches(db, [id for id in ids if not so_far.get(id)]):
         yield load_trajectories(db, fleet_id, step["ids"])
     for id, matched in so_far.items():
         if matched:

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, func, select, union_all
 
-from app.db.engine import among
+from app.db.queries import among, seconds
 from app.db.tables.trajectories import trajectories
 from app.db.tables.uploads import fix_batches, roster, vehicles
 from app.services.intake.batches import Window
@@ -71,10 +71,6 @@ def _with_driver(db: Connection, fleet_id: int, driver_id: str) -> list[Window]:
     return [
         Window(name, *gap) for name, spans in had.items() for gap in _gaps_met(kept[name], spans)
     ]
-
-
-def seconds(time: Any) -> Any:
-    return func.date_part("epoch", time)
 
 
 def _by_vehicle(rows: Iterable[Any]) -> dict[str, list[tuple[float, float]]]:

@@ -9,17 +9,17 @@ import pyarrow.parquet as pq
 from sqlalchemy import Connection, Text, delete, exists, func, literal, or_, select, text, update
 from sqlalchemy.dialects.postgresql import JSONB, JSONPATH
 
-from app.db.engine import among
+from app.db.queries import among
 from app.db.tables.base import metadata
 from app.db.tables.drivers import place_names
 from app.db.tables.jobs import jobs, steps
 from app.db.tables.uploads import fix_batches, rejected_rows, uploads, vehicles
-from app.services import pipeline
 from app.services.drivers.models import load_models, named_places
 from app.services.intake.batches import WINDOWS, Window, bound
 from app.services.intake.uploads import drop
 from app.services.jobs import Job
 from app.services.privacy.spans import Subject
+from app.services.trips import changes
 
 _DERIVED = ("fix_batches", "trajectories", "roster")
 _u = uploads.c
@@ -96,7 +96,7 @@ def sweep_records(db: Connection, job: Job, subject: Subject, spans: list[Window
 
 def _drop_names_of_lost_places(db: Connection, job: Job) -> None:
     """A name outlasts any model, but must not outlast the erasure of every visit to its place."""
-    theirs = among(place_names.c.driver_id, pipeline.touched(db, job).drivers)
+    theirs = among(place_names.c.driver_id, changes.touched(db, job).drivers)
     named = select(place_names.c.driver_id).filter_by(fleet_id=job.fleet_id).where(theirs)
     kept = [
         row_id

@@ -9,24 +9,26 @@ import numpy as np
 import pandas as pd
 from sqlalchemy import ColumnElement, Connection, delete, exists, select
 
-from app.db.engine import among, copy
+from app.db.bulk import copy
+from app.db.queries import among
 from app.db.tables.behaviour import active_behaviour_models
 from app.db.tables.jobs import jobs as job_table
 from app.db.tables.scoring import dismissals, limit_corrections, trip_events, trip_scores
 from app.db.tables.trajectories import trajectories
-from app.services import jobs, pipeline
+from app.services import jobs
 from app.services.behaviour import models
-from app.services.behaviour.labels import RELABEL
 from app.services.fleet_settings import settings_of
 from app.services.intake.batches import merged_ids
 from app.services.jobs import Job, Json, Stage, batched
 from app.services.scoring import baselines
-from app.services.stored import bytes_by_group
+from app.services.trips import changes
+from app.services.trips.stored import bytes_by_group
 from odograph.arrays import Array
 from odograph.events import EVENT_LIMIT_SOURCES, KINDS, Correction, Dismissal, Review
 from odograph.localtime import timestamps
 from odograph.matching.matched import Matched
 from odograph.scoring import Assessment, ScoreParams
+from odograph.units import KMH_PER_MPS
 
 DIRECTIONS = {"forward": (False,), "backward": (True,), "both": (False, True)}
 _t, _s, _d, _c = trajectories.c, trip_scores.c, dismissals.c, limit_corrections.c
@@ -81,7 +83,7 @@ def review_of(db: Connection, fleet_id: int, matched: Matched) -> tuple[Review, 
     }
     query = select(limit_corrections).filter_by(fleet_id=fleet_id, undone_at=None).order_by(_c.id)
     corrections = [
-        Correction(row.way_id, backward, row.limit_kmh / 3.6)
+        Correction(row.way_id, backward, row.limit_kmh / KMH_PER_MPS)
         for row in db.execute(query)
         for backward in DIRECTIONS[row.direction]
     ]
@@ -108,14 +110,14 @@ def _plan(db: Connection, job: Job) -> list[Json]:
     if standard is None:
         return []
     if touched or job.adds_fixes:
-        return pipeline.in_batches(db, touched, standard.unmet)
+        return changes.in_batches(db, touched, standard.unmet)
     sizes = select(_t.id, _t.fix_count).join(trip_scores, _s.trajectory_id == _t.id)
     sizes = sizes.where(_s.fleet_id == job.fleet_id, standard.outdated).order_by(_t.id)
     return [{"ids": batch} for batch in batched(db.execute(sizes).all())]
 
 
 def _assess(db: Connection, job: Job, payload: Json) -> Json:
-    fleet_id, held = job.fleet_id, pipeline.hold(db, payload["ids"])
+    fleet_id, held = job.fleet_id, changes.hold(db, payload["ids"])
     models.hold_active(db, fleet_id)
     standard = Standard.of(db, fleet_id)
     if standard is None:
@@ -143,20 +145,19 @@ def _assess(db: Connection, job: Job, payload: Json) -> Json:
     return {"scored": count}
 
 
-def _follow_up(db: Connection, job: Job) -> list[Json]:
+def follow_up(db: Connection, job: Job) -> None:
     """Older trips follow a new model in a job of their own, unless one is already due to."""
     standard, j = Standard.of(db, job.fleet_id), job_table.c
     if standard is None:
-        return []
+        return
     behind = exists().where(_s.fleet_id == job.fleet_id, standard.outdated, _s.version > 0)
-    due = exists().where(j.fleet_id == job.fleet_id, j.kind == RELABEL.name, j.id != job.id)
+    due = exists().where(j.fleet_id == job.fleet_id, j.kind == "relabel", j.id != job.id)
     if db.scalar(select(behind & ~due.where(j.state.in_(jobs.UNFINISHED)))):
-        jobs.submit(db, job.fleet_id, RELABEL, {}, parent=job)
-    return []
+        jobs.submit(db, job.fleet_id, "relabel", {}, parent=job)
 
 
 def _touched(db: Connection, job: Job) -> list[int]:
-    return pipeline.touched(db, job).trajectories
+    return changes.touched(db, job).trajectories
 
 
 def _ways(matched: Matched) -> list[bytes]:
@@ -183,8 +184,8 @@ def _event_rows(found: Assessment, dismissal_ids: list[int]) -> dict[str, Any]:
         "lat": _rounded(table["lat"], 7),
         "lon": _rounded(table["lon"], 7),
         "distance_m": _rounded(table["distance_m"], 1),
-        "speed_kmh": _rounded(3.6 * table["speed_mps"], 1),
-        "limit_kmh": _rounded(3.6 * table["limit_mps"], 1),
+        "speed_kmh": _rounded(KMH_PER_MPS * table["speed_mps"], 1),
+        "limit_kmh": _rounded(KMH_PER_MPS * table["limit_mps"], 1),
         "limit_source": [[*EVENT_LIMIT_SOURCES, None][k] for k in table["limit_source"].tolist()],
         "acceleration_mps2": _rounded(table["acceleration_mps2"], 2),
         "way_id": [None if way_id == -1 else way_id for way_id in table["way_id"].tolist()],
@@ -205,6 +206,3 @@ def _rounded(values: Array, digits: int) -> list[float | None]:
 
 BASELINES = Stage("baselines", _fit_baselines, _plan_baselines, weight=0.5)
 SCORE = Stage("score", _assess, _plan)
-pipeline.add(35, BASELINES)
-pipeline.add(40, SCORE)
-pipeline.add(45, Stage("rescore later", lambda db, job, payload: None, _follow_up, weight=0))

@@ -7,11 +7,13 @@ from uuid import UUID
 import numpy as np
 from sqlalchemy import Connection, exists, func, insert, select
 
-from app.db.engine import fetch, lock, transaction
+from app.db.bulk import fetch
+from app.db.engine import lock, transaction
+from app.db.queries import seconds
 from app.db.tables.scoring import score_models
 from app.db.tables.trajectories import analyses, trajectories
-from app.services import stored
 from app.services.jobs import batched
+from app.services.trips import stored
 from odograph.matching.matched import Matched
 from odograph.ragged import Ragged
 from odograph.scoring import ScoreModel, ScoreParams
@@ -58,7 +60,7 @@ def load(model_id: UUID) -> ScoreModel:
 
 def _sample(db: Connection, fleet_id: int) -> Iterator[Matched]:
     """Their digests pick the trips, so the order of arrival does not."""
-    size = func.least(_t.fix_count, func.date_part("epoch", _t.end - _t.start) / 15 + 1)
+    size = func.least(_t.fix_count, seconds(_t.end - _t.start) / 15 + 1)
     order = _t.digest, _t.driver_id, _t.id
     rows = select(
         _t.id,

@@ -1,19 +1,20 @@
 """Reading events: as a list, as a file, and gathered into hot spots."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 import pyarrow as pa
-from sqlalchemy import ColumnElement, Connection, Select, case, func, select, tuple_
+from sqlalchemy import ColumnElement, Connection, Select, case, func, select
 
 from app.db.engine import transaction
+from app.db.queries import Cursor, dicts, page
 from app.db.tables.networks import road_ways
 from app.db.tables.scoring import trip_events
 from app.db.tables.trajectories import analyses, trajectories
 from app.services.errors import not_found
 from app.services.jobs import Json
-from app.services.trajectories import Filter
+from app.services.trips.trajectories import Filter
 from odograph.events import KINDS
 from odograph.geo import METRES_PER_DEGREE
 
@@ -71,18 +72,11 @@ class Choice:
         return found
 
 
-def listing(
-    fleet_id: int, choice: Choice, order: Order, after: Sequence[Any] | None, limit: int
-) -> list[Json]:
+def listing(fleet_id: int, choice: Choice, order: Order, after: Cursor, limit: int) -> list[Json]:
     """The earliest first, or the worst."""
-    key, query = tuple_(_e[order], _e.id), _rows().where(*choice.conditions(fleet_id)).limit(limit)
-    if order == "start":
-        query = query.order_by(_e.start, _e.id).where(*[key > tuple(after)] if after else [])
-    else:
-        query = query.order_by(_e.severity.desc(), _e.id.desc())
-        query = query.where(*[key < tuple(after)] if after else [])
-    with transaction() as db:
-        return [_described(row._asdict()) for row in db.execute(query)]
+    query = _rows().where(*choice.conditions(fleet_id))
+    query = page(query, (_e[order], _e.id), after, limit, descending=order == "severity")
+    return list(map(_described, dicts(query)))
 
 
 def find(db: Connection, fleet_id: int, event_id: int) -> Json:
@@ -125,18 +119,14 @@ def hot_spots(fleet_id: int, choice: Choice, size_m: float, rows: slice) -> list
         *(func.max(e[name]).label(side) for name, side in (("lon", "east"), ("lat", "north"))),
     )
     spots = spots.group_by(e.row, e.col).order_by(severity.desc(), e.row, e.col)
-    page = spots.slice(rows.start, rows.stop).subquery()
-    query = select(page, _road_name(page.c)).order_by(
-        page.c.severity.desc(), page.c.lat, page.c.lon
-    )
-    with transaction() as db:
-        found = [spot._asdict() for spot in db.execute(query)]
+    shown = spots.slice(rows.start, rows.stop).subquery().c
+    query = select(*shown, _road_name(shown)).order_by(shown.severity.desc(), shown.lat, shown.lon)
     return [
         spot
         | {name: round(spot[name], 6) for name in ("lat", "lon", "severity")}
         | {"kinds": {kind: spot[kind] for kind in KINDS if spot[kind]}}
         | {"bbox": [spot[side] for side in ("west", "south", "east", "north")]}
-        for spot in found
+        for spot in dicts(query)
     ]
 
 

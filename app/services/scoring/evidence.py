@@ -4,7 +4,8 @@ import numpy as np
 import pandas as pd
 from sqlalchemy import select
 
-from app.db.engine import among, transaction
+from app.db.engine import transaction
+from app.db.queries import among
 from app.db.tables.scoring import trip_events, trip_scores
 from app.db.tables.trajectories import trajectories
 from app.services.errors import Conflict
@@ -14,7 +15,7 @@ from app.services.jobs import Json
 from app.services.scoring import baselines
 from app.services.scoring.assessing import review_of
 from app.services.scoring.scorecards import Period, ledger
-from app.services.trajectories import require_analysed
+from app.services.trips.trajectories import require_analysed
 from odograph.events import KINDS
 from odograph.scoring import PARTS, apportion
 from odograph.scoring.params import PACE, SLOW_ZONES

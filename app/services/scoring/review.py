@@ -1,6 +1,5 @@
 """Dismissing events and correcting limits. A decision is undone, never deleted."""
 
-from collections.abc import Sequence
 from typing import Any, Literal
 from uuid import UUID
 
@@ -18,6 +17,7 @@ from sqlalchemy import (
 )
 
 from app.db.engine import transaction
+from app.db.queries import Cursor, dicts, page
 from app.db.tables.fleets import api_keys
 from app.db.tables.networks import networks, road_ways
 from app.db.tables.scoring import dismissals, limit_corrections, trip_scores
@@ -26,7 +26,7 @@ from app.services import jobs
 from app.services.access import Caller
 from app.services.errors import not_found
 from app.services.intake.batches import merged_ids
-from app.services.jobs import Job, Json, Kind, Stage
+from app.services.jobs import Job, Json, Stage
 from app.services.scoring import assessing, events
 
 Decision = Literal["dismissal", "limit_correction"]
@@ -79,15 +79,11 @@ def get(fleet_id: int, decision: Decision, decision_id: int) -> Json:
         return _find(db, fleet_id, decision, decision_id)
 
 
-def listing(
-    fleet_id: int, decision: Decision, after: Sequence[Any] | None, limit: int
-) -> list[Json]:
+def listing(fleet_id: int, decision: Decision, after: Cursor, limit: int) -> list[Json]:
     """Newest first, the undone too."""
     table = _TABLES[decision]
-    query = select(table).filter_by(fleet_id=fleet_id).order_by(table.c.id.desc()).limit(limit)
-    with transaction() as db:
-        rows = db.execute(query.where(table.c.id < after[0]) if after else query)
-        return [row._asdict() for row in rows]
+    query = select(table).filter_by(fleet_id=fleet_id)
+    return dicts(page(query, [table.c.id], after, limit, descending=True))
 
 
 def _find(db: Connection, fleet_id: int, decision: str, decision_id: int) -> Json:
@@ -108,7 +104,7 @@ def _record(db: Connection, caller: Caller, table: Table, row: Json) -> int:
 
 
 def _apply(db: Connection, fleet_id: int, decision: Decision, decision_id: int) -> UUID:
-    return jobs.submit(db, fleet_id, REVIEW, {"decision": decision, "decision_id": decision_id})
+    return jobs.submit(db, fleet_id, "review", {"decision": decision, "decision_id": decision_id})
 
 
 def _outdate(db: Connection, job: Job, payload: Json) -> Json:
@@ -130,12 +126,10 @@ def _outdate(db: Connection, job: Job, payload: Json) -> Json:
     return {"trajectories": list(db.scalars(marked.returning(_s.trajectory_id)))}
 
 
-def _summarise(db: Connection, job: Job) -> ReviewResult:
+def summarise(db: Connection, job: Job) -> ReviewResult:
     url = f"/v1/{job.params['decision'].replace('_', '-')}s/{job.params['decision_id']}"
     count = len(job.results(db, "review")[0].get("trajectories", ()))
     return ReviewResult(**job.params, url=url, trajectories=count)
 
 
-REVIEW = Kind(
-    "review", lambda: [Stage("review", _outdate), assessing.SCORE], ReviewResult, _summarise
-)
+OUTDATE = Stage("review", _outdate)

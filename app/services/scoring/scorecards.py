@@ -11,7 +11,9 @@ import pyarrow as pa
 from sqlalchemy import ColumnElement, Connection, exists, func, select
 
 from app import VERSION
-from app.db.engine import fetch, transaction
+from app.db.bulk import fetch
+from app.db.engine import transaction
+from app.db.queries import seconds
 from app.db.tables.scoring import trip_scores
 from app.db.tables.trajectories import trajectories
 from app.services.errors import not_found
@@ -24,7 +26,7 @@ from odograph.scoring.risk import SUMS
 
 Step = Literal["day", "week", "month"]
 _s = trip_scores.c
-_MOMENTS = moments(_s.measured_m, _s.risk, func.date_part("epoch", _s.start))
+_MOMENTS = moments(_s.measured_m, _s.risk, seconds(_s.start))
 _SUMS = {"trips": func.count()} | {name: func.sum(_s[name]) for name in SUMS}
 _SUMS |= {name: func.sum(term) for name, term in _MOMENTS.items()}
 _PART_FIELDS = {

@@ -8,11 +8,11 @@ from typing import NamedTuple
 import numpy as np
 from sqlalchemy import Connection, func, select
 
-from app.db.engine import among
+from app.db.queries import among
 from app.db.tables.trajectories import trajectories
 from app.services.drivers.models import load_models
 from app.services.jobs import Json
-from app.services.stored import load_trajectories
+from app.services.trips.stored import load_trajectories
 from odograph.arrays import Ints
 from odograph.errors import InputError
 from odograph.ragged import Ragged

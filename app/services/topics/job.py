@@ -1,4 +1,4 @@
-"""The follow-up job that fits topics, and the stage of every upload that starts it.
+"""The follow-up job that fits topics.
 
 It takes whichever drivers are due when it runs, so a burst of uploads costs one fit. No driver's
 model is locked while topics are being fitted.
@@ -12,13 +12,15 @@ from pydantic import BaseModel, Field
 from sqlalchemy import Connection, Row, Select, case, delete, func, select
 from sqlalchemy.dialects.postgresql import insert
 
-from app.db.engine import among, lock
+from app.db.engine import lock
+from app.db.queries import among
 from app.db.tables.drivers import driver_models
 from app.db.tables.topics import driver_topics, fleet_topics
-from app.services import jobs, pipeline
+from app.services import jobs
 from app.services.fleet_settings import settings_of
-from app.services.jobs import Job, Json, Kind, Stage
+from app.services.jobs import Job, Json, Stage
 from app.services.topics import fitting
+from app.services.trips import changes
 from odograph.topics import FleetTopics, TopicParams
 
 FLEET_SAMPLE_DRIVERS = 200
@@ -39,15 +41,14 @@ class TopicsResult(BaseModel):
     fleet_topics_fitted: bool
 
 
-def _follow(db: Connection, job: Job) -> list[Json]:
+def follow_up(db: Connection, job: Job) -> None:
     shared = _shared(db, job)
     if (
-        pipeline.touched(db, job).drivers
+        changes.touched(db, job).drivers
         or (shared and _params(shared) != settings_of(db, job.fleet_id).topics)
         or db.scalar(select(_due(job).exists()))
     ):
-        jobs.submit(db, job.fleet_id, TOPICS, {}, parent=job)
-    return []
+        jobs.submit(db, job.fleet_id, "topics", {}, parent=job)
 
 
 def _fit_fleet(db: Connection, job: Job, payload: Json) -> Json:
@@ -123,13 +124,12 @@ def _params(shared: Row[Any]) -> TopicParams:
     return TopicParams.from_json(shared.params)
 
 
-def _summarise(db: Connection, job: Job) -> TopicsResult:
+def summarise(db: Connection, job: Job) -> TopicsResult:
     return TopicsResult(
         drivers=sum(step["fitted"] for step in job.results(db, "driver topics")),
         fleet_topics_fitted=any(step["fitted"] for step in job.results(db, "fleet topics")),
     )
 
 
-_STAGES = Stage("fleet topics", _fit_fleet), Stage("driver topics", _fit_drivers, _plan_drivers, 4)
-TOPICS = Kind("topics", lambda: _STAGES, TopicsResult, _summarise)
-pipeline.add(60, Stage("topics", lambda db, job, payload: None, _follow, weight=0))
+FIT_FLEET = Stage("fleet topics", _fit_fleet)
+FIT_DRIVERS = Stage("driver topics", _fit_drivers, _plan_drivers, weight=4)

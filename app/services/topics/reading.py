@@ -1,6 +1,5 @@
 """Stored topics, as replies."""
 
-from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,6 +7,7 @@ import pandas as pd
 from sqlalchemy import Row, Select, select
 
 from app.db.engine import transaction
+from app.db.queries import Cursor, dicts, page
 from app.db.tables.drivers import driver_models
 from app.db.tables.topics import driver_topics, fleet_topics
 from app.services.drivers.models import STATES_PER_MODEL
@@ -123,17 +123,14 @@ def topics_of(model: Topics | None, rows: slice) -> list[Json]:
     ]
 
 
-def profiles(fleet_id: int, after: Sequence[Any] | None, limit: int) -> list[Json]:
-    query = _profiles(fleet_id).limit(limit)
-    with transaction() as db:
-        rows = db.execute(query.where(_m.driver_id > after[0]) if after else query)
-        return [row._asdict() for row in rows]
+def profiles(fleet_id: int, after: Cursor, limit: int) -> list[Json]:
+    return dicts(page(_profiles(fleet_id), [_m.driver_id], after, limit))
 
 
 def similar(fleet_id: int, driver_id: str, rows: slice) -> list[Json]:
     """The other drivers, nearest first."""
     with transaction() as db:
-        everyone = db.execute(_profiles(fleet_id)).all()
+        everyone = db.execute(_profiles(fleet_id).order_by(_m.driver_id)).all()
     own = [row.shares for row in everyone if row.driver_id == driver_id]
     if not own:
         raise Conflict("no_topics", of_driver(fleet_id, driver_id).row.reason or NOT_YET)
@@ -147,5 +144,4 @@ def _profiles(fleet_id: int) -> Select[Any]:
         select(_m.driver_id, _f.id.label("model_id"), _d.profile.label("shares"))
         .select_from(DRIVERS)
         .where(_m.fleet_id == fleet_id, _d.fleet_topics_id == _f.id, _d.profile.is_not(None))
-        .order_by(_m.driver_id)
     )

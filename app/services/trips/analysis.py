@@ -2,12 +2,14 @@
 
 from sqlalchemy import Connection, delete, update
 
-from app.db.engine import among, copy
+from app.db.bulk import copy
+from app.db.queries import among
 from app.db.tables.trajectories import analyses, trajectories
-from app.services import networks, pipeline, shapes
+from app.services import networks, shapes
 from app.services.fleet_settings import settings_of
 from app.services.jobs import Job, Json, Stage
-from app.services.stored import load_trajectories
+from app.services.trips import changes
+from app.services.trips.stored import load_trajectories
 from odograph.behaviour import observe
 from odograph.slicing import slices
 
@@ -15,11 +17,11 @@ _OUTDATED = ~trajectories.c.analysed
 
 
 def _plan(db: Connection, job: Job) -> list[Json]:
-    return pipeline.in_batches(db, pipeline.touched(db, job).trajectories, _OUTDATED)
+    return changes.in_batches(db, changes.touched(db, job).trajectories, _OUTDATED)
 
 
 def _analyse(db: Connection, job: Job, payload: Json) -> None:
-    ids = pipeline.hold(db, payload["ids"], _OUTDATED)
+    ids = changes.hold(db, payload["ids"], _OUTDATED)
     if not ids:
         return
     matched, network_ids = networks.match(
@@ -46,4 +48,4 @@ def _analyse(db: Connection, job: Job, payload: Json) -> None:
     db.execute(update(trajectories).where(among(trajectories.c.id, ids)).values(analysed=True))
 
 
-pipeline.add(10, Stage("match", _analyse, _plan, weight=4))
+MATCH = Stage("match", _analyse, _plan, weight=4)

@@ -7,17 +7,18 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-from sqlalchemy import Connection, exists, select, tuple_
+from sqlalchemy import Connection, exists, select
 
 from app.db.engine import transaction
+from app.db.queries import page
 from app.db.tables.behaviour import slice_labels
 from app.db.tables.trajectories import analyses, trajectories
 from app.services import weather
 from app.services.behaviour import labels
 from app.services.frames import kmh
-from app.services.stored import load_slices
 from app.services.table_formats import FORMATS, FormatName
-from app.services.trajectories import Filter
+from app.services.trips.stored import load_slices
+from app.services.trips.trajectories import Filter
 from odograph.arrays import Bools
 from odograph.feature_extraction import features
 from odograph.slicing import Slices, slices
@@ -72,9 +73,7 @@ def _next_batch(db: Connection, fleet_id: int, wanted: Wanted, after: Any) -> tu
         query = query.where(
             exists().where(judged.trajectory_id == _t.id, judged.abnormal_count > 0)
         )
-    if after:
-        query = query.where(tuple_(_t.start, _t.id) > after)
-    rows = db.execute(query.order_by(_t.start, _t.id).limit(_BATCH_TRIPS)).all()
+    rows = db.execute(page(query, (_t.start, _t.id), after, _BATCH_TRIPS)).all()
     load = np.cumsum([max(r.slice_count / BATCH_SLICES, r.fix_count / BATCH_FIXES) for r in rows])
     rows = rows[: int(np.searchsorted(load, 1)) + 1]
     return [row.id for row in rows], tuple(rows[-1][:2]) if rows else None

@@ -15,7 +15,8 @@ from app import queue
 from app.db.engine import engine, transaction
 from app.db.tables.jobs import jobs, steps
 from app.services.errors import TRANSIENT, deadlock, disk_full
-from app.services.jobs import Job, advance, halt, kinds, note_change
+from app.services.jobs.model import Job, kind_named
+from app.services.jobs.scheduling import advance, halt, note_change
 from odograph.errors import InputError
 
 MAX_ATTEMPTS = 10
@@ -105,7 +106,7 @@ def _attempt(db: Connection, step_id: int) -> None:
 
 
 def _run(db: Connection, job: Job, step: Row[Any]) -> None:
-    stage = next(stage for stage in kinds()[job.kind].stages() if stage.name == step.stage)
+    stage = next(stage for stage in kind_named(job.kind).stages if stage.name == step.stage)
     began = time.monotonic()
     _running.set(step.id)
     with transaction(db):

@@ -10,14 +10,16 @@ import shapely
 from pydantic import BaseModel, Field
 from sqlalchemy import Connection, func, or_, select
 
-from app.db.engine import among, transaction
+from app.db.engine import transaction
+from app.db.queries import among
 from app.db.tables.networks import networks
 from app.db.tables.trajectories import trajectories
-from app.services import files, jobs, pipeline
+from app.services import files, jobs
 from app.services.errors import Forbidden
-from app.services.jobs import FollowUp, Job, Json, Kind, Stage
+from app.services.jobs import FollowUp, Job, Json, Stage
 from app.services.networks import areas, catalogue, downloads, graphs, missing
 from app.services.networks.settings import RoadSettings
+from app.services.trips import changes
 from odograph.errors import InputError
 from odograph.roads import read_ways
 from odograph.roads.sources import file_kind
@@ -52,7 +54,7 @@ def upload(fleet_id: int, name: str, content: IO[bytes]) -> UUID:
     content.seek(0)
     with transaction() as db:
         file_id = files.store(db, fleet_id, name, content)
-        return jobs.submit(db, fleet_id, NETWORK, {"file_id": str(file_id), "name": name})
+        return jobs.submit(db, fleet_id, "network", {"file_id": str(file_id), "name": name})
 
 
 def fetch(fleet_id: int, wanted: Json) -> UUID:
@@ -61,13 +63,13 @@ def fetch(fleet_id: int, wanted: Json) -> UUID:
         detail = "The operator has turned fetching off. Upload an OpenStreetMap extract instead."
         raise Forbidden("fetching_off", detail)
     with transaction() as db:
-        return jobs.submit(db, fleet_id, NETWORK, {"fetch": wanted})
+        return jobs.submit(db, fleet_id, "network", {"fetch": wanted})
 
 
 def remove(fleet_id: int, network_id: UUID) -> UUID:
     catalogue.get(fleet_id, network_id)
     with transaction() as db:
-        return jobs.submit(db, fleet_id, NETWORK, {"delete": str(network_id)})
+        return jobs.submit(db, fleet_id, "network", {"delete": str(network_id)})
 
 
 def _if_asked(parameter: str) -> Any:
@@ -156,22 +158,22 @@ def _invalidate(db: Connection, job: Job, _: Json) -> Json:
     extent = trajectories.c.extent
     geometries = (func.ST_GeomFromEWKB(bytes.fromhex(area)) for area in changed)
     covered = or_(*(func.ST_Intersects(extent, area) for area in geometries))
-    return pipeline.invalidate(db, job.fleet_id, covered)
+    return changes.invalidate(db, job.fleet_id, covered)
 
 
-def _summarise(db: Connection, job: Job) -> NetworkResult:
+def summarise(db: Connection, job: Job) -> NetworkResult:
     rows = db.execute(catalogue.summaries(job.fleet_id).where(_added(db, job, only_new=False)))
     results = job.results(db)
     return NetworkResult(
         networks=[Network(**row._asdict()) for row in rows],
         new_networks=sum(result["network"]["new"] for result in results if "network" in result),
         skipped=[result["skipped"] for result in results if "skipped" in result],
-        trajectories=len(pipeline.touched(db, job).trajectories),
+        trajectories=len(changes.touched(db, job).trajectories),
         follow_ups=job.follow_ups(db),
     )
 
 
-_STAGES = (
+STAGES = (
     Stage("delete", _delete, _if_asked("delete"), weight=0.1),
     Stage("locate", _locate, _if_asked("fetch"), weight=0.1),
     Stage("fetch roads", _fetch, _plan_fetch, weight=4),
@@ -179,4 +181,3 @@ _STAGES = (
     Stage("store roads", _store_ways, _plan_ways, weight=2),
     Stage("find trajectories", _invalidate, weight=0.1),
 )
-NETWORK = Kind("network", lambda: [*_STAGES, *pipeline.stages()], NetworkResult, _summarise)

@@ -8,7 +8,8 @@ import numpy as np
 import pandas as pd
 from sqlalchemy import Connection, select
 
-from app.db.engine import among, fetch
+from app.db.bulk import fetch
+from app.db.queries import among
 from app.db.tables.trajectories import analyses, trajectories
 from app.db.tables.uploads import vehicles
 from odograph.arrays import Array

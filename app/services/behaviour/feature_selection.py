@@ -10,7 +10,7 @@ from app.db.engine import transaction
 from app.services import jobs
 from app.services.behaviour.samples import require_slices, sampled_slices
 from app.services.frames import records
-from app.services.jobs import Job, Json, Kind, Stage
+from app.services.jobs import Job, Json, Stage
 from odograph.feature_selection import SelectionParams, select_features
 
 
@@ -56,7 +56,7 @@ class SelectionResult(BaseModel):
 def request(fleet_id: int, asked: SelectionRequest) -> UUID:
     with transaction() as db:
         require_slices(db, fleet_id)
-        return jobs.submit(db, fleet_id, SELECTION, asked.model_dump(mode="json"))
+        return jobs.submit(db, fleet_id, "feature_selection", asked.model_dump(mode="json"))
 
 
 def _select(db: Connection, job: Job, payload: Json) -> Json:
@@ -82,9 +82,4 @@ def _select(db: Connection, job: Job, payload: Json) -> Json:
     return SelectionResult.model_validate(result).model_dump()
 
 
-SELECTION = Kind(
-    "feature_selection",
-    lambda: [Stage("select", _select)],
-    SelectionResult,
-    lambda db, job: SelectionResult(**job.results(db)[0]),
-)
+SELECT = Stage("select", _select)

@@ -12,8 +12,8 @@ from app.services.frames import kmh, records
 from app.services.jobs import Json
 from app.services.live import provisional
 from app.services.live.rules import rules_of
-from app.services.stored import load_slices
-from app.services.trajectories import require_analysed
+from app.services.trips.stored import load_slices
+from app.services.trips.trajectories import require_analysed
 from odograph.behaviour import readable
 from odograph.behaviour.cascade import LEVELS
 from odograph.feature_extraction import FEATURE_NAMES, feature_matrix

@@ -1,4 +1,4 @@
-"""The stages that follow any change to trajectories, and what they have to work on.
+"""Which trajectories a job has changed, for its later stages to work on.
 
 Each stage plans from the stored state: of what the job touched, whatever still lacks its result.
 So jobs that overlap share their work, and none ends before that work is done.
@@ -9,20 +9,9 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import ColumnElement, Connection, select, update
 
-from app.db.engine import among
+from app.db.queries import among
 from app.db.tables.trajectories import trajectories
-from app.services.jobs import Job, Json, Stage, batched, kinds
-
-_STAGES: dict[int, Stage] = {}
-
-
-def add(position: int, stage: Stage) -> None:
-    _STAGES[position] = stage
-
-
-def stages() -> list[Stage]:
-    kinds()
-    return [stage for _, stage in sorted(_STAGES.items())]
+from app.services.jobs import Job, Json, batched
 
 
 class Touched(NamedTuple):

@@ -1,6 +1,6 @@
-"""Reading trajectories, their routes and the stops between them."""
+"""Finding trajectories, and reading their summaries and routes."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
@@ -11,35 +11,28 @@ import shapely
 from sqlalchemy import (
     ColumnElement,
     Connection,
-    Row,
     Select,
     case,
-    column,
     exists,
     func,
     or_,
     select,
-    table,
-    tuple_,
 )
 
-from app.db.engine import among, transaction
+from app.db.queries import Cursor, among, dicts, page, seconds
 from app.db.tables.live import live_vehicles, open_trips
 from app.db.tables.trajectories import analyses, trajectories
 from app.db.tables.uploads import fix_batches
 from app.services import shapes
 from app.services.errors import Conflict, not_found
 from app.services.jobs import Json
-from app.services.stored import load_matched
+from app.services.trips.stored import load_matched
 from odograph.matching import Matched
 from odograph.ragged import Ragged
 from odograph.slicing import DROP_REASONS, explain
 from odograph.units import DAY_S
 
 _t, _a = trajectories.c, analyses.c
-_STOPS = table(
-    "stops", *map(column, ("fleet_id", "vehicle_id", "kind", "start", "end", "lat", "lon"))
-)
 
 
 @dataclass(frozen=True)
@@ -76,7 +69,7 @@ class Filter:
 
 def from_upload(upload_id: UUID) -> ColumnElement[bool]:
     b = fix_batches.c
-    start_s, end_s = (func.date_part("epoch", time) for time in (_t.start, _t.end))
+    start_s, end_s = seconds(_t.start), seconds(_t.end)
     return exists().where(
         b.upload_id == upload_id,
         b.fleet_id == _t.fleet_id,
@@ -90,22 +83,17 @@ def from_upload(upload_id: UUID) -> ColumnElement[bool]:
 def listing(
     fleet_id: int,
     which: Filter,
-    after: Sequence[Any] | None,
+    after: Cursor,
     limit: int,
     newest_first: bool = False,
 ) -> list[Json]:
     """In order of start."""
-    query, key = _summaries().where(*which.conditions(fleet_id)), tuple_(_t.start, _t.id)
-    if after:
-        query = query.where(key < tuple(after) if newest_first else key > tuple(after))
-    order = (_t.start.desc(), _t.id.desc()) if newest_first else (_t.start, _t.id)
-    with transaction() as db:
-        return _described(db.execute(query.order_by(*order).limit(limit)).all())
+    query = _summaries().where(*which.conditions(fleet_id))
+    return _described(dicts(page(query, (_t.start, _t.id), after, limit, descending=newest_first)))
 
 
 def get(fleet_id: int, trajectory_id: int) -> Json:
-    with transaction() as db:
-        rows = db.execute(_summaries().where(_t.fleet_id == fleet_id, _t.id == trajectory_id)).all()
+    rows = dicts(_summaries().where(_t.fleet_id == fleet_id, _t.id == trajectory_id))
     if not rows:
         raise not_found("trajectory", trajectory_id)
     return _described(rows)[0]
@@ -113,7 +101,7 @@ def get(fleet_id: int, trajectory_id: int) -> Json:
 
 def summaries_of(db: Connection, fleet_id: int, ids: Iterable[int]) -> list[Json]:
     query = _summaries().where(_t.fleet_id == fleet_id, among(_t.id, ids)).order_by(_t.start)
-    return _described(db.execute(query).all())
+    return _described([row._asdict() for row in db.execute(query)])
 
 
 def require_analysed(db: Connection, fleet_id: int, trajectory_id: int) -> None:
@@ -154,23 +142,6 @@ def route_of(trip: Matched) -> Json:
     return {"type": "Feature", "geometry": geometry, "properties": properties}
 
 
-def stops(fleet_id: int, which: Filter, after: Sequence[Any] | None, limit: int) -> list[Json]:
-    """By vehicle, then start."""
-    s = _STOPS.c
-    query = select(_STOPS).where(s.fleet_id == fleet_id).order_by(s.vehicle_id, s.start)
-    if which.vehicle_id is not None:
-        query = query.where(s.vehicle_id == which.vehicle_id)
-    if which.since:
-        query = query.where(s.end >= which.since)
-    if which.until:
-        query = query.where(s.start < which.until)
-    if after:
-        query = query.where(s.vehicle_id >= after[0], tuple_(s.vehicle_id, s.start) > tuple(after))
-    with transaction() as db:
-        rows = db.execute(query.limit(limit)).all()
-    return [{**row._asdict(), "duration_s": (row.end - row.start).total_seconds()} for row in rows]
-
-
 def _summaries() -> Select[Any]:
     v, provisional = live_vehicles.c, exists().where(open_trips.c.trajectory_id == _t.id)
     live = select(live_vehicles).where(v.fleet_id == _t.fleet_id, v.vehicle_id == _t.vehicle_id)
@@ -194,8 +165,7 @@ def _summaries() -> Select[Any]:
     ).select_from(trajectories.outerjoin(analyses))
 
 
-def _described(rows: Sequence[Row[Any]]) -> list[Json]:
-    items = [row._asdict() for row in rows]
+def _described(items: list[Json]) -> list[Json]:
     analysed = [item for item in items if item["slice_outcomes"]]
     outcomes = Ragged.unpack(item["slice_outcomes"] for item in analysed)
     for k, item in enumerate(analysed):

@@ -1,0 +1,57 @@
+"""Parts of queries that many services need."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from sqlalchemy import (
+    ARRAY,
+    BigInteger,
+    ColumnElement,
+    Integer,
+    Select,
+    any_,
+    func,
+    literal,
+    tuple_,
+)
+from sqlalchemy.types import UserDefinedType
+
+from app.db.engine import transaction
+
+Query = Select[*tuple[Any, ...]]
+Cursor = Sequence[Any] | None  # the sort key of the last row of the page before
+
+
+class _Untyped(UserDefinedType[str]):
+    cache_ok = True
+
+
+def among(column: ColumnElement[Any], values: Iterable[Any]) -> ColumnElement[bool]:
+    """`column IN values` with one parameter, however many values there are."""
+    if isinstance(column.type, Integer):  # psycopg writes a list of numbers ten times more slowly
+        # Untyped, or PostgreSQL would take it as text and parse it again for every row.
+        numbers = literal("{" + ",".join(map(str, values)) + "}", _Untyped())
+        return column == any_(numbers.cast(ARRAY(BigInteger)))
+    return column == any_(literal(list(values), ARRAY(column.type)))
+
+
+def seconds(value: Any) -> ColumnElement[Any]:
+    """A time as Unix seconds, or an interval as its seconds."""
+    return func.date_part("epoch", value)
+
+
+def page(
+    query: Query, key: Sequence[Any], after: Cursor, limit: int, *, descending: bool = False
+) -> Query:
+    """The rows that follow the cursor, in the order of the key's columns."""
+    if after:
+        query = query.where(
+            tuple_(*key) < tuple(after) if descending else tuple_(*key) > tuple(after)
+        )
+    return query.order_by(*(column.desc() if descending else column for column in key)).limit(limit)
+
+
+def dicts(query: Query) -> list[dict[str, Any]]:
+    """The rows of a query that needs no other in its transaction."""
+    with transaction() as db:
+        return [row._asdict() for row in db.execute(query)]

@@ -1,0 +1,1 @@
+"""Stored trajectories: matching and slicing them, and reading them back."""
