@@ -43,8 +43,8 @@ def assemble(
     lines: Lines, restrictions: Iterable[Restriction] = (), implicit_limits: ImplicitLimits = None
 ) -> Ways:
     """Keep the roads, in order of id, with each unbroken piece as an entry of its own."""
-    kinds = np.array([classify(tags) for tags in lines.tag_sets], np.int16).reshape(-1, 2)
-    nodes, line = _unbroken_pieces(lines.nodes, kinds[lines.tag_set, 0] >= 0)
+    road_class, flags = np.array(list(map(classify, lines.tag_sets)), np.int16).reshape(-1, 2).T
+    nodes, line = _unbroken_pieces(lines.nodes, road_class[lines.tag_set] >= 0)
     if not len(line):
         detail = "There are no roads in this. Use an OpenStreetMap extract with highway tags."
         raise InputError("no_roads", detail)
@@ -60,8 +60,8 @@ def assemble(
     return Ways(
         nodes=nodes,
         way_id=way_id,
-        road_class=kinds[tag_set, 0].astype(np.int8),
-        flags=kinds[tag_set, 1].astype(np.uint8),
+        road_class=road_class[tag_set].astype(np.int8),
+        flags=flags[tag_set].astype(np.uint8),
         restrictions=Ragged(offsets_of([len(path) for path, _, _ in turns]), {"way": entries}),
         restriction_node=np.array([node for _, node, _ in turns], np.int64),
         restriction_only=np.array([only for _, _, only in turns], bool),

@@ -21,6 +21,7 @@ _TONNES = {
 _WEIGHT = re.compile(r"(?:max)?weight(?:rating)?\s*([<>])(=?)\s*(\d+(?:\.\d+)?)\s*t?")
 _SPAN = r"(\d\d?):(\d\d)\s*-\s*(\d\d?):(\d\d)"
 _SEPARATOR = r"[\s,:]*"
+_MOST_PERIODS = 24  # each `and` multiplies them
 
 
 def _names(names: tuple[str, ...]) -> str:
@@ -58,7 +59,8 @@ def periods(condition: str, vehicle_type: str) -> list[Period]:
                 return []
             certain &= all(holds)
         elif hours := _opening_hours(term):
-            times = [(m & months, w & week) for m, w in times for months, week in hours][:24]
+            times = [(m & months, w & week) for m, w in times for months, week in hours]
+            del times[_MOST_PERIODS:]
         else:
             certain = False
     return [

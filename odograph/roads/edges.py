@@ -42,6 +42,7 @@ def cut_ways(ways: Ways) -> tuple[Array, Array, Floats32]:
 
 
 def _repeated(node_id: Ints) -> Bools:
+    """Whether each id occurs more than once."""
     order = np.argsort(node_id)
     same = np.diff(node_id[order]) == 0
     repeated = np.zeros(len(node_id), bool)

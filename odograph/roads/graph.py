@@ -74,3 +74,10 @@ class Roads(Stored):
     def restore(cls, contents: Contents) -> Self:
         arrays = (contents.arrays[f"graph.{name}"].view(_TYPES[name]) for name in Graph._fields)
         return cls(Ways.restore(contents), Graph(*map(readonly, arrays)))
+
+
+def checked_roads(given: object) -> Roads:
+    if not isinstance(given, Roads):
+        kind = type(given).__name__
+        raise TypeError(f"Expected roads, not {kind}. Use odograph.read_roads first.")
+    return given

@@ -16,6 +16,7 @@ SAMPLE_M = 40.0  # pieces are filed under points at most this far apart
 
 
 def index_pieces(edges: Array, points: Array) -> Ints:
+    """The sorted entries: a cell's number in the high bits, and a piece's in `PIECE_BITS`."""
     if len(edges) // 2 > 1 << PIECE_BITS:
         raise InputError(
             "network_too_large",

@@ -24,7 +24,7 @@ OPEN, RESTRICTED, CLOSED, AGAINST = range(4)
 # The bits of an edge's `flags`.
 BACKWARD, WRONG_WAY, FERRY, TUNNEL = 1, 2, 8, 16
 
-RIGHT_ANGLE = 150.0
+RIGHT_ANGLE = 150.0  # on the scale of a turn's `bend`
 
 POINT = record(lat="f8", lon="f8", along_m="f8")  # along its way
 EDGE = record(

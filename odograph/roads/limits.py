@@ -12,6 +12,7 @@ from odograph.archive import Contents
 from odograph.arrays import Array, Bools, Floats, Floats32, Ints32
 from odograph.fixes import VEHICLE_TYPES
 from odograph.localtime import local_seconds
+from odograph.units import DAY_S
 
 LIMIT_SOURCES = (
     "unknown",
@@ -24,7 +25,7 @@ LIMIT_SOURCES = (
 )
 SEVERAL = LIMIT_SOURCES.index("highest_of_several")
 CONDITIONAL = LIMIT_SOURCES.index("conditional")
-MINUTES_PER_DAY = 1440
+MINUTES_PER_DAY = DAY_S // 60
 MINUTES_PER_WEEK = 7 * MINUTES_PER_DAY
 
 
@@ -114,6 +115,7 @@ def _clock(time_s: Floats, zone: str) -> tuple[Array, Floats]:
 
 
 def _in_force(rule: Rule, month: Array, minute: Floats) -> Bools:
+    """Whether a rule holds at each local time. One that always does holds at unknown times too."""
     if len(rule.months) == 12 and sum(b - a for a, b in rule.week_minutes) == MINUTES_PER_WEEK:
         return np.ones(len(month), bool)
     within = np.zeros(len(month), bool)

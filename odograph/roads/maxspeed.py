@@ -16,14 +16,15 @@ from odograph.fixes import VEHICLE_TYPES
 from odograph.localtime import zone_at
 from odograph.roads.conditions import clauses, periods
 from odograph.roads.limits import LIMIT_SOURCES, Rule, Schedule, SpeedLimits
+from odograph.units import KMH_PER_MPS, MPS_PER_UNIT
 
 Tags = Mapping[str, str]
 ImplicitLimits = Mapping[str, str] | str | PathLike[str] | None
 
 CODE_KEYS = ("maxspeed:type", "source:maxspeed", "zone:maxspeed", "zone:traffic")
-_FASTEST_MPS = 250 / 3.6  # above any posted limit, so a larger number is a slip
-_MPS = {"": 1 / 3.6, "km/h": 1 / 3.6, "kmh": 1 / 3.6, "kph": 1 / 3.6}
-_MPS |= {"mph": 0.44704, "knots": 1.852 / 3.6}
+_FASTEST_MPS = 250 / KMH_PER_MPS  # above any posted limit, so a larger number is a slip
+_MPS = dict.fromkeys(("", "km/h", "kmh", "kph"), MPS_PER_UNIT["kmh"])
+_MPS |= {unit: MPS_PER_UNIT[unit] for unit in ("mph", "knots")}
 _NUMBER = re.compile(rf"(\d+(?:\.\d+)?)\s*({'|'.join(_MPS)})")
 _ZONE = re.compile(r"([a-z]{2})(?:-[a-z0-9]+)?:(?:zone:?)?(\d+)")
 _MPH_COUNTRIES = ("gb", "us", "im", "je", "gg", "lr")
@@ -71,7 +72,10 @@ def implicit_limits(extra: ImplicitLimits = None) -> dict[str, Limit]:
 
 
 def _read_codes(path: str | PathLike[str]) -> dict[str, str]:
-    with Path(path).open(encoding="utf-8-sig", newline="") as file:
+    if not Path(path).is_file():
+        raise InputError("file_not_found", f"There is no file {path}.")
+    # Codes and limits are ASCII. Any other column, such as a note, may be in any encoding.
+    with Path(path).open(encoding="utf-8-sig", errors="replace", newline="") as file:
         rows = csv.DictReader(file, restval="")
         if not {"code", "maxspeed"} <= set(rows.fieldnames or ()):
             raise InputError("bad_implicit_limit", f"{path} needs the header line code,maxspeed.")
@@ -173,6 +177,7 @@ def speed_limits(
 
 
 def _limit_tags(tags: Tags) -> tuple[tuple[str, str], ...]:
+    """The tags that bear on limits, as a key for the ways that share them."""
     return tuple(
         (key, value)
         for key, value in sorted(tags.items())

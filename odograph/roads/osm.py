@@ -26,7 +26,7 @@ from odograph.roads.ways import text_table
 _ROADS = [
     *(("highway", value) for value in (*tags.HIGHWAYS, "construction")),
     *(("route", value) for value in tags.FERRY_ROUTES),
-    *product(tags.ACCESS_KEYS[:2], tags.OPEN + tags.RESTRICTED),
+    *product(tags.MOTOR_KEYS, tags.OPEN + tags.RESTRICTED),
 ]
 _KEPT_TAG = f"^({'|'.join(tags.KEYS)})="
 _ESCAPE = re.compile("%([0-9a-f]+)%")
@@ -90,6 +90,7 @@ def _read_opl(path: Path) -> Lines:
 
 
 def _nodes(text: pa.Array) -> Ragged:
+    """Parse each way's `n1x24.9y60.1,n2xy`, in which the second node has no position."""
     for old, new in (("n", ""), ("xy", ",NaN,NaN"), ("x", ","), ("y", ",")):
         text = pc.replace_substring(text, old, new)
     numbers = pc.split_pattern(text, ",")
@@ -134,6 +135,7 @@ def _locate_new_nodes(file: osmium.io.File, nodes: Ragged) -> Ragged:
 
 
 def read_restrictions(file: osmium.io.File | osmium.io.FileBuffer) -> Iterator[Restriction]:
+    """The turn restrictions that bind cars at all times."""
     wanted = osmium.filter.TagFilter(("type", "restriction"), ("type", "restriction:motorcar"))
     for relation in osmium.FileProcessor(file, osmium.osm.RELATION).with_filter(wanted):
         kind = tags.restriction_kind(dict(relation.tags))

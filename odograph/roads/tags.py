@@ -4,7 +4,7 @@ from odograph.roads.conditions import clauses
 from odograph.roads.maxspeed import CODE_KEYS, LIMIT_KEYS, Tags
 from odograph.roads.ways import ROAD_CLASSES, WayFlag
 
-_LINKED = ROAD_CLASSES[:5]
+_LINKED = ("motorway", "trunk", "primary", "secondary", "tertiary")
 # Streets that are not for cars are kept, as closed: buses, taxis and deliveries do use them.
 _CLOSED_HIGHWAYS = {
     "pedestrian": "living_street",
@@ -18,7 +18,8 @@ HIGHWAYS = {
     "road": "unclassified",
 }
 FERRY_ROUTES = ("ferry", "shuttle_train")
-ACCESS_KEYS = ("motorcar", "motor_vehicle", "vehicle", "access")  # the most specific first
+MOTOR_KEYS = ("motorcar", "motor_vehicle")
+ACCESS_KEYS = (*MOTOR_KEYS, "vehicle", "access")  # the most specific first
 OPEN = ("yes", "permissive", "designated")
 RESTRICTED = ("private", "destination", "delivery", "customers", "permit")
 _CLOSED = ("no", "agricultural", "forestry", "emergency", "psv", "bus", "military")
@@ -46,7 +47,7 @@ def classify(tags: Tags) -> tuple[int, int]:
         name = "ferry"
     elif highway in HIGHWAYS:
         name = HIGHWAYS[highway]
-    elif highway and any(tags.get(key) in OPEN + RESTRICTED for key in ACCESS_KEYS[:2]):
+    elif highway and any(tags.get(key) in OPEN + RESTRICTED for key in MOTOR_KEYS):
         name = "track"  # a path or cycleway that cars are expressly let on
     else:
         return -1, 0

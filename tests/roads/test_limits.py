@@ -8,7 +8,9 @@ import numpy as np
 import pytest
 
 from odograph.errors import InputError
+from odograph.roads import read_roads
 from odograph.roads.assembly import ways_from_lines
+from odograph.roads.graph import Roads
 from odograph.roads.limits import LIMIT_SOURCES, vehicle_codes
 from odograph.roads.ways import Ways
 
@@ -136,3 +138,14 @@ def test_the_operator_extends_the_table_of_codes(tmp_path):
     assert limit({"maxspeed": "RO:rural"}, implicit_limits={"XX:a": 1}) == (90, "legal_default")
     with pytest.raises(InputError, match="XX:other"):
         limit({}, implicit_limits={"XX:other": "slow"})
+
+
+def test_a_table_of_codes_is_used_or_refused(tmp_path):
+    table = tmp_path / "codes.csv"
+    with pytest.raises(InputError, match="no file"):
+        limit({}, implicit_limits=table)
+    table.write_text("code,maxspeed,note\nXX:other,30,Straße\n", encoding="cp1252")
+    assert limit({"maxspeed": "XX:other"}, implicit_limits=table) == (30, "legal_default")
+    Roads.build(ways_from_lines([(MUNICH, {})])).save(tmp_path / "saved")
+    with pytest.raises(InputError, match="Saved roads"):
+        read_roads(tmp_path / "saved", implicit_limits=table)
