@@ -1,4 +1,14 @@
-"""Map matching: from trajectories to the roads driven."""
+"""Map matching: from trajectories to the roads driven.
+
+`batch` and `online` both call the kernel in `trips`, which takes each trip through two stages.
+
+1. Search, in `viterbi`: `keys` picks the next fix to visit, `observation` describes it, and
+   `search` finds the roads that lead to it, priced by `costs`.
+2. Writing: `route` draws the chosen path, `placing` puts every fix on it, `filters` corrects their
+   distances and `timing` times the edges. `off_road` measures the stretches with no road.
+
+Kernels work in the arrays of `records`, and `collecting` copies their rows into a `Matched`.
+"""
 
 import numpy as np
 

@@ -8,6 +8,12 @@ from odograph.roads.layout import FERRY, RIGHT_ANGLE, Record
 STRIDE_SDS = 1.7  # the error of a distance between two fixes
 SPARSE_S = 8.0  # over shorter intervals, a change of speed is mostly noise
 SPEED_CHANGE_MPS = 12.0  # a greater change costs no more
+FERRY_SDS = 4  # how far a boat may stray from its drawn route
+SPEEDING_RATIO = 1.4  # to the limit: any faster suggests another road
+# A channel may be wrong, so the cost of its error levels off. Here it has risen halfway:
+HEADING_HALF = 0.4  # 1 - cosine of the error
+ODOMETRY_HALF = 6.0  # squared SDs
+PERSISTENCE_GAIN = 0.75  # how far an inherited error is trusted to narrow the variance
 
 
 @bare_helper
@@ -19,7 +25,7 @@ def surprise(squared_sds: float) -> float:
 @bare_helper
 def radius_of(step: Record, model: Record, edge: Record) -> float:
     """How far from the fix the edge may lie."""
-    return 4 * model.ferry_noise_m if edge.flags & FERRY else step.radius_m
+    return FERRY_SDS * model.ferry_noise_m if edge.flags & FERRY else step.radius_m
 
 
 @bare_helper
@@ -30,9 +36,10 @@ def misfit(step: Record, model: Record, edge: Record, label: Record) -> float:
     cost = 0.0
     if step.heading_weight:
         turned = 1.0 - label.east * step.heading_east - label.north * step.heading_north
-        cost += step.heading_weight * turned / (turned + 0.4) * 1.2
-    if step.speed_mps > 1.4 * edge.limit_mps:
-        cost += model.speeding_cost * min(2.0 * (step.speed_mps / edge.limit_mps - 1.4), 1.0)
+        cost += step.heading_weight * turned / (turned + HEADING_HALF) * (1 + HEADING_HALF / 2)
+    if step.speed_mps > SPEEDING_RATIO * edge.limit_mps:
+        excess = step.speed_mps / edge.limit_mps - SPEEDING_RATIO
+        cost += model.speeding_cost * min(2.0 * excess, 1.0)
     return step.weight * cost
 
 
@@ -49,18 +56,20 @@ def emission(step: Record, model: Record, edge: Record, label: Record, source: R
     kept = step.persistence * (label.east * source.east + label.north * source.north)
     expected_m = kept * source.side_m
     squared += expected_m * (expected_m - 2.0 * label.side_m)
-    variance = step.noise_m * step.noise_m * (1.0 - 0.75 * kept * kept)
+    variance = step.noise_m * step.noise_m * (1.0 - PERSISTENCE_GAIN * kept * kept)
     return label.misfit + step.weight * surprise(squared / variance)
 
 
 @bare_helper
 def metre_cost(step: Record, model: Record, edge: Record) -> float:
+    """The cost of driving one metre of an edge, by its class and access."""
     cost = step.rate * model.class_weights[edge.road_class] * model.access_weights[edge.access]
     return cost + step.per_stride * model.access_stride_costs[edge.access]
 
 
 @bare_helper
 def turn_cost(step: Record, model: Record, turn: Record) -> float:
+    """The cost of going on to the next edge: its bend, its access, and any ban."""
     cost = turn.bend * (model.turn_cost / RIGHT_ANGLE) + (turn.bend > 0) * model.junction_cost
     return cost + model.access_entry_costs[turn.enters] + turn.forbidden * step.forbidden_cost
 
@@ -87,7 +96,7 @@ def transition(
         return cost
     if step.odometer_m >= 0:
         error = ((route_m - step.odometer_m) / step.odometer_noise_m) ** 2
-        cost += model.odometry_cost * error / (error + 6.0)
+        cost += model.odometry_cost * error / (error + ODOMETRY_HALF)
     if step.interval_s > SPARSE_S and source.speed_mps >= 0:
         change_mps = abs(route_m / step.interval_s - source.speed_mps)
         cost += model.speed_change_cost * min(change_mps / SPEED_CHANGE_MPS, 1.0)

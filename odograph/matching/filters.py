@@ -9,6 +9,8 @@ from odograph.matching.records import OUTLIER, Trace
 from odograph.roads.layout import Record
 
 CATCH_UP_MPS = 2.0  # the speed that spreading a jump adds
+LEAST_STEP_M = 2.0  # a shorter step has no direction
+LASTING_SHARE = 0.6  # of a leap that must remain a fix later
 MAX_LAG_M = 200.0  # the longest jump among dense fixes that is spread
 
 
@@ -24,22 +26,9 @@ def filter_fixes(model: Record, trace: Trace, fixes: Array, along_m: Floats, eas
     for i in range(1, fixes.size - 1):
         if fixes[i].flags:
             continue
-        margin_m = model.validity_margin * fixes[i].noise_m
-        before_s, after_s = time_s[i] - time_s[good], time_s[i + 1] - time_s[i]
-        spike_m = _spike_m(time_s, along_m, good, i)
-        invalid = spike_m > 0.5 * model.max_acceleration_mps2 * before_s * after_s + margin_m
-        if invalid:  # a spike also bends the fix before it, by less
-            invalid = not fixes[i + 1].flags and (
-                i + 2 == fixes.size or spike_m >= _spike_m(time_s, along_m, i, i + 1)
-            )
-        elif along_m[i] - along_m[good] > model.max_speed_mps * before_s + margin_m:
-            invalid = along_m[i + 1] - along_m[good] < model.max_speed_mps * (before_s + after_s)
-        allowed_deg = 0.5 * model.max_turn_rate_dps * (before_s + after_s)
-        if not invalid and allowed_deg < 180.0:
-            x, y = moved(trace, good, i, east_m)
-            u, v = moved(trace, i, i + 1, east_m)
-            if x * u + y * v < 0 and min(x * x + y * y, u * u + v * v) > 4 * margin_m**2 + 4.0:
-                invalid = math.degrees(abs(math.atan2(x * v - y * u, x * u + y * v))) > allowed_deg
+        invalid = _is_impossible(model, time_s, fixes, along_m, good, i) or _turns_too_fast(
+            model, trace, fixes[i].noise_m, good, i, east_m
+        )
         if invalid and not (fixes[i].leapt or fixes[i + 1].leapt):
             fixes[i].flags = OUTLIER
         else:
@@ -47,6 +36,41 @@ def filter_fixes(model: Record, trace: Trace, fixes: Array, along_m: Floats, eas
     _fill_outliers(time_s, fixes, along_m)
     for i in range(fixes.size):
         fixes[i].flags |= OUTLIER * fixes[i].leapt
+
+
+@bare_helper
+def _is_impossible(
+    model: Record, time_s: Floats, fixes: Array, along_m: Floats, good: int, i: int
+) -> bool:
+    """Whether fix `i`, after the last `good` one, takes too much acceleration or speed."""
+    margin_m = model.validity_margin * fixes[i].noise_m
+    before_s, after_s = time_s[i] - time_s[good], time_s[i + 1] - time_s[i]
+    spike_m = _spike_m(time_s, along_m, good, i)
+    if spike_m > 0.5 * model.max_acceleration_mps2 * before_s * after_s + margin_m:
+        # A spike also bends the fix before it, by less.
+        return not fixes[i + 1].flags and (
+            i + 2 == fixes.size or spike_m >= _spike_m(time_s, along_m, i, i + 1)
+        )
+    if along_m[i] - along_m[good] > model.max_speed_mps * before_s + margin_m:
+        return along_m[i + 1] - along_m[good] < model.max_speed_mps * (before_s + after_s)
+    return False
+
+
+@bare_helper
+def _turns_too_fast(
+    model: Record, trace: Trace, noise_m: float, good: int, i: int, east_m: float
+) -> bool:
+    """Whether the raw track doubles back at fix `i`, by more than noise and time allow."""
+    before_s, after_s = trace.time_s[i] - trace.time_s[good], trace.time_s[i + 1] - trace.time_s[i]
+    allowed_deg = 0.5 * model.max_turn_rate_dps * (before_s + after_s)
+    if allowed_deg >= 180.0:
+        return False
+    x, y = moved(trace, good, i, east_m)
+    u, v = moved(trace, i, i + 1, east_m)
+    jitter_m2 = 4 * (model.validity_margin * noise_m) ** 2 + LEAST_STEP_M**2
+    if x * u + y * v < 0 and min(x * x + y * y, u * u + v * v) > jitter_m2:
+        return math.degrees(abs(math.atan2(x * v - y * u, x * u + y * v))) > allowed_deg
+    return False
 
 
 @bare_helper
@@ -83,7 +107,7 @@ def _spread_jumps(model: Record, trace: Trace, fixes: Array, along_m: Floats) ->
             # Measured from one fix further out as well, a lone spike is no leap.
             wide_m = along_m[i + 1] - along_m[i - 2] - pace_mps * (time_s[i + 1] - time_s[i - 2])
             leap_m = step_m - pace_mps * span_s
-            if leap_m > margin_m and wide_m > 0.6 * leap_m:
+            if leap_m > margin_m and wide_m > LASTING_SHARE * leap_m:
                 lag_m = min(leap_m, _most_lag_m(trace, i - 1, pace_mps))
                 _catch_up(trace, fixes, along_m, i - 1, lag_m, pace_mps)
                 fixes[i].leapt = leap_m - lag_m > margin_m
@@ -124,6 +148,7 @@ def _catch_up(
 
 @bare_helper
 def _fill_outliers(time_s: Floats, fixes: Array, along_m: Floats) -> None:
+    """Place each outlier by its time, between the good fixes around it."""
     good = 0
     for i in range(1, fixes.size):
         if not fixes[i].flags:

@@ -9,6 +9,7 @@ from odograph.matching.records import Trace
 from odograph.roads.layout import Record
 
 DENSE_S = 1.5  # among fixes this frequent, a real bend shows in several
+LOST_SPACING = 0.4  # off the road keys are closer, to find it again sooner
 SPIKE_S = 5.0  # in a longer interval, a vehicle can get anywhere that matters
 
 
@@ -19,7 +20,7 @@ def next_key(model: Record, trace: Trace, last: Record, stop: int, final: bool) 
     if start + 1 >= stop:
         return -1
     east_m = METRES_PER_DEGREE * math.cos(math.radians(trace.lat[start]))
-    spacing_m = max(model.key_spacing_m * (0.4 if last.lost else 1.0), 4 * noise_m)
+    spacing_m = max(model.key_spacing_m * (LOST_SPACING if last.lost else 1.0), 4 * noise_m)
     end = start
     while True:
         end += 1

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 
 from odograph.arrays import Floats, readonly
 from odograph.localtime import timestamps
+from odograph.matching.off_road import own_paths
 from odograph.matching.records import (
     EDGE_COLUMNS,
     FIX_COLUMNS,
@@ -18,7 +19,6 @@ from odograph.matching.records import (
     PATH_COLUMNS,
     Trace,
 )
-from odograph.matching.thinning import own_paths
 from odograph.ragged import Ragged
 from odograph.roads.layout import BACKWARD, FERRY, TUNNEL, WRONG_WAY
 from odograph.trajectories import Trajectories, checked
@@ -103,7 +103,7 @@ class Matched:
         ends[self.path.offsets[:-1]] = -1
         # A segment off the road lies between any two parts, so no point belongs to both.
         part = np.maximum(starts, ends)
-        points = self.path.assign(part=part).where(part >= 0)
+        points = self.path.select(["lat", "lon"]).assign(part=part).where(part >= 0)
         seq = np.arange(points.rows) - points.offsets[points.group]
         columns = {"part": points["part"], "seq": seq, "lat": points["lat"], "lon": points["lon"]}
         return self.trajectories.keyed(points.group, columns)

@@ -4,8 +4,8 @@ import math
 
 from odograph.geo import METRES_PER_DEGREE, distance_m, wrap_deg
 from odograph.jit import bare_helper
+from odograph.matching.off_road import STANDING_MPS
 from odograph.matching.records import Trace
-from odograph.matching.thinning import STANDING_MPS
 from odograph.roads.layout import Record
 
 RADIUS_SDS = 14.0  # beyond this, a road is no better than no road
@@ -13,10 +13,20 @@ JITTER_SDS = 4.5  # a shorter stride may be nothing but noise
 ACCURACY_SDS = 1.7  # a reported accuracy is a radius that holds about three fixes in four
 MOVING_MPS = 2.0  # a slower vehicle's heading means little
 HEADING_MEMORY = 7.0  # key fixes
+LEAST_WEIGHT = 0.1  # of a fix that has not moved
+# The time that a stride counts as spent moving: this much and more for each metre, up to a limit.
+MOVING_S, MOVING_S_PER_M, LONGEST_MOVING_S = 15.0, 0.5, 300.0
+FULL_RELIEF_S = 20.0  # of moving, after which a long detour gets all its relief
+WAY_ROUND_S = 90.0  # of moving, in which the cost of a forbidden turn would double
+LONGEST_OUTLIER_S = 30.0  # a longer interval makes an outlier no dearer
+# The doubt of a distance from reported speeds: per squared interval, and per metre.
+ODOMETER_DOUBT_MPS2, ODOMETER_DOUBT_SHARE = 0.15, 0.05
+STANDING_SHARE = 0.3  # of a stride that counts as movement, if the speeds deny that there was any
 
 
 @bare_helper
 def noise_of(model: Record, key: Record) -> float:
+    """The receiver's noise as estimated at a key, within the model's bounds."""
     return min(max(key.noise_m, model.min_noise_m), model.max_noise_m)
 
 
@@ -46,20 +56,27 @@ def observe(step: Record, model: Record, trace: Trace, last: Record, key: Record
     step.speed_mps = straight_m / interval_s if interval_s else 0.0
     moved_m = _read_odometer(step, trace, last)
     _read_heading(step, model, trace, last, key)
-    step.weight = min(1.0, 0.1 + moved_m / model.independent_m) if interval_s else 1.0
+    step.weight = min(1.0, LEAST_WEIGHT + moved_m / model.independent_m) if interval_s else 1.0
     step.stride_weight = min(1.0, (moved_m / (JITTER_SDS * step.noise_m)) ** 2)
     step.per_stride = 1.0 / max(straight_m, model.key_spacing_m, model.independent_m)
     apart = straight_m / model.persistence_m + interval_s / model.persistence_s
     step.persistence = model.persistence / (1.0 + apart * apart)
+    _set_prices(step, model)
 
+
+@bare_helper
+def _set_prices(step: Record, model: Record) -> None:
+    """What detours, turns and outliers cost in this stride."""
+    straight_m, interval_s = step.straight_m, step.interval_s
     # More time allows longer detours, but not time that was plainly spent standing.
-    moving_s = min(interval_s, 15.0 + 0.5 * straight_m, 300.0)
+    moving_s = min(interval_s, MOVING_S + MOVING_S_PER_M * straight_m, LONGEST_MOVING_S)
     scale_m = model.detour_m + model.detour_share * straight_m + model.detour_mps * moving_s
     step.rate = 1.0 / max(scale_m, 1.5 * step.noise_m)
-    step.relief = model.long_detour_relief * min(moving_s / 20.0, 1.0)
-    step.forbidden_cost = model.forbidden_turn_cost * (1.0 + min(moving_s / 90.0, 0.5))
+    step.relief = model.long_detour_relief * min(moving_s / FULL_RELIEF_S, 1.0)
+    step.forbidden_cost = model.forbidden_turn_cost * (1.0 + min(moving_s / WAY_ROUND_S, 0.5))
     step.u_turn_cost = model.u_turn_cost + model.u_turn_cost_per_mps * step.speed_mps
-    step.outlier_cost = model.outlier_cost + model.outlier_cost_per_s * min(interval_s, 30.0)
+    unseen_s = min(interval_s, LONGEST_OUTLIER_S)
+    step.outlier_cost = model.outlier_cost + model.outlier_cost_per_s * unseen_s
 
 
 @bare_helper
@@ -71,11 +88,12 @@ def _read_odometer(step: Record, trace: Trace, last: Record) -> float:
         for i in range(last.fix, step.fix):
             span_s = trace.time_s[i + 1] - trace.time_s[i]
             travelled_m += 0.5 * (trace.speed_mps[i] + trace.speed_mps[i + 1]) * span_s
-            doubt_m += 0.15 * span_s * span_s
+            doubt_m += ODOMETER_DOUBT_MPS2 * span_s * span_s
         if travelled_m + 3 * doubt_m > step.straight_m:  # else the speeds are stuck, or too low
-            step.odometer_m, step.odometer_noise_m = travelled_m, doubt_m + 0.05 * travelled_m
+            step.odometer_m = travelled_m
+            step.odometer_noise_m = doubt_m + ODOMETER_DOUBT_SHARE * travelled_m
             if travelled_m < STANDING_MPS * step.interval_s and step.speed_mps < MOVING_MPS:
-                return 0.3 * step.straight_m
+                return STANDING_SHARE * step.straight_m
     return step.straight_m
 
 

@@ -16,14 +16,15 @@ from odograph.archive import Contents, Stored
 from odograph.arrays import Array
 from odograph.errors import InputError
 from odograph.matching.batch import match_block, vehicles_of
+from odograph.matching.collecting import tables_of
 from odograph.matching.matched import Matched, trace_of
 from odograph.matching.params import MatchParams, model_of
 from odograph.matching.records import EDGE_COLUMNS, KEY, OFF_ROAD, STATE, Workspace
 from odograph.matching.route import SLIVER_M
 from odograph.ragged import Ragged
-from odograph.roads.graph import Roads
+from odograph.roads.graph import Roads, checked_roads
 from odograph.roads.layout import BACKWARD, EDGE, record
-from odograph.trajectories import KEYS, Trajectories
+from odograph.trajectories import KEYS, Trajectories, checked
 
 _DEFAULTS = MatchParams()
 _EDGE_IDENTITY = ("end_lat", "end_lon", "length_m", "entry", "twin")
@@ -88,12 +89,12 @@ class OnlineMatcher:
         params = params or _DEFAULTS
         if max_delay_s < params.key_interval_s:
             params = replace(params, key_interval_s=max_delay_s)
-        self.roads, self.max_delay_s, self._model = roads, max_delay_s, model_of(params)
-        self.state = state or OnlineState()
+        self.roads, self.state = checked_roads(roads), state or OnlineState()
+        self.max_delay_s, self._model = max_delay_s, model_of(params)
 
     def push(self, fixes: Trajectories) -> Matched | None:
         """Add later fixes of the trip. Gives the newly settled piece, if there is one."""
-        if len(fixes) > 1:
+        if len(checked(fixes)) > 1:
             raise InputError(
                 "several_trips", "An OnlineMatcher follows one trip. Use one for each."
             )
@@ -122,15 +123,16 @@ class OnlineMatcher:
     def _settle(self, waiting: Trajectories, overdue_s: float) -> Matched | None:
         """Match the fixes that wait. The state is replaced, never changed."""
         old, raw = self._on_these_roads(self.state), waiting.fixes
-        known = len(old.key)
-        (fixes, path, edges), space = match_block(
+        known = len(old.key)  # 1 if the first fix was settled by an earlier push
+        block, space = match_block(
             self.roads, self._model, trace_of(raw), raw.offsets, vehicles_of(self.roads, waiting),
             _resumption(old) if known else None, overdue_s,
         )  # fmt: skip
-        if fixes.rows <= known:
+        if len(block.rows[0]) <= known:
             self.state = replace(old, waiting=waiting)
             return None
 
+        fixes, path, edges = tables_of(block)
         new = OnlineState(Trajectories(waiting.trips, _rows(raw, fixes.rows - 1, raw.rows)))
         self._note_settled(new, space)
         new.distance_m = old.distance_m + float(path["distance_m"][-1])
@@ -162,6 +164,7 @@ class OnlineMatcher:
         return replace(state, state=nowhere, edge=state.edge[:0], parts=state.parts + 1)
 
     def _note_settled(self, new: OnlineState, space: Workspace) -> None:
+        """Copy the last settled key, its state and its edge out of the workspace."""
         step = space.step[0]
         new.key = space.lattice.keys[[step["keys"] - 1]]
         new.state = space.lattice.states[new.key["chosen"]]
@@ -202,6 +205,8 @@ class OnlineMatcher:
 def join(pieces: Sequence[Matched | None]) -> Matched:
     """Consecutive pieces of one trip as one. There must be at least one that is not None."""
     given = [piece for piece in pieces if piece is not None]
+    if not given:
+        raise InputError("no_pieces", "There is nothing to join. Push fixes, and add finish().")
     paths = [_rows(piece.path, 0, piece.path.rows - 1) for piece in given[:-1]]
     edges = [_rows(p.edges, 0, p.edges.rows - int(p.path["part"][-1] >= 0)) for p in given[:-1]]
     raw = _one_group([piece.trajectories.fixes for piece in given])

@@ -83,6 +83,10 @@ class MatchParams:
                 raise InputError("bad_parameter", f"{name} must be finite and at least {least}.")
             if name in ("persistence", "long_detour_relief") and value > 1:
                 raise InputError("bad_parameter", f"{name} is a share, so at most 1.")
+            if values.ndim:  # a list, as JSON gives, could not be hashed
+                object.__setattr__(self, name, tuple(value))
+        if self.min_noise_m > self.max_noise_m:
+            raise InputError("bad_parameter", "min_noise_m must be at most max_noise_m.")
 
     @staticmethod
     def preset(name: str) -> "MatchParams":

@@ -9,11 +9,11 @@ from odograph.arrays import Array, Floats
 from odograph.geo import METRES_PER_DEGREE, wrap_deg
 from odograph.jit import bare_helper
 from odograph.matching.observation import noise_of
-from odograph.matching.records import OUTLIER, Lattice, Trace
+from odograph.matching.records import OUTLIER, Lattice, Trace, widen
 from odograph.matching.route import copy_road
 from odograph.roads.layout import BACKWARD, FERRY, Record
 
-OUTLIER_SDS = 10.0
+OUTLIER_SDS = 10.0  # a fix this far from the route is an outlier
 MOVED_M = 15.0  # a fix that had to be moved this far along the road, past its noise, is an outlier
 MARGIN_TRUST = 0.8  # the model is this much less sure than its costs say
 
@@ -30,7 +30,7 @@ def project_fixes(
     along_m: Floats,
 ) -> None:
     """Find each fix's nearest point on the route between the key fixes around it."""
-    before, low = lattice.keys[first], 0
+    before, low = lattice.keys[first], widen(0)
     for k in range(first, last + 1):
         key = lattice.keys[k]
         if lattice.states[key.chosen].skipped:
@@ -46,21 +46,13 @@ def project_fixes(
         far_m = min(OUTLIER_SDS * noise_of(model, key), model.max_distance_m)
         odds = math.exp(MARGIN_TRUST * min(key.margin, before.margin, model.beam))
         for i in range(min(before.fix + 1, key.fix), key.fix + 1):
-            fix, least, nearest = fixes[i], math.inf, low
-            along_m[i] = key.along_m
+            fix = fixes[i]
             if i == key.fix:
+                along_m[i] = key.along_m
                 least, nearest = 0.0, high if key.along_m >= before.along_m else low
                 odds = math.exp(MARGIN_TRUST * min(key.margin, model.beam))
             else:
-                for j in range(low, high + 1):
-                    point = path[j]
-                    x = wrap_deg(trace.lon[i] - point.lon) * point.east_m
-                    y = (trace.lat[i] - point.lat) * METRES_PER_DEGREE
-                    ahead_m = max(x * point.east + y * point.north, 0.0)
-                    ahead_m = min(ahead_m, path[j + 1].distance_m - point.distance_m)
-                    squared = (x - ahead_m * point.east) ** 2 + (y - ahead_m * point.north) ** 2
-                    if squared < least:
-                        least, nearest, along_m[i] = squared, j, point.distance_m + ahead_m
+                least, nearest, along_m[i] = _nearest(path, low, high, trace.lat[i], trace.lon[i])
             point = path[nearest]
             fix.east, fix.north, fix.noise_m = point.east, point.north, max(key.noise_m, 1.0)
             fix.confidence, fix.caught_up, fix.leapt = odds / (1.0 + odds), False, False
@@ -69,6 +61,22 @@ def project_fixes(
     for k in range(first, last):
         if lattice.states[lattice.keys[k].chosen].skipped:
             fixes[lattice.keys[k].fix].flags = OUTLIER
+
+
+@bare_helper
+def _nearest(path: Array, low: int, high: int, lat: float, lon: float) -> tuple[float, int, float]:
+    """Of segments `low` to `high`: the least squared distance, its segment and its `distance_m`."""
+    least, nearest, along_m = math.inf, low, path[low].distance_m
+    for j in range(low, high + 1):
+        point = path[j]
+        x = wrap_deg(lon - point.lon) * point.east_m
+        y = (lat - point.lat) * METRES_PER_DEGREE
+        ahead_m = max(x * point.east + y * point.north, 0.0)
+        ahead_m = min(ahead_m, path[j + 1].distance_m - point.distance_m)
+        squared = (x - ahead_m * point.east) ** 2 + (y - ahead_m * point.north) ** 2
+        if squared < least:
+            least, nearest, along_m = squared, j, point.distance_m + ahead_m
+    return least, nearest, along_m
 
 
 @bare_helper

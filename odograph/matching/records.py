@@ -13,6 +13,7 @@ OFF_ROAD = -1  # the edge of the state that is on no road
 # In place of a parent label: the route stays on its edge, turns round on it, or comes from no road.
 STAYED, TURNED, JOINED = -1, -2, -3
 MAX_LABELS = 1 << 17  # edges that one step may search
+MAX_NEARBY = 4096  # pieces of road that one look in the spatial index may find
 MAX_STATES = 96  # hypotheses kept for one fix
 
 # The flags that the matcher adds to those of edges.
@@ -85,7 +86,7 @@ STEP = record(
     noise_m="f8",
     radius_m="f8",
     straight_m="f8",  # from the last key fix
-    weight="f8",
+    weight="f8",  # how much the fix counts: less if it is close to the last
     rate="f8",  # the cost of a metre
     speed_mps="f8",
     u_turn_cost="f8",
@@ -96,16 +97,16 @@ STEP = record(
     heading_weight="f8",
     odometer_m="f8",  # NaN if unknown
     odometer_noise_m="f8",
-    bound="f8",
-    persistence="f8",
+    bound="f8",  # the best cost so far, plus the beam
+    persistence="f8",  # the share of its error that the last key fix hands on
     per_stride="f8",  # the share of this stride that one metre is
     stride_weight="f8",  # 0 if the stride is all noise, 1 if its length and direction are real
     interval_s="f8",
-    relief="f8",
+    relief="f8",  # the share of a long detour's cost that is let off
     **dict.fromkeys(
         ("labels", "queued", "keys", "states", "links", "legs", "points", "rows"), "i8"
     ),
-    full="?",
+    full="?",  # the trip does not fit in the workspace
 )
 LEG = record(edge="i8", from_m="f8", to_m="f8", along_m="f8")
 
@@ -127,7 +128,7 @@ FIX = record(
     east="f4",  # the direction of the road
     north="f4",
     noise_m="f4",
-    shift_m="f4",
+    shift_m="f4",  # what snapping added to the step before it
     caught_up="?",  # moved ahead, to spread a jump
     leapt="?",  # an outlier that is not placed by its time
 )
@@ -148,8 +149,8 @@ class Search(NamedTuple):
 
     slots: Ints32
     labels: Array
-    stops: Array
-    ends: Array
+    stops: Array  # each label's best arrival at its nearest point to the fix
+    ends: Array  # and at its end
     queue: Array
     nearby: Ints
 
@@ -174,6 +175,17 @@ class Output(NamedTuple):
     blocks: Ints
 
 
+class Block(NamedTuple):
+    """What one call of the kernel wrote. Its rows are views of `Output`, until the next call."""
+
+    rows: tuple[Array, ...]  # of fixes, path and edges
+    ends: Ints  # (3, trips + 1): the offsets of the trips in each
+
+    @property
+    def trips(self) -> int:
+        return self.ends.shape[1] - 1
+
+
 class Workspace:
     """All the memory that matching needs. Pages that a job does not reach are never touched."""
 
@@ -186,7 +198,7 @@ class Workspace:
             np.empty(MAX_LABELS, ARRIVAL),
             np.empty(MAX_LABELS, ARRIVAL),
             np.empty(MAX_LABELS, QUEUED),
-            np.empty(4096, np.int64),
+            np.empty(MAX_NEARBY, np.int64),
         )
         self.lattice = Lattice(
             np.empty(fixes, KEY), np.empty(4 * fixes, STATE), np.empty(8 * fixes, np.int64)

@@ -8,7 +8,13 @@ from odograph.jit import bare_helper
 from odograph.matching.records import Lattice, Output, widen
 from odograph.roads.layout import BACKWARD, Graph, Record, WayTable
 
-SLIVER_M = 1e-3
+SLIVER_M = 1e-3  # a shorter leg is not drawn
+
+
+@bare_helper
+def road_of(edge: Record) -> int:
+    """A number that the edges of one way and direction share. It is odd if they run backward."""
+    return 2 * edge.entry + (edge.flags & BACKWARD)
 
 
 @bare_helper
@@ -18,13 +24,8 @@ def list_legs(
     """List the stretch driven of each edge between two keys, and give each key its distance."""
     state = lattice.states[lattice.keys[first].chosen]
     leg, step.legs = legs[0], 1
-    leg.edge, leg.from_m, leg.to_m, leg.along_m = (
-        state.edge,
-        state.offset_m,
-        state.offset_m,
-        along_m,
-    )
-    lattice.keys[first].along_m = along_m
+    leg.edge, leg.from_m, leg.to_m = state.edge, state.offset_m, state.offset_m
+    leg.along_m = lattice.keys[first].along_m = along_m
     for k in range(first + 1, last + 1):
         state = lattice.states[lattice.keys[k].chosen]
         if step.legs + state.links_stop - state.links_start + 1 > legs.size:
@@ -67,7 +68,7 @@ def draw_legs(
         ):
             step.full = True
             return
-        road = 2 * edge.entry + (edge.flags & BACKWARD)
+        road = road_of(edge)
         if road != previous or edge.from_junction:
             row, profile, backward = out.edges[step.rows], table.profile[edge.entry], road & 1
             row.way_id, row.entry, row.part = table.way_id[edge.entry], edge.entry, part
@@ -86,6 +87,7 @@ def draw_legs(
 def _draw_leg(
     points: Array, step: Record, path: Array, edge: Record, leg: Record, row: Record
 ) -> None:
+    """Append the leg's two ends, and the edge's points between them."""
     stride = 1 if edge.last > edge.first else -1
     origin_m = points[edge.first].along_m
     east_m = METRES_PER_DEGREE * math.cos(math.radians(edge.end_lat))

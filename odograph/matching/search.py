@@ -10,6 +10,7 @@ import math
 from odograph.arrays import Array
 from odograph.jit import bare_helper
 from odograph.matching.costs import (
+    FERRY_SDS,
     emission,
     metre_cost,
     misfit,
@@ -163,7 +164,7 @@ def _drive(
 @bare_helper
 def _cost_ahead(model: Record, step: Record, edge: Record, label: Record) -> float:
     """The A* estimate from the end of an edge."""
-    slack_m = 4 * model.ferry_noise_m if edge.flags & FERRY else 0.0
+    slack_m = FERRY_SDS * model.ferry_noise_m if edge.flags & FERRY else 0.0
     return step.rate * max(label.end_m - slack_m, 0.0)
 
 
@@ -217,6 +218,7 @@ def _foot(x: float, y: float, east: float, north: float) -> tuple[float, float]:
 
 @bare_helper
 def _push(queue: Array, step: Record, priority: float, label: int) -> None:
+    """Add to a binary heap of `step.queued` records. numba's `heapq` needs an allocated list."""
     i = step.queued
     step.queued += 1
     while i and queue[(i - 1) >> 1].priority > priority:

@@ -1,17 +1,14 @@
-"""The kernels that Python calls: search a trip, and write out what was chosen."""
+"""The kernel that Python calls: search a trip, and write out what was chosen."""
 
 import math
 
 from odograph.arrays import Array, Ints
 from odograph.jit import bare_helper, bare_kernel
 from odograph.matching.filters import filter_fixes, smooth_corners
-from odograph.matching.placing import (
-    project_fixes,
-    snap_fixes,
-)
+from odograph.matching.off_road import make_monotone, own_path
+from odograph.matching.placing import project_fixes, snap_fixes
 from odograph.matching.records import OFF_ROAD, Lattice, Output, Search, Trace
 from odograph.matching.route import clear_road, draw_legs, list_legs
-from odograph.matching.thinning import make_monotone, own_path
 from odograph.matching.timing import mark_silences, time_edges
 from odograph.matching.viterbi import begin, choose, converged, forward
 from odograph.roads.layout import Graph, Record, WayTable

@@ -16,13 +16,18 @@ from odograph.matching.records import (
     Search,
     Trace,
 )
+from odograph.matching.route import road_of
 from odograph.matching.search import join_roads, search_step
-from odograph.roads.layout import BACKWARD, FERRY, Graph, Record
+from odograph.roads.layout import FERRY, Graph, Record
 
 MAX_SKIPPED = 2  # key fixes in a row that may be outliers
 NOISE_MEMORY = 30.0  # key fixes
-RIVAL_MEMORY = 64
-CLEARANCE_M = 12.0
+RIVAL_MEMORY = 64  # key fixes whose confidence one losing hypothesis can lower
+CLEARANCE_M = 12.0  # from a junction, for an online result to stop there
+FIRST_EVIDENCE = 2.0  # the key fixes that the model's own noise counts as
+FIRST_HEADING_TRUST = 0.7
+REACH_RATIO = 1.3  # a route this much longer than the straight line is never too fast
+BEAM_STEP = 0.25  # by which the beam narrows until it holds few enough states
 
 
 @bare_helper
@@ -30,8 +35,8 @@ def begin(model: Record, lattice: Lattice) -> None:
     """Make key 0 the moment before a trip's first fix: nowhere yet, and free to join any road."""
     key, state = lattice.keys[0], lattice.states[0]
     key.fix, key.start, key.stop, key.lost = 0, 0, 1, True
-    key.noise_m, key.evidence, key.heading_trust = model.noise_m, 2.0, 0.7
-    key.gap_s = math.inf
+    key.noise_m, key.evidence = model.noise_m, FIRST_EVIDENCE
+    key.heading_trust, key.gap_s = FIRST_HEADING_TRUST, math.inf
     _leave_roads(state, 0.0, key.fix, key.start)
 
 
@@ -99,7 +104,7 @@ def _search(
             lat, lon = trace.lat[state.fix], trace.lon[state.fix]
             state.straight_m = distance_m(lat, lon, step.lat, step.lon)
         allowed_m = model.max_speed_mps * (trace.time_s[step.fix] - trace.time_s[state.fix])
-        state.reach_m = max(allowed_m, 1.3 * state.straight_m) + step.radius_m
+        state.reach_m = max(allowed_m, REACH_RATIO * state.straight_m) + step.radius_m
 
     stayed = states[off_road].cost
     cost = min(left, stayed) + step.weight * model.off_road_cost
@@ -136,7 +141,7 @@ def _keep_candidates(graph: Graph, step: Record, search: Search, lattice: Lattic
         for number in range(step.labels):
             count += search.stops[number].cost < step.bound
         if count > MAX_STATES:
-            step.bound -= 0.25
+            step.bound -= BEAM_STEP
     for number in range(step.labels):
         label, arrival = search.labels[number], search.stops[number]
         if not arrival.cost < step.bound:
@@ -146,7 +151,7 @@ def _keep_candidates(graph: Graph, step: Record, search: Search, lattice: Lattic
             states[step.states] = states[first]
             state = states[first]
         step.states += 1
-        state.edge, state.road = label.edge, 2 * edge.entry + (edge.flags & BACKWARD)
+        state.edge, state.road = label.edge, road_of(edge)
         state.offset_m, state.distance_m = label.offset_m, label.distance_m
         state.east, state.north = label.east, label.north
         state.side_m = min(max(label.side_m, -3 * step.noise_m), 3 * step.noise_m)

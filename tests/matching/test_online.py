@@ -109,3 +109,9 @@ def test_refuses_what_it_cannot_follow(town):
     matcher.push(trips.take([0]))
     with pytest.raises(odograph.InputError, match="later"):
         matcher.push(trips.take([0]))
+    with pytest.raises(TypeError, match="read_trajectories"):
+        matcher.push(trips.frame())
+    with pytest.raises(TypeError, match="read_roads"):
+        OnlineMatcher("network.osm.pbf")
+    with pytest.raises(odograph.InputError, match="nothing to join"):
+        join([None, None])

@@ -6,7 +6,7 @@ from scipy.optimize import isotonic_regression
 
 import odograph
 from odograph.matching import Matched, MatchFlag, MatchParams, as_matched
-from odograph.matching.thinning import make_monotone
+from odograph.matching.off_road import make_monotone
 from odograph.roads.graph import Roads
 from odograph.simulation import Noise, grid_ways, simulate_drives
 from odograph.trajectories import Trajectories
@@ -178,7 +178,32 @@ def test_roads_know_what_they_cover(origin):
     assert roads.covers(*roads.footprint()).all()
 
 
-@pytest.mark.parametrize("bad", [{"beam": 0}, {"noise_m": np.nan}, {"class_weights": (1, 2)}])
+def test_later_trips_may_need_far_more_rows_than_the_first():
+    line = [(x, 0) for x in range(0, 20_001, 4)]
+    roads = roads_of(line)
+    standing, sparse = trip_of(np.zeros((9000, 2))), trip_of(along(line, 4000), 120)
+    trips = [standing] * 3 + [sparse] * 20
+    singly = Matched.concat([odograph.match(roads, trip) for trip in trips])
+    assert_same(odograph.match(roads, Trajectories.concat(trips)), singly)
+
+
+def test_the_wrong_kind_of_argument_is_named(town):
+    trip = trip_of([(0, 0)])
+    with pytest.raises(TypeError, match="read_roads"):
+        odograph.match("network.osm.pbf", trip)
+    with pytest.raises(TypeError, match="params or a preset"):
+        odograph.match(town, trip, params=MatchParams(), preset="paper")
+
+
+def test_weights_may_be_a_list(town):
+    trips, weights = simulate_drives(town, 1).trajectories, list(MatchParams().class_weights)
+    matched = odograph.match(town, trips, params=MatchParams(class_weights=weights))
+    assert_same(matched, odograph.match(town, trips))
+
+
+@pytest.mark.parametrize(
+    "bad", [{"beam": 0}, {"noise_m": np.nan}, {"class_weights": (1, 2)}, {"min_noise_m": 50}]
+)
 def test_bad_parameters_are_named(bad):
     with pytest.raises(odograph.InputError, match=next(iter(bad))):
         MatchParams(**bad)

@@ -1,4 +1,4 @@
-"""Tell movement from jitter where there is no road to follow."""
+"""Distances where there is no road to follow: along the fixes' own path, less their jitter."""
 
 import math
 
@@ -8,7 +8,7 @@ from odograph.arrays import Bools, Floats, Floats32, Ints
 from odograph.geo import distance_m, offset_m
 from odograph.jit import kernel
 
-JITTER_M = 10.0
+JITTER_M = 10.0  # a fix nearer than this to the last corner is no corner
 STANDING_MPS = 0.3
 
 
