@@ -16,7 +16,7 @@ from odograph.live.recent import context_s
 from odograph.matching.matched import Matched, as_matched
 from odograph.ragged import Ragged
 from odograph.slicing import Checkpoints, SliceParams, Slices, resume
-from odograph.slicing.buffer import KEEP_FROM, LAST_SLICE
+from odograph.slicing.checkpoints import KEEP_FROM, LAST_SLICE
 from odograph.slicing.screening import TIME_SLACK_S
 from odograph.trajectories import Trajectories
 
@@ -24,6 +24,8 @@ LEAD_S = 30.0  # matched before the fixes that are sliced, so that the road is k
 
 
 class Rules(NamedTuple):
+    """A fleet's model and settings, and how it matches trips and finds their events."""
+
     model: BehaviourModel
     cutting: CutParams = CutParams()
     slicing: SliceParams = SliceParams()
@@ -95,12 +97,8 @@ def _trips(
     known = before[found.stream]
     overlaps = (first_s <= known["end_s"]) & (last_s >= known["start_s"])
     news = np.flatnonzero((last_s > known["seen_s"]) | (overlaps & known["open"]))
-    fixes, vehicle, first_s, last_s = (
-        found.fixes.take(news),
-        found.stream[news],
-        first_s[news],
-        last_s[news],
-    )
+    fixes, vehicle = found.fixes.take(news), found.stream[news]
+    first_s, last_s = first_s[news], last_s[news]
     continued = overlaps[news] & (np.diff(vehicle, prepend=-1) != 0)
 
     state = np.where(continued, known[news], fresh_progress(news.size))
@@ -127,6 +125,7 @@ def _sliced(trips: Trajectories, state: Array, rules: Rules) -> tuple[Matched, S
 
 
 def _labelled(slices: Slices, state: Array, model: BehaviourModel) -> Ragged:
+    """Label new slices as the sequel of each trip's last one, and remember them in `state`."""
     last = last_labels(state)
     labels = model.assign(model.observe(slices), after=last)
     begun, previous = labels.lengths > 0, {}

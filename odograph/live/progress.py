@@ -6,9 +6,9 @@ from odograph.arrays import Array, Floats
 from odograph.events import KINDS
 from odograph.ragged import Ragged
 from odograph.slicing import Checkpoints
-from odograph.slicing.buffer import EXAMINED, FRESH, KEEP_FROM, LAST_SLICE
+from odograph.slicing.checkpoints import EXAMINED, FRESH, KEEP_FROM, LAST_SLICE
 
-MARKS = 8
+MARKS = 8  # slices that are remembered, to rewind to
 REWIND_S = 100.0  # a fix that is later than this waits for the trip's final slices
 REACH_S = 100.0  # more than a slice draws on
 
@@ -51,7 +51,7 @@ def rewind(progress: Array, earliest_s: Floats) -> None:
 
 
 def last_labels(progress: Array) -> Ragged:
-    """For `BehaviourModel.assign`."""
+    """Each trip's latest mark, as the `after` of `BehaviourModel.assign`."""
     last = progress["marks"][:, -1]
     return Ragged(np.arange(len(last) + 1), {name: last[name] for name in MARK.names or ()})
 

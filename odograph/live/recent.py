@@ -9,6 +9,7 @@ from odograph.cleaning.merge import merge
 from odograph.cutting import CutParams
 from odograph.fixes import CHANNELS, POSITION
 from odograph.ragged import Ragged
+from odograph.units import HOUR_S
 
 # `driver` is a `driver_code`.
 FIX = np.dtype([(n, "<f8") for n in POSITION] + [(n, "<f4") for n in (*CHANNELS, "driver")])
@@ -16,8 +17,9 @@ FIX = np.dtype([(n, "<f8") for n in POSITION] + [(n, "<f4") for n in (*CHANNELS,
 WHOLE_S, WHOLE_FIXES = 180.0, 24  # the latest of either are all kept
 CELL_S = 20.0  # before them, one in each of these, which is enough to see a stop by
 TRAIL_CELL_S = 60.0  # and before that, for the sake of predictions
-LONGEST_TRAIL_S = 4 * 3600.0
+LONGEST_TRAIL_S = 4 * HOUR_S
 MOST_FIXES = 5000
+CONTEXT_MARGIN_S = 300.0  # before a stop, to show the driving that it ended
 
 
 def driver_code(name: str | None) -> float:
@@ -27,7 +29,7 @@ def driver_code(name: str | None) -> float:
 
 def context_s(params: CutParams) -> float:
     """How far back the fixes must reach to show that a trip has ended."""
-    return max(params.stop_s, params.idle_s) + 300.0
+    return max(params.stop_s, params.idle_s) + CONTEXT_MARGIN_S
 
 
 def add(recent: Ragged, vehicle: Ints, fixes: Array) -> tuple[Ragged, Floats]:

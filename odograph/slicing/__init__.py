@@ -1,8 +1,14 @@
-"""DTRB: short windows of speed, acceleration and turn rate, from fixes at any rate."""
+"""DTRB: short windows of speed, acceleration and turn rate, from fixes at any rate.
+
+`dtrb` is the way in. `screening` picks the fixes to believe, and `buffer` scans them for windows.
+`motion` gives each window its speeds, from the source that `evidence` favours, and `route` its turn
+rate and limits. `result` holds what comes out. `speeds` judges single fixes by the same rules.
+"""
 
 import numpy as np
 
-from odograph.slicing.dtrb import Checkpoints, resume, slices
+from odograph.slicing.checkpoints import Checkpoints
+from odograph.slicing.dtrb import resume, slices
 from odograph.slicing.params import SliceParams
 from odograph.slicing.result import (
     DROP_REASONS,

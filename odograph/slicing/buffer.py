@@ -7,6 +7,7 @@ import numpy as np
 
 from odograph.arrays import Array, Floats, Floats32, Ints
 from odograph.jit import bare_helper, kernel
+from odograph.slicing.checkpoints import ENTRY_SPEED, EXAMINED, KEEP_FROM, LAST_DROP, LAST_SLICE
 from odograph.slicing.curves import CURVE_ROWS
 from odograph.slicing.evidence import Sensors, has_no_signal, known_mean
 from odograph.slicing.motion import write_measured_acceleration, write_speed
@@ -18,23 +19,30 @@ from odograph.slicing.result import (
     TOO_HARSH,
     TOO_SHARP,
 )
-from odograph.slicing.route import LINE_ROWS, Route, project, write_road, write_turn_rate
-from odograph.slicing.screening import FERRY, HARD_MPS2, TIME_SLACK_S, Knots, Track
+from odograph.slicing.route import (
+    LINE_ROWS,
+    Route,
+    has_ferry,
+    points_spanning,
+    project,
+    write_road,
+    write_turn_rate,
+)
+from odograph.slicing.screening import HARD_MPS2, TIME_SLACK_S, Knots, Track
 from odograph.slicing.window import ACCELERATION, AT, SPEED, TURN_RATE, WORK_ROWS, Window
 
-# Columns of a checkpoint: the first fix that is still needed and its `chord_mps`, then the times
-# of the last fix examined, the last slice, and the last slice counted as dropped.
-KEEP_FROM, ENTRY_SPEED, EXAMINED, LAST_SLICE, LAST_DROP = range(5)
-FRESH = (-math.inf, math.nan, -math.inf, -math.inf, -math.inf)
-_PASSED = -1
+_PASSED = -1  # in place of a reason to drop a slice
+_LINE_POINTS = 256  # of route under one window, until more are needed
 
 
 class Output(NamedTuple):
+    """For one batch of trajectories, whose slices are numbered on from `offsets[0]`."""
+
     offsets: Ints
-    rows: Floats  # (capacity, columns)
-    series: Floats32  # (4, capacity, samples)
+    rows: Floats  # (the batch's slices, `COLUMNS`)
+    series: Floats32  # (`SERIES_COLUMNS`, the slices of all batches, samples)
     dropped: Array  # (trajectories, reasons)
-    checkpoints: Floats  # (trajectories, 5), read and then updated
+    checkpoints: Floats  # a row per trajectory, read and then updated
 
 
 @kernel
@@ -49,9 +57,9 @@ def scan(
     time_s, fix, state = track.time_s, knots.fix, out.checkpoints
     reach_s = rules.samples * rules.sample_interval_s + 2 * rules.max_interval_s
     most_knots = int(reach_s / (rules.min_interval_s - TIME_SLACK_S)) + 4
-    curve = np.empty((CURVE_ROWS, 3 * most_knots))
-    work, line = np.empty((WORK_ROWS, rules.samples)), np.empty((LINE_ROWS, 256))
-    count = 0
+    curve = np.empty((CURVE_ROWS, 3 * most_knots))  # a hidden stop adds two knots to a step
+    work, line = np.empty((WORK_ROWS, rules.samples)), np.empty((LINE_ROWS, _LINE_POINTS))
+    count = out.offsets[0]
     for trip in range(knots.offsets.size - 1):
         point, last_point = route.offsets[trip], route.offsets[trip + 1] - 1
         final = knots.offsets[trip + 1] - 1
@@ -60,29 +68,19 @@ def scan(
             if end_s <= state[trip, EXAMINED] or (k == final and knots.levelled[k]):
                 continue
             state[trip, EXAMINED] = end_s
-            fixes, span_s = k - knots.run_start[k] + 1, end_s - time_s[fix[knots.run_start[k]]]
-            dense = fixes >= rules.min_fixes and span_s >= rules.min_span_s - TIME_SLACK_S
-            due = end_s - state[trip, LAST_SLICE] >= rules.stride_s - TIME_SLACK_S
-            if not (due and (dense or fixes >= rules.enough_fixes)):
+            since_s = end_s - state[trip, LAST_SLICE]
+            if since_s < rules.stride_s - TIME_SLACK_S or not _can_end(track, knots, k, rules):
                 continue
-            if rules.screen_faults and rules.device_speed and fix[k] > fix[k - 1]:
-                # A jump in the last speed may be a spike, which only the next fix will show.
-                jump_mps = abs(track.speed_mps[fix[k]] - track.speed_mps[fix[k - 1]])
-                if jump_mps > HARD_MPS2 * (end_s - time_s[fix[k - 1]]):
-                    continue
 
             window = _window(time_s, knots, k, rules)
-            reach_m = (track.along_m[fix[window.first]], track.along_m[fix[k]])
-            while point + 1 < last_point and route.along_m[point + 1] <= reach_m[0]:
-                point += 1
-            end = point
-            while end < last_point and (end == point or route.along_m[end] < reach_m[1]):
-                end += 1
+            start, stop = fix[window.first], fix[k] + 1
+            reach_m = (track.along_m[start], track.along_m[stop - 1])
+            point, end = points_spanning(route, point, last_point, reach_m)
             if end - point + 2 > line.shape[1]:
                 line = np.empty((LINE_ROWS, 2 * (end - point + 2)))
 
-            row = out.rows[count]
-            _write_quality(sensors, fix[window.first], fix[k] + 1, row)
+            row = out.rows[count - out.offsets[0]]
+            _write_quality(sensors, start, stop, row)
             passes = write_speed(track, knots, window, rules, curve, work, row)
             if rules.measured_acceleration and sensors.acceleration_mps2.size:
                 measured = sensors.acceleration_mps2
@@ -92,10 +90,11 @@ def scan(
 
             reason = _out_of_range(work, window.samples, rules)
             if rules.screen_faults:
-                blind = has_no_signal(track, sensors, fix[window.first], fix[k] + 1)
-                reason = NO_SIGNAL if blind and row[AT.speed_source] == POSITIONS else reason
-                for p in range(point, end):
-                    reason = ON_FERRY if route.flags[p] & FERRY else reason
+                by_positions = row[AT.speed_source] == POSITIONS
+                if has_ferry(route, point, end):
+                    reason = ON_FERRY
+                elif by_positions and has_no_signal(track, sensors, start, stop):
+                    reason = NO_SIGNAL
             if reason != _PASSED:
                 # Each fix is tried again, but a stride's worth of failures is one lost slice.
                 if end_s - state[trip, LAST_DROP] >= rules.stride_s - TIME_SLACK_S:
@@ -104,9 +103,8 @@ def scan(
                 continue
 
             write_road(route, point, end, window.samples, rules.cap_overshoot, work, row)
-            row[AT.fix_count] = k - window.first + 1
-            row[AT.span_s] = end_s - time_s[fix[window.first]]
-            _write_extent(window, end_s, end_s - state[trip, LAST_SLICE], work, row)
+            row[AT.fix_count], row[AT.span_s] = k - window.first + 1, end_s - time_s[start]
+            _write_extent(window, end_s, since_s, work, row)
             _write_series(work, window.samples, out.series, count)
             state[trip, LAST_SLICE] = end_s
             count += 1
@@ -116,13 +114,24 @@ def scan(
 
 
 @bare_helper
+def _can_end(track: Track, knots: Knots, k: int, rules: Any) -> bool:
+    """Whether the run up to a knot is long enough for a slice, and its last speed is believed."""
+    time_s, fix = track.time_s, knots.fix
+    fixes, span_s = k - knots.run_start[k] + 1, time_s[fix[k]] - time_s[fix[knots.run_start[k]]]
+    dense = fixes >= rules.min_fixes and span_s >= rules.min_span_s - TIME_SLACK_S
+    if not (dense or fixes >= rules.enough_fixes):
+        return False
+    # A jump in the last speed may be a spike, which only the next fix will show.
+    jump_mps = abs(track.speed_mps[fix[k]] - track.speed_mps[fix[k - 1]])
+    suspect = jump_mps > HARD_MPS2 * (time_s[fix[k]] - time_s[fix[k - 1]])
+    return not (suspect and rules.screen_faults and rules.device_speed)
+
+
+@bare_helper
 def _window(time_s: Floats, knots: Knots, last: int, rules: Any) -> Window:
     """The latest samples of the run that ends at a knot; fewer only if the run is shorter."""
-    end_s, run_start, step_s = (
-        time_s[knots.fix[last]],
-        knots.run_start[last],
-        rules.sample_interval_s,
-    )
+    end_s, run_start = time_s[knots.fix[last]], knots.run_start[last]
+    step_s = rules.sample_interval_s
     span_s = end_s - time_s[knots.fix[run_start]]
     samples = min(rules.samples, int((span_s + 0.01 * step_s) / step_s) + 1)
     start_s, first = -(samples - 1) * step_s, last
@@ -153,6 +162,7 @@ def _write_quality(sensors: Sensors, start: int, stop: int, row: Floats) -> None
 
 @bare_helper
 def _out_of_range(work: Floats, n: int, rules: Any) -> int:
+    """The reason to drop a slice whose series fail the paper's range checks, or `_PASSED`."""
     speed_mps = acceleration_mps2 = turn_rate_dps = 0.0
     for i in range(n):
         speed_mps = max(speed_mps, work[SPEED, i])
@@ -167,6 +177,7 @@ def _out_of_range(work: Floats, n: int, rules: Any) -> int:
 
 @bare_helper
 def _write_extent(window: Window, end_s: float, since_s: float, work: Floats, row: Floats) -> None:
+    """Its times and mean speed, and the time and distance that it adds to the slice before."""
     n, step_s = window.samples, window.step_s
     weight_s = min(since_s, -window.start_s)
     total_mps, distance_m = work[SPEED, n - 1], 0.0
@@ -175,11 +186,8 @@ def _write_extent(window: Window, end_s: float, since_s: float, work: Floats, ro
         new_s = min(max(weight_s - (n - 2 - i) * step_s, 0.0), step_s)
         distance_m += 0.5 * (work[SPEED, i] + work[SPEED, i + 1]) * new_s
     row[AT.start_s], row[AT.end_s], row[AT.samples] = end_s + window.start_s, end_s, n
-    row[AT.weight_s], row[AT.distance_m], row[AT.mean_speed_mps] = (
-        weight_s,
-        distance_m,
-        total_mps / n,
-    )
+    row[AT.weight_s], row[AT.distance_m] = weight_s, distance_m
+    row[AT.mean_speed_mps] = total_mps / n
 
 
 @bare_helper

@@ -1,6 +1,7 @@
 """Cut trajectories into slices, all at once or as their fixes arrive."""
 
-from dataclasses import dataclass
+from collections.abc import Iterator
+from itertools import pairwise
 from typing import Literal
 
 import numpy as np
@@ -8,31 +9,26 @@ import numpy as np
 from odograph.arrays import Array, Floats, Floats32, Ints, readonly
 from odograph.matching.matched import Matched, as_matched
 from odograph.ragged import Ragged
-from odograph.slicing.buffer import ENTRY_SPEED, FRESH, KEEP_FROM, Output, scan
+from odograph.slicing.buffer import Output, scan
+from odograph.slicing.checkpoints import ENTRY_SPEED, FRESH, Checkpoints
 from odograph.slicing.evidence import Sensors
-from odograph.slicing.params import SliceParams
-from odograph.slicing.result import COLUMNS, DROP_REASONS, SERIES_COLUMNS, Slices
+from odograph.slicing.params import DEFAULT_PARAMS, SliceParams
+from odograph.slicing.result import (
+    ALL_DROPPED,
+    COLUMNS,
+    DROP_REASONS,
+    HAS_SLICES,
+    SERIES_COLUMNS,
+    TOO_FEW_FIXES,
+    TOO_SHORT,
+    TOO_SPARSE,
+    Slices,
+)
 from odograph.slicing.route import Route
 from odograph.slicing.screening import TIME_SLACK_S, Track, screen
 from odograph.trajectories import Trajectories
 
-_DEFAULT = SliceParams()
-
-
-@dataclass(frozen=True)
-class Checkpoints:
-    """Where DTRB stopped: five float64 values a trajectory, to be stored as they are."""
-
-    values: Floats
-
-    @staticmethod
-    def fresh(trajectories: int) -> "Checkpoints":
-        return Checkpoints(np.tile(FRESH, (trajectories, 1)))
-
-    @property
-    def keep_from_s(self) -> Floats:
-        """The time of each trajectory's first fix that later slices still depend on."""
-        return self.values[:, KEEP_FROM]
+BATCH_FIXES = 1 << 13  # scanned at a time, so that the scratch arrays stay in the cache
 
 
 def slices(
@@ -47,9 +43,10 @@ def slices(
     section 3.2. Without a match there are no limits, and the fixes' own path is the route.
     """
     if preset and params:
-        raise TypeError("give params or a preset; SliceParams.preset(name, ...) combines them")
+        raise TypeError("Give params or a preset. SliceParams.preset(name, ...) combines them.")
     params = SliceParams.preset(preset) if preset else params
-    return resume(source, Checkpoints.fresh(len(source)), params)[0]
+    matched = as_matched(source)
+    return resume(matched, Checkpoints.fresh(len(matched)), params)[0]
 
 
 def resume(
@@ -60,53 +57,72 @@ def resume(
     Each trajectory of `source` starts with its fix at `after.keep_from_s`, and its path covers
     its fixes. Distances along it may be counted from anywhere.
     """
-    params, matched = params or _DEFAULT, as_matched(source)
-    raw, trips = matched.trajectories.fixes, len(matched)
+    params, matched = params or DEFAULT_PARAMS, as_matched(source)
+    raw, trips, rules = matched.trajectories.fixes, len(matched), params.rules
     if after.values.shape != (trips, len(FRESH)):
         raise ValueError("there must be one checkpoint for each trajectory")
-    track = Track.of(matched)
-    entry_mps = readonly(after.values[:, ENTRY_SPEED])
-    knots = screen(raw.offsets, track, entry_mps, float(params.max_interval_s), params.rules)
+    track, sensors, route = Track.of(matched), Sensors.of(matched), Route.of(matched)
 
+    most = _most_slices(raw, params)
+    room = most.sum() + 1  # a slice is built in place before it is checked
+    offsets, interval_s = np.zeros(trips + 1, np.int64), np.empty(trips, np.float32)
+    table: dict[str, Array] = {name: np.empty(room, kind) for name, kind in COLUMNS.items()}
+    series = np.empty((len(SERIES_COLUMNS), room, rules.samples), np.float32)
+    dropped = np.zeros((trips, len(DROP_REASONS)), np.int32)
+    state = np.array(after.values, np.float64, order="C")
+    for a, b in _batches(raw.offsets):
+        fixes, entry_mps = raw.offsets[a : b + 1], readonly(state[a:b, ENTRY_SPEED])
+        knots = screen(fixes, track, entry_mps, rules.max_interval_s, rules)
+        rows = np.empty((most[a:b].sum() + 1, len(COLUMNS)))
+        out = Output(offsets[a : b + 1], rows, series, dropped[a:b], state[a:b])
+        scan(track, sensors, route._replace(offsets=route.offsets[a : b + 1]), knots, rules, out)
+        written = slice(offsets[a], offsets[b])
+        for column, values in zip(table.values(), rows[: offsets[b] - offsets[a]].T, strict=True):
+            column[written] = values
+        interval_s[a:b] = _median_intervals(fixes - fixes[0], track.time_s[fixes[0] : fixes[-1]])
+
+    count = offsets[-1]
+    sliced = Slices(
+        matched.trajectories,
+        Ragged(offsets, {name: column[:count] for name, column in table.items()}),
+        Ragged(offsets, dict(zip(SERIES_COLUMNS, series[:, :count], strict=True))),
+        _outcomes(raw.lengths, np.diff(offsets), interval_s, dropped, params),
+    )
+    return sliced, Checkpoints(state)
+
+
+def _most_slices(raw: Ragged, params: SliceParams) -> Ints:
+    """A bound for each trajectory: slices are a stride apart, and each ends at its own fix."""
     spacing_s = max(params.stride_s, params.min_interval_s) - TIME_SLACK_S
     by_time = (raw.last("time_s") - raw.first("time_s")) // spacing_s + 1
-    capacity = int(np.minimum(by_time, np.diff(knots.offsets)).sum()) + 1
-    out = Output(
-        np.zeros(trips + 1, np.int64),
-        np.empty((capacity, len(COLUMNS))),
-        np.empty((len(SERIES_COLUMNS), capacity, params.samples), np.float32),
-        np.zeros((trips, len(DROP_REASONS)), np.int32),
-        np.array(after.values, np.float64, order="C"),
-    )
-    scan(track, Sensors.of(matched), Route.of(matched), knots, params.rules, out)
-
-    count = out.offsets[-1]
-    table: dict[str, Array] = {
-        name: out.rows[:count, k].astype(t) for k, (name, t) in enumerate(COLUMNS.items())
-    }
-    series = dict(zip(SERIES_COLUMNS, out.series[:, :count], strict=True))
-    tables = Ragged(out.offsets, table), Ragged(out.offsets, series), _outcomes(raw, out, params)
-    return Slices(matched.trajectories, *tables), Checkpoints(out.checkpoints)
+    return np.minimum(by_time, raw.lengths).astype(np.int64)
 
 
-def _outcomes(raw: Ragged, out: Output, params: SliceParams) -> Ragged:
-    interval_s = _median_intervals(raw.offsets, raw["time_s"])
-    cases = [
-        np.diff(out.offsets) > 0,
-        out.dropped.any(axis=1),
-        interval_s > params.max_interval_s,
-        raw.lengths < params.min_fixes,
-    ]
-    reason = np.select(cases, [0, 4, 2, 1], 3).astype(np.int8)
+def _batches(offsets: Ints) -> Iterator[tuple[int, int]]:
+    """Ranges of whole trajectories that have about `BATCH_FIXES` fixes."""
+    cuts = offsets.searchsorted(np.arange(0, offsets[-1], BATCH_FIXES)).tolist()
+    return pairwise(sorted({*cuts, len(offsets) - 1}))
+
+
+def _outcomes(
+    fixes: Ints, slices: Ints, interval_s: Floats32, dropped: Array, params: SliceParams
+) -> Ragged:
+    """`Slices.outcomes`, from each trajectory's numbers of fixes and of slices."""
+    reason = np.full(len(fixes), TOO_SHORT, np.int8)  # each line below overrules those before it
+    reason[fixes < params.min_fixes] = TOO_FEW_FIXES
+    reason[interval_s > params.max_interval_s] = TOO_SPARSE
+    reason[dropped.any(axis=1)] = ALL_DROPPED
+    reason[slices > 0] = HAS_SLICES
     columns: dict[str, Array] = {
         "median_interval_s": interval_s,
         "reason": reason,
-        "dropped": out.dropped,
+        "dropped": dropped,
     }
-    return Ragged(np.arange(len(raw) + 1), columns)
+    return Ragged(np.arange(len(fixes) + 1), columns)
 
 
 def _median_intervals(offsets: Ints, time_s: Floats) -> Floats32:
+    """Each trajectory's median time between fixes; NaN if it has only one."""
     steps = np.diff(time_s, prepend=np.nan).astype(np.float32)
     steps[offsets[:-1]] = np.inf
     # Positive floats sort as their bits do, so one sort orders the steps within each trajectory.

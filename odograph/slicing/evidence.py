@@ -13,8 +13,11 @@ from odograph.slicing.screening import HARD_MPS2, TUNNEL, Knots, Track, recorded
 DEVICE_NOISE_MPS = 0.2
 POSITION_NOISE_M = 5.0  # assumed where nothing says that it is more
 DENSE_S = 4.0  # up to this interval, a vehicle's own jerk is small beside the noise
-_FEW_STEPS = 8
-_TOLERANCE = 0.2
+_FEW_STEPS = 8  # too few to show their own noise
+_GUESSED_SHARE = 0.2  # of the noise of sparse steps, for the dense ones that are lacking
+_SECOND_DIFFERENCE_GAIN = 7  # between that of drifting errors and that of independent ones
+_TOLERANCE = 0.2  # the share by which the device's distance may differ from the positions'
+_UNSEEN_MPS2 = 0.1  # the distance that two speeds leave open, per squared second between them
 
 
 class Sensors(NamedTuple):
@@ -56,12 +59,13 @@ def step_noise_mps(
         return assumed_mps
     # A few steps' worth of a modest guess keeps a short, lucky run from looking exact.
     guessed = max(_FEW_STEPS - (last - first - 2), 0)
-    total, count = guessed * (0.2 * assumed_mps) ** 2, guessed
+    total, count = guessed * (_GUESSED_SHARE * assumed_mps) ** 2, guessed
     before_mps = middle_mps = 0.0
     for k in range(first + 1, last + 1):
         after_mps = recorded_mps(track, knots.fix[k - 1], knots.fix[k])
         if k > first + 2:
-            total, count = total + (before_mps - 2 * middle_mps + after_mps) ** 2 / 7, count + 1
+            total += (before_mps - 2 * middle_mps + after_mps) ** 2 / _SECOND_DIFFERENCE_GAIN
+            count += 1
         before_mps, middle_mps = middle_mps, after_mps
     return math.sqrt(total / count)
 
@@ -85,7 +89,7 @@ def device_shortfall_mps(
             chord_m += min(knots.chord_mps[k], knots.step_mps[k]) * step_s
             route_m += max(knots.chord_mps[k], knots.step_mps[k]) * step_s
             known_s += step_s
-            slack_m += 0.1 * step_s * step_s
+            slack_m += _UNSEEN_MPS2 * step_s * step_s
             squares_s2 += step_s * step_s
     if known_s < 0.5 * (track.time_s[knots.fix[last]] - track.time_s[knots.fix[first]]):
         return math.nan

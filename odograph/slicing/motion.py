@@ -17,14 +17,14 @@ from odograph.slicing.evidence import (
     step_noise_mps,
 )
 from odograph.slicing.result import DEVICE, POSITIONS, SliceFlag
-from odograph.slicing.screening import TIME_SLACK_S, Knots, Track, is_repeat
+from odograph.slicing.screening import STEP_SLACK_M, TIME_SLACK_S, Knots, Track, is_repeat
 from odograph.slicing.window import ACCELERATION, ALONG, AT, PROVEN_SPEED, SPARE, SPEED, Window
 
 CALM_MPS2 = 0.2  # smoothing leaves this much noise in acceleration
-WIDEST_BLUR_S = 4.0
+WIDEST_BLUR_S = 4.0  # the SD of the most smoothing
 HARMLESS_NOISE_MPS = 0.5  # less cannot take a vehicle at the limit to a vpen of 0.98
 OVERSHOOT = 1.03  # how far a sample may be held to exceed the mean speed of its step
-GENTLE_MPS2 = 2.0
+GENTLE_MPS2 = 2.0  # at which an unseen stop is taken to be made
 _MEASURED, _REPAIRED, _CONFLICT = (int(flag) for flag in SliceFlag)
 
 
@@ -202,7 +202,7 @@ def _ramp_s(before_mps: float, after_mps: float, step_m: float) -> float:
     Many loggers fall silent while standing. 0 if it cannot have stopped in that distance.
     """
     total_mps, needed_m = before_mps + after_mps, (before_mps**2 + after_mps**2) / (2 * GENTLE_MPS2)
-    if total_mps <= 0 or step_m + 10 < needed_m:
+    if total_mps <= 0 or step_m + STEP_SLACK_M < needed_m:
         return 0.0
     return max(2 * step_m / total_mps, max(before_mps, after_mps) / GENTLE_MPS2, 1.0)
 

@@ -78,6 +78,7 @@ class SliceParams:
 
 
 Rules = namedtuple("Rules", [field.name for field in fields(SliceParams)])  # type: ignore[misc]
+DEFAULT_PARAMS = SliceParams()
 
 _PRESETS: dict[str, dict[str, Any]] = {
     "default": {},

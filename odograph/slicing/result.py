@@ -14,7 +14,7 @@ from odograph.ragged import Ragged
 from odograph.roads.ways import ROAD_CLASSES
 from odograph.trajectories import Trajectories
 
-SPEEDING_VPEN = 0.98
+SPEEDING_VPEN = 0.98  # a slice whose `vpen` is this or less is speeding
 
 SPEED_SOURCES = ("positions", "device")
 POSITIONS, DEVICE = range(2)
@@ -24,6 +24,7 @@ TOO_FAST, TOO_HARSH, TOO_SHARP, ON_FERRY, NO_SIGNAL = range(5)
 
 # Why a trajectory has no slice, by `outcomes["reason"]`; 0 means that it has some.
 EMPTY_REASONS = (None, "too_few_fixes", "too_sparse", "too_short", "all_dropped")
+HAS_SLICES, TOO_FEW_FIXES, TOO_SPARSE, TOO_SHORT, ALL_DROPPED = range(5)
 _EXPLANATIONS = (
     None,
     "It has too few fixes for a slice.",

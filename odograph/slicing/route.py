@@ -8,7 +8,8 @@ import numpy as np
 from odograph.arrays import Array, Floats, Floats32, Ints
 from odograph.geo import METRES_PER_DEGREE, wrap_deg
 from odograph.jit import bare_helper
-from odograph.matching.matched import Matched, MatchFlag
+from odograph.matching.matched import Matched
+from odograph.roads.layout import BACKWARD, FERRY
 from odograph.slicing.curves import differentiate, smooth
 from odograph.slicing.result import SPEEDING_VPEN
 from odograph.slicing.window import (
@@ -22,9 +23,8 @@ from odograph.slicing.window import (
     Window,
 )
 
-HEADING_SPAN_S = 2.0
+HEADING_SPAN_S = 2.0  # the least driving time that a heading is taken over
 PLACE_DOUBT = 1 / 12  # of the distance between fixes
-_BACKWARD = int(MatchFlag.BACKWARD)
 
 # Rows of the `line` scratch array: the stretch of route under a window, in metres.
 _ALONG, _EAST, _NORTH = range(3)
@@ -48,6 +48,27 @@ class Route(NamedTuple):
     def of(matched: Matched) -> "Route":
         path = matched.path.columns | {"along_m": matched.path["distance_m"]}
         return Route(matched.path.offsets, *(path[name] for name in Route._fields[1:]))
+
+
+@bare_helper
+def points_spanning(
+    route: Route, start: int, last: int, reach_m: tuple[float, float]
+) -> tuple[int, int]:
+    """The first and last point of the stretch that holds two distances, from `start` to `last`."""
+    while start + 1 < last and route.along_m[start + 1] <= reach_m[0]:
+        start += 1
+    end = start
+    while end < last and (end == start or route.along_m[end] < reach_m[1]):
+        end += 1
+    return start, end
+
+
+@bare_helper
+def has_ferry(route: Route, start: int, end: int) -> bool:
+    flags = 0
+    for point in range(start, end):
+        flags |= route.flags[point]
+    return flags & FERRY != 0
 
 
 @bare_helper
@@ -179,4 +200,4 @@ def write_road(
     row[AT.lon] = wrap_deg(route.lon[p] + share * wrap_deg(route.lon[q] - route.lon[p]))
     row[AT.way_id], row[AT.road_class] = route.way_id[p], route.road_class[p]
     row[AT.road_limit_mps] = route.limit_mps[p]
-    row[AT.backward] = route.flags[p] & _BACKWARD
+    row[AT.backward] = route.flags[p] & BACKWARD

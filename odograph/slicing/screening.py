@@ -13,6 +13,8 @@ from odograph.matching.matched import Matched, MatchFlag
 TIME_SLACK_S = 1e-4  # Unix times as float64 are only good to a fraction of a microsecond
 MOVING_MPS = 1.5
 HARD_MPS2 = 4.0  # about the most that ordinary driving shows over a second or more
+STEP_SLACK_M = 10.0  # what noise can add to a step, or take from it
+# A burst is a step that is faster than its neighbours by both this ratio and this much.
 BURST_RATIO = 1.5
 BURST_EXCESS_MPS = 4.0
 BURST_FLOOR_MPS = 13.9  # slower bursts under the limit are ordinary stop-and-go
@@ -69,9 +71,10 @@ def recorded_mps(track: Track, a: int, b: int) -> float:
 def screen(offsets: Ints, track: Track, entry_mps: Floats, gap_s: float, rules: Any) -> Knots:
     """Thin the fixes, pass over frozen ones, find the runs, and level faulty steps.
 
+    `offsets` may be those of some of the track's trajectories.
     `entry_mps` is `chord_mps` of each trajectory's first fix: NaN, unless it is being resumed.
     """
-    time_s, lat, lon, size = track.time_s, track.lat, track.lon, track.time_s.size
+    time_s, lat, lon, size = track.time_s, track.lat, track.lon, offsets[-1] - offsets[0]
     starts, fix = np.zeros(offsets.size, np.int64), np.empty(size, np.int64)
     run_start, chord_mps = np.empty(size, np.int64), np.empty(size)
     k = 0
@@ -90,7 +93,8 @@ def screen(offsets: Ints, track: Track, entry_mps: Floats, gap_s: float, rules: 
                     # Nothing stops dead, or leaps from rest: such positions were standing still.
                     brake_s = time_s[last + 1] - time_s[last]
                     moving = not broken and chord_mps[k] > HARD_MPS2 * brake_s
-                    broken |= chord_mps[k] == 0 and chord_m > 0.5 * HARD_MPS2 * step_s**2 + 10
+                    from_rest_m = 0.5 * HARD_MPS2 * step_s**2 + STEP_SLACK_M
+                    broken |= chord_mps[k] == 0 and chord_m > from_rest_m
                 else:
                     moving = device_mps > MOVING_MPS
                 if (chord_m == 0 and moving) or track.flags[i] & OUTLIER:
@@ -107,7 +111,9 @@ def screen(offsets: Ints, track: Track, entry_mps: Floats, gap_s: float, rules: 
 
 @bare_helper
 def _set_step_speeds(track: Track, knots: Knots, level_bursts: bool) -> None:
-    """A step far faster than both its neighbours is a lost fix, a late one or a false detour.
+    """Fill in `step_mps`, and `levelled` where it is not the recorded speed.
+
+    A step far faster than both its neighbours is a lost fix, a late one or a false detour.
     One that starts frozen, and is slower than both by more than a vehicle could manage, has
     not caught up yet.
     """

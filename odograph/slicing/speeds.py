@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from odograph.arrays import Floats32, readonly
+from odograph.arrays import Floats, Floats32, readonly
+from odograph.errors import require
 from odograph.jit import bare_helper, bare_kernel
 from odograph.matching.matched import Matched, as_matched
 from odograph.ragged import Ragged
@@ -20,13 +21,14 @@ from odograph.slicing.evidence import (
     position_error_m,
     step_noise_mps,
 )
-from odograph.slicing.params import SliceParams
+from odograph.slicing.params import DEFAULT_PARAMS, SliceParams
 from odograph.slicing.result import DEVICE, POSITIONS
 from odograph.slicing.screening import FERRY, Knots, Track, screen
 from odograph.trajectories import Trajectories
 
 BLOCK_S = 32.0  # noise and the device's honesty are judged this much at a time
-_BLOCK_STEPS = 3
+_BLOCK_STEPS = 3  # and at least this many steps
+# Speeds from positions are averaged until they are this steady, or for this long.
 _WANTED_NOISE_MPS = 0.5
 _LONGEST_SPAN_S = 10.0
 _COLUMNS = ("speed_mps", "noise_mps", "span_s", "straight_mps", "speed_source")
@@ -45,12 +47,9 @@ def fix_speeds(
     - `straight_mps`: the same over straight lines between fixes, which no false detour can raise.
     - `speed_source`: an index into `SPEED_SOURCES`, or -1.
     """
-    matched = as_matched(source)
-    rules, track, offsets = (
-        (params or SliceParams()).rules,
-        Track.of(matched),
-        matched.fixes.offsets,
-    )
+    require("Fix speeds", {"max_gap_s must be above 0": max_gap_s > 0})
+    matched, rules = as_matched(source), (params or DEFAULT_PARAMS).rules
+    track, offsets = Track.of(matched), matched.fixes.offsets
     knots = screen(offsets, track, readonly(np.full(len(matched), np.nan)), float(max_gap_s), rules)
     out = np.full((len(_COLUMNS), matched.fixes.rows), np.nan, np.float32)
     _write_speeds(track, Sensors.of(matched), knots, rules, out)
@@ -62,6 +61,7 @@ def fix_speeds(
 
 @bare_kernel
 def _write_speeds(track: Track, sensors: Sensors, knots: Knots, rules: Any, out: Floats32) -> None:
+    """Cut each run of knots into blocks, and write those."""
     time_s, fix, run_start = track.time_s, knots.fix, knots.run_start
     last = 0
     while last + 1 < fix.size:
@@ -78,41 +78,65 @@ def _write_speeds(track: Track, sensors: Sensors, knots: Knots, rules: Any, out:
             last - first < _BLOCK_STEPS or time_s[fix[last]] - time_s[fix[first]] < BLOCK_S
         ):
             first -= 1
+        _write_block(track, sensors, knots, rules, first, done, last, out)
 
-        start, stop = fix[first], fix[last] + 1
-        interval_s = (time_s[stop - 1] - time_s[start]) / (last - first)
-        accuracy_m = known_mean(sensors.accuracy_m, start, stop)
-        error_m = position_error_m(accuracy_m, known_mean(sensors.road_distance_m, start, stop))
-        noise_mps = step_noise_mps(track, knots, first, last, interval_s, error_m)
-        shortfall_mps = math.nan
-        if rules.device_speed:
-            shortfall_mps = device_shortfall_mps(track, knots, first, last, noise_mps)
-        extra_mps = doubt_mps(track, start, stop, shortfall_mps)
-        wanted_s = min(noise_mps**2 * interval_s / _WANTED_NOISE_MPS**2, _LONGEST_SPAN_S)
 
-        for k in range(done + 1, last + 1):
-            span_s, route_m, straight_m, back = 0.0, 0.0, 0.0, k
-            while back > run_start[k] and (back == k or span_s < wanted_s):
-                step_s = time_s[fix[back]] - time_s[fix[back - 1]]
-                route_m += knots.step_mps[back] * step_s
-                straight_m += min(knots.chord_mps[back], knots.step_mps[back]) * step_s
-                span_s, back = span_s + step_s, back - 1
-            seen = not (
-                rules.screen_faults and has_no_signal(track, sensors, fix[back], fix[k] + 1)
-            )
-            for i in range(fix[k - 1] + (k - 1 > run_start[k]), fix[k] + 1):
-                inner = fix[run_start[k]] < i < stop - 1 or (
-                    i == stop - 1 and last + 1 < fix.size and run_start[last + 1] <= last
-                )
-                spike = inner and rules.screen_faults and _spikes(track, i)
-                if shortfall_mps == 0 and not math.isnan(track.speed_mps[i]) and not spike:
-                    out[_SPEED, i] = out[_STRAIGHT, i] = track.speed_mps[i]
-                    out[_NOISE, i], out[_SPAN, i], out[_SOURCE, i] = DEVICE_NOISE_MPS, 0.0, DEVICE
-                elif seen and i > fix[k - 1]:
-                    out[_SPEED, i], out[_STRAIGHT, i] = route_m / span_s, straight_m / span_s
-                    variance = noise_mps**2 * interval_s / max(span_s, interval_s)
-                    out[_NOISE, i] = math.sqrt(variance + extra_mps**2)
-                    out[_SPAN, i], out[_SOURCE, i] = span_s, POSITIONS
+@bare_helper
+def _write_block(
+    track: Track,
+    sensors: Sensors,
+    knots: Knots,
+    rules: Any,
+    first: int,
+    done: int,
+    last: int,
+    out: Floats32,
+) -> None:
+    """Judge the knots from `first` to `last`, and write the fixes after the knot `done`."""
+    time_s, fix, run_start = track.time_s, knots.fix, knots.run_start
+    start, stop = fix[first], fix[last] + 1
+    interval_s = (time_s[stop - 1] - time_s[start]) / (last - first)
+    accuracy_m = known_mean(sensors.accuracy_m, start, stop)
+    error_m = position_error_m(accuracy_m, known_mean(sensors.road_distance_m, start, stop))
+    noise_mps = step_noise_mps(track, knots, first, last, interval_s, error_m)
+    shortfall_mps = math.nan
+    if rules.device_speed:
+        shortfall_mps = device_shortfall_mps(track, knots, first, last, noise_mps)
+    extra_mps = doubt_mps(track, start, stop, shortfall_mps)
+    wanted_s = min(noise_mps**2 * interval_s / _WANTED_NOISE_MPS**2, _LONGEST_SPAN_S)
+    run_goes_on = last + 1 < fix.size and run_start[last + 1] <= last
+
+    for k in range(done + 1, last + 1):
+        back, span_s, route_m, straight_m = _steps_before(time_s, knots, k, wanted_s)
+        seen = not (rules.screen_faults and has_no_signal(track, sensors, fix[back], fix[k] + 1))
+        for i in range(fix[k - 1] + (k - 1 > run_start[k]), fix[k] + 1):
+            inner = fix[run_start[k]] < i and (i < stop - 1 or run_goes_on)
+            spike = inner and rules.screen_faults and _spikes(track, i)
+            if shortfall_mps == 0 and not math.isnan(track.speed_mps[i]) and not spike:
+                out[_SPEED, i] = out[_STRAIGHT, i] = track.speed_mps[i]
+                out[_NOISE, i], out[_SPAN, i], out[_SOURCE, i] = DEVICE_NOISE_MPS, 0.0, DEVICE
+            elif seen and i > fix[k - 1]:
+                out[_SPEED, i], out[_STRAIGHT, i] = route_m / span_s, straight_m / span_s
+                variance = noise_mps**2 * interval_s / max(span_s, interval_s)
+                out[_NOISE, i] = math.sqrt(variance + extra_mps**2)
+                out[_SPAN, i], out[_SOURCE, i] = span_s, POSITIONS
+
+
+@bare_helper
+def _steps_before(
+    time_s: Floats, knots: Knots, k: int, wanted_s: float
+) -> tuple[int, float, float, float]:
+    """Go back from a knot by a step, and on until `wanted_s` have passed or its run begins.
+
+    Gives the knot reached, the time, and the distances along the route and in straight lines.
+    """
+    span_s, route_m, straight_m, back = 0.0, 0.0, 0.0, k
+    while back > knots.run_start[k] and (back == k or span_s < wanted_s):
+        step_s = time_s[knots.fix[back]] - time_s[knots.fix[back - 1]]
+        route_m += knots.step_mps[back] * step_s
+        straight_m += min(knots.chord_mps[back], knots.step_mps[back]) * step_s
+        span_s, back = span_s + step_s, back - 1
+    return back, span_s, route_m, straight_m
 
 
 @bare_helper

@@ -2,10 +2,12 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from odograph.errors import InputError
 from odograph.feature_extraction import feature_matrix
 from odograph.matching.matched import Matched
 from odograph.ragged import Ragged
 from odograph.slicing import Checkpoints, SliceFlag, SliceParams, Slices, fix_speeds, resume, slices
+from odograph.slicing.dtrb import BATCH_FIXES
 from odograph.trajectories import Trajectories
 from tests.slicing.drives import drive, ends, on_road
 
@@ -87,6 +89,21 @@ def test_a_trip_gives_the_same_alone_as_in_a_batch():
     assert_same_rows([slices(trip) for trip in trips], slices(batch))
     alone = np.concatenate([fix_speeds(trip)["speed_mps"] for trip in trips])
     np.testing.assert_array_equal(alone, fix_speeds(batch)["speed_mps"])
+
+
+def test_the_batches_of_a_scan_leave_no_seams():
+    trips = [rough_trip(seed) for seed in range(30)]
+    matched = Matched.concat(trips)
+    assert matched.fixes.rows > 2 * BATCH_FIXES
+    whole, parts = slices(matched), [slices(trip) for trip in trips]
+    assert_same_rows(parts, whole)
+    assert Slices.concat(parts).summary().equals(whole.summary())
+
+
+@pytest.mark.parametrize("max_gap_s", [0, -1, np.nan])
+def test_fix_speeds_refuses_a_gap_that_means_nothing(max_gap_s):
+    with pytest.raises(InputError, match="max_gap_s"):
+        fix_speeds(rough_trip(0), max_gap_s=max_gap_s)
 
 
 def test_slices_survive_storage_and_reordering():
