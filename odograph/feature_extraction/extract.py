@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from scipy.special import xlogy
 
 from odograph.arrays import Floats, Floats32, Ints, readonly
 from odograph.errors import require
@@ -50,22 +49,28 @@ class FeatureParams:
 
 def feature_matrix(slices: Slices, params: FeatureParams | None = None) -> Floats32:
     """A row per slice and a column per entry of `CATALOGUE`. Every value is finite."""
-    params = params or FeatureParams()
-    table = slices.table
+    if not isinstance(slices, Slices):
+        raise TypeError(f"Expected slices, not {type(slices).__name__}. Use odograph.slices first.")
+    params, table = params or FeatureParams(), slices.table
     matrix = np.empty((table.rows, len(FEATURE_NAMES)), np.float32)
     samples = readonly(table["samples"], np.int64)
     step_s = readonly((table["end_s"] - table["start_s"]) / (samples - 1))
     counts = np.arange(2 * slices.series["speed_mps"].shape[1] + 1)
-    n_log_n = readonly(xlogy(counts, counts) / math.log(2))
+    n_log_n = readonly(counts * np.log(np.maximum(counts, 1)) / math.log(2))
     for number, ((_, column, _), (low, high)) in enumerate(zip(SERIES, params.ranges, strict=True)):
         series = readonly(slices.series[column], np.float32)
         binning = (float(low), float(high), int(params.bins), int(params.longest_run))
         _describe(series, samples, step_s, binning, n_log_n, matrix, number * len(FUNCTIONS))
 
     types = slices.trajectories.trips["vehicle_type"].tolist()
-    matrix[:, -3] = np.repeat([_TYPE_CODES.get(name, UNKNOWN) for name in types], table.lengths)
-    matrix[:, -2] = table["road_class"]
-    matrix[:, -1] = np.nan_to_num(table["road_limit_mps"], nan=UNKNOWN, posinf=NO_LIMIT_MPS)
+    type_codes = [_TYPE_CODES.get(name, UNKNOWN) for name in types]
+    enrichments = {
+        "vehicle_type_code": np.repeat(type_codes, table.lengths),
+        "road_type_code": table["road_class"],
+        "road_limit": np.nan_to_num(table["road_limit_mps"], nan=UNKNOWN, posinf=NO_LIMIT_MPS),
+    }
+    for name, values in enrichments.items():
+        matrix[:, FEATURE_NAMES.index(name)] = values
     return matrix
 
 
@@ -85,6 +90,7 @@ def _describe(
     matrix: Floats32,
     first_column: int,
 ) -> None:
+    """Write `FUNCTIONS` of one series of each slice into `matrix`, from `first_column` on."""
     low, high, bins, longest_run = binning
     scale = bins / (high - low)
     x, level = np.empty(series.shape[1], np.float32), np.empty(series.shape[1], np.int64)

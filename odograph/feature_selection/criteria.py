@@ -5,8 +5,7 @@ is far from one normal cloud, and says something that the others do not.
 """
 
 import numpy as np
-from scipy import stats
-from scipy.special import entr, ndtr
+from scipy.special import entr, ndtr, ndtri
 
 from odograph.arrays import Floats, Ints
 from odograph.jit import kernel
@@ -14,7 +13,7 @@ from odograph.jit import kernel
 Measures = dict[str, Floats]
 
 BINS = 16
-_NORMAL_IQR = 2 * stats.norm.ppf(0.75)
+_NORMAL_IQR = 2 * ndtri(0.75)
 _EXPLAINED_SHARE = 0.9
 
 
@@ -27,7 +26,7 @@ def single_variate(z: Floats) -> Measures:
     return {
         "negentropy": entr(normal).sum() - entr(shares).sum(axis=1),
         # On a ratio scale two modes (kurtosis near 1) count as much as heavy tails.
-        "kurtosis": np.abs(np.log(stats.kurtosis(z, fisher=False) / 3)),
+        "kurtosis": np.abs(np.log(_skewness_and_kurtosis(z)[1] / 3)),
         "quartiles": np.abs(high - low - _NORMAL_IQR) + np.abs(high + low - 2 * median),
         "spread": 1 / np.ptp(z, axis=0),
     }
@@ -51,14 +50,14 @@ def goodness_of_fit(z: Floats) -> Measures:
     Lilliefors' is Kolmogorov and Smirnov's with the sample's mean and deviation, so the plain one
     takes the normal that fits the bulk: the sample's median and quartiles.
     """
-    from statsmodels.stats.diagnostic import lilliefors
-
-    low, median, high = np.percentile(z, [25, 50, 75], axis=0)
-    bulk = (z - median) / np.where(high > low, (high - low) / _NORMAL_IQR, 1)
+    n, ordered = len(z), np.sort(z, axis=0)
+    low, median, high = np.percentile(ordered, [25, 50, 75], axis=0)
+    bulk = (ordered - median) / np.where(high > low, (high - low) / _NORMAL_IQR, 1)
+    skewness, kurtosis = _skewness_and_kurtosis(z)
     return {
-        "kolmogorov_smirnov": stats.ks_1samp(bulk, ndtr, method="asymp", axis=0).statistic,
-        "jarque_bera": stats.jarque_bera(z, axis=0).statistic,
-        "lilliefors": np.array([lilliefors(column)[0] for column in z.T]),
+        "kolmogorov_smirnov": _distance_from_normal(bulk),
+        "jarque_bera": n / 6 * (skewness**2 + (kurtosis - 3) ** 2 / 4),
+        "lilliefors": _distance_from_normal(ordered / z.std(axis=0, ddof=1)),
     }
 
 
@@ -106,7 +105,21 @@ def mutual_information(levels: Ints) -> Floats:
     return information
 
 
+def _skewness_and_kurtosis(z: Floats) -> tuple[Floats, Floats]:
+    """Of standardised columns these are plain means, and far quicker than SciPy's."""
+    squares = z * z
+    return (squares * z).mean(axis=0), (squares * squares).mean(axis=0)
+
+
+def _distance_from_normal(ordered: Floats) -> Floats:
+    """Kolmogorov and Smirnov's statistic, of columns that are sorted already."""
+    n = len(ordered)
+    middles = (np.arange(n) + 0.5) / n  # of the steps of the empirical distribution
+    return np.abs(ndtr(ordered) - middles[:, None]).max(axis=0) + 0.5 / n
+
+
 def _shares(levels: Ints, bins: int) -> Floats:
+    """A row for each column: the share of its values at each level."""
     return np.array([np.bincount(column, minlength=bins) for column in levels.T]) / len(levels)
 
 

@@ -6,7 +6,7 @@ from odograph.arrays import Array, Floats
 
 PAIRS = 20_000
 _NEAR, _FAR = 0.005, 0.05  # the shares of pairs between which the slope is taken
-_LEAST_GAIN = 0.2
+_LEAST_GAIN = 0.2  # in dimension, for a column to be taken
 _MOST_STEPS = 20
 
 

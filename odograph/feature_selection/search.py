@@ -3,13 +3,12 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy.spatial.distance import cdist
 
 from odograph.arrays import Array, Floats, Ints
 from odograph.feature_selection.mixture import fit_mixture
 from odograph.feature_selection.params import SelectionParams
 
-_STARTS = 2
+_STARTS = 2  # of EM, for each number of clusters
 _LEAST_SEPARATED = 0.5  # the share of a main feature's variance that lies between clusters
 
 
@@ -67,6 +66,8 @@ def _is_new(z: Floats, trial: Trial, before: Trial) -> bool:
 
 def evaluate(z: Floats, columns: tuple[int, ...], draws: Floats, params: SelectionParams) -> Trial:
     """The best-scoring number of clusters among those that BIC prefers to any fewer."""
+    from scipy.spatial.distance import cdist
+
     points = np.ascontiguousarray(z[:, columns])
     distances = cdist(points, points).astype(np.float32)
     best, least_bic = Trial(columns), np.inf

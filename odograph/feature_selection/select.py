@@ -47,10 +47,6 @@ class Selection:
     ranking: pd.DataFrame
     trials: pd.DataFrame
 
-    @property
-    def selected(self) -> tuple[str, ...]:
-        return self.main + self.supplementary
-
     def __repr__(self) -> str:
         return f"<selection of {', '.join(self.main)}, and {len(self.supplementary)} more>"
 
@@ -121,16 +117,18 @@ def _prepare(
     batches = [data] if isinstance(data, pd.DataFrame | Slices | np.ndarray) else data
     sample = _sample((_frame(batch, columns) for batch in batches), params.ranking_rows, seed)
     if "road_limit" in sample:
-        sample["road_limit"] = sample["road_limit"].replace(UNKNOWN, np.nan)
+        limit_mps = sample["road_limit"]
+        limit_mps[limit_mps == UNKNOWN] = np.nan
     excluded = {name: fault for name in sample if (fault := _fault(name, sample[name], params))}
-    usable = sample.drop(columns=list(excluded))
-    if usable.empty:
+    usable = [name for name in sample if name not in excluded]
+    if not usable:
         raise InputError("no_features", "No column varies enough. Pass other columns or rows.")
-    values = usable.fillna(usable.median()).to_numpy()
-    return list(usable), (values - values.mean(axis=0)) / values.std(axis=0), excluded
+    values = np.array([_filled(sample[name]) for name in usable]).T
+    return usable, (values - values.mean(axis=0)) / values.std(axis=0), excluded
 
 
 def _frame(table: Table, columns: Sequence[str] | None) -> pd.DataFrame:
+    """One batch as a frame of the columns to choose from."""
     if isinstance(table, Slices):
         table = pd.DataFrame(feature_matrix(table), columns=list(FEATURE_NAMES), copy=False)
     frame = pd.DataFrame(table).rename(columns=str)
@@ -146,8 +144,8 @@ def _frame(table: Table, columns: Sequence[str] | None) -> pd.DataFrame:
     return frame
 
 
-def _sample(frames: Iterable[pd.DataFrame], most: int, seed: int) -> pd.DataFrame:
-    """The rows with the least hashes, in that order, which is as good as random."""
+def _sample(frames: Iterable[pd.DataFrame], most: int, seed: int) -> dict[str, Floats]:
+    """The columns of the rows with the least hashes, in that order, which is as good as random."""
     names: list[str] = []
     keys, kept = np.empty(0, np.uint64), np.empty(0)
     for frame in frames:
@@ -165,17 +163,24 @@ def _sample(frames: Iterable[pd.DataFrame], most: int, seed: int) -> pd.DataFram
         keys, kept = keys[order], np.concatenate([kept.reshape(-1, len(names)), rows])[order]
     if len(keys) < MIN_ROWS:
         raise InputError("too_few_rows", f"Selection needs {MIN_ROWS} rows, not {len(keys)}.")
-    return pd.DataFrame(np.where(np.isinf(kept), np.nan, kept), columns=names)
+    return dict(zip(names, np.where(np.isinf(kept), np.nan, kept).T.copy(), strict=True))
 
 
-def _fault(name: str, column: pd.Series, params: SelectionParams) -> str | None:
+def _fault(name: str, column: Floats, params: SelectionParams) -> str | None:
+    """Why a column cannot be used, if it cannot."""
     if name in _CODES:
         return "categorical"
-    if column.isna().mean() > 0.5:
+    if np.isnan(column).mean() > 0.5:
         return "mostly_missing"
-    filled = column.fillna(column.median())
-    rare = 1 - filled.value_counts(normalize=True).iloc[0]
+    counts = np.unique(_filled(column), return_counts=True)[1]
+    rare = 1 - counts.max() / len(column)
     return "nearly_constant" if rare == 0 or rare < params.min_cluster_share else None
+
+
+def _filled(column: Floats) -> Floats:
+    """With the median in place of what is missing."""
+    missing = np.isnan(column)
+    return np.where(missing, np.median(column[~missing]), column) if missing.any() else column
 
 
 def _rank(z: Floats, rng: np.random.Generator) -> tuple[float, pd.DataFrame]:
@@ -201,6 +206,7 @@ def _rank(z: Floats, rng: np.random.Generator) -> tuple[float, pd.DataFrame]:
 
 
 def _shortlist(z: Floats, ranked: list[int], params: SelectionParams) -> list[int]:
+    """The best columns, less those that are nearly copies of better ones."""
     alike = np.abs(z.T @ z / len(z)) > params.max_correlation + 1e-9
     kept: list[int] = []
     for column in ranked:

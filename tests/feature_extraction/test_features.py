@@ -96,3 +96,8 @@ def test_the_frame_has_keys_then_features_even_when_empty():
         assert frame.columns.is_unique
         assert list(frame) == [*found.frame(), *FEATURE_NAMES]
         np.testing.assert_allclose(frame.speed_mean, found.table["mean_speed_mps"], rtol=1e-6)
+
+
+def test_features_of_anything_but_slices_say_what_to_call():
+    with pytest.raises(TypeError, match=r"odograph\.slices"):
+        odograph.features(drive([0, 1], [0, 10]))

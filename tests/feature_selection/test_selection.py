@@ -99,13 +99,27 @@ def shapes():
     return stats.zscore(np.column_stack([normal, *others]))
 
 
+def test_measures_of_shape_agree_with_scipy(shapes):
+    z = stats.zscore(np.column_stack([shapes, shapes.round()]))  # with ties, too
+    bulk = (shapes - np.median(shapes, axis=0)) / stats.iqr(shapes, axis=0, scale="normal")
+    expected = {
+        "kurtosis": np.abs(np.log(stats.kurtosis(z, fisher=False) / 3)),
+        "jarque_bera": stats.jarque_bera(z, axis=0).statistic,
+        "lilliefors": stats.kstest(stats.zscore(z, ddof=1), "norm").statistic,
+    }
+    found = criteria.single_variate(z) | criteria.goodness_of_fit(z)
+    for name, values in expected.items():
+        np.testing.assert_allclose(found[name], values, 1e-9, err_msg=name)
+    plain = stats.kstest(bulk, "norm").statistic
+    np.testing.assert_allclose(found["kolmogorov_smirnov"][:4], plain, 1e-9)
+
+
 def test_measures_of_shape_prefer_what_is_not_normal(shapes):
     found = criteria.single_variate(shapes) | criteria.goodness_of_fit(shapes)
     spread = found.pop("spread")
     for name, measure in found.items():
         assert min(measure[1:3]) > 3 * max(abs(measure[[0, 3]])), name
     assert spread.argmax() == 1
-    assert found["lilliefors"][2] == pytest.approx(stats.kstest(shapes[:, 2], "norm")[0], abs=1e-3)
     zones = criteria.limits_based(shapes)
     assert zones["outliers"][0] < 3 < zones["outliers"][1] < zones["outliers"][2]
     assert zones["extremes"].argmax() == 2
