@@ -1,4 +1,4 @@
-"""Squares of the map, each with a direction through it: where one driver is compared with others."""
+"""Squares of the map, each with a direction through it, in which drivers are compared."""
 
 import math
 

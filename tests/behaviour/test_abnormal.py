@@ -59,11 +59,8 @@ def test_norms_are_quantiles_in_which_drivers_weigh_the_same():
 def test_places_are_100_m_long_and_have_a_direction(lat):
     east = np.arange(0, 2000, 5) / METRES_PER_DEGREE / np.cos(np.radians(lat))
     assert 20 <= len({square_code(lat, 20 + lon, 90.0) for lon in east}) <= 21
-    assert (
-        square_code(lat, 20.0, 359.0)
-        == square_code(lat, 20.0, 1.0)
-        != square_code(lat, 20.0, 180.0)
-    )
+    north, east_of_north, south = (square_code(lat, 20.0, deg) for deg in (359.0, 1.0, 180.0))
+    assert north == east_of_north != south
 
 
 def test_a_lone_trip_over_the_limit_gets_its_figures():
