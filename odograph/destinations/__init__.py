@@ -1,4 +1,9 @@
-"""The driver model of Straub, Zheng and Fisher, and destination prediction built on it."""
+"""The driver model of Straub, Zheng and Fisher, and destination prediction built on it.
+
+Trips become `observations`. `learning` fits `states` to them and decodes them (`viterbi`) into
+`walks`, which `hmm` keeps. `chains` and `queries` solve the walks' Markov chains, `prediction`
+compares a trip under way with them, and `model` gives the answers as frames.
+"""
 
 import numpy as np
 
@@ -23,6 +28,7 @@ __all__ = [
 
 
 def warm_up() -> None:
+    """Compile or load this package's kernels."""
     steps = np.arange(5.0)
     trip = Trajectories.from_arrays(10 * steps, 0.001 * steps, 0 * steps)
     model = DriverModel(timezone="UTC").fit(trip)

@@ -9,7 +9,7 @@ from odograph.destinations.evaluation import by_driver, replay
 from odograph.destinations.hmm import in_time_order
 from odograph.destinations.prediction.weights import PredictionWeights
 
-MOMENTS = 50_000
+MOST_MOMENTS, MOST_MOMENTS_PER_TRIP = 50_000, 10
 
 
 def main() -> None:
@@ -23,7 +23,7 @@ def main() -> None:
         in_time_order(trips).take(np.arange(int(len(trips) * args.until)))
         for trips in by_driver(read_trajectories(args.traces))
     ]
-    per_trip = min(10, MOMENTS / max(1, sum(map(len, drivers))))
+    per_trip = min(MOST_MOMENTS_PER_TRIP, MOST_MOMENTS / max(1, sum(map(len, drivers))))
     examples, _ = replay(drivers, earlier_per_trip=per_trip, later_share=0, seed=args.seed)
     PredictionWeights.fit(examples, seed=args.seed).save(args.out)
 

@@ -8,10 +8,11 @@ import numpy as np
 from odograph.arrays import Bools, Floats
 from odograph.destinations.hmm import in_time_order
 from odograph.destinations.model import DriverModel
+from odograph.destinations.observations import LAT, LON
 from odograph.destinations.params import DriverParams
 from odograph.destinations.prediction.answers import RADIUS_M, best_answers
-from odograph.destinations.prediction.evidence import FEATURES
 from odograph.destinations.prediction.examples import Examples, examples_at, random_moments
+from odograph.destinations.prediction.features import FEATURES
 from odograph.destinations.prediction.weights import PredictionWeights, arrivals
 from odograph.errors import InputError
 from odograph.geo import distances_m
@@ -21,6 +22,7 @@ LATER_SHARE = 0.2
 FEWEST_TRIPS = 3
 _BINS = 10
 _QUARTERS = 4
+_TOP = 3
 
 
 @dataclass(frozen=True)
@@ -96,22 +98,16 @@ def evaluate(
 
 
 def judge(examples: Examples, weights: PredictionWeights, radius_m: float = RADIUS_M) -> Evaluation:
-    count, present = len(examples.end), examples.present()[:, :-1]
+    """How well some weights predict the examples of `replay`."""
+    count = len(examples.end)
     if not count:
         raise InputError("too_few_trips", "None of the later trips arrived anywhere. Add more.")
-    probability = weights.probabilities(examples)
-    points, stated = np.full((count, 4, 2), np.nan), np.zeros(count)
-    for k, listed in enumerate(present.sum(1)):
-        centres, odds = examples.centres[k, :listed], probability[k, :listed]
-        _, best, masses = best_answers(centres, odds, float(radius_m), 3)
-        points[k, : masses.size], stated[k] = best, masses.max(initial=0)
-    shares = examples.features[:, :-1, FEATURES.index("share_same_start")]
-    points[:, 3] = examples.centres[np.arange(count), np.where(present, shares, -np.inf).argmax(1)]
-    miss_m = distances_m(points[..., 0], points[..., 1], examples.end[:, :1], examples.end[:, 1:])
-    right = (miss_m <= radius_m) & ~np.isnan(points[..., 0])
+    points, stated = _answers(examples, weights, radius_m)
+    right = _within(points, examples.end, radius_m)
+    habit_right = _within(_habits(examples)[:, None], examples.end, radius_m)
 
     def accuracy(which: Bools) -> Accuracy:
-        top3 = right[which, :3].any(1)
+        top3 = right[which].any(axis=1)
         return Accuracy(int(which.sum()), _mean(right[which, 0]), _mean(top3), _mean(stated[which]))
 
     quarter = np.minimum(examples.share_driven * _QUARTERS, _QUARTERS - 1).astype(int)
@@ -120,15 +116,40 @@ def judge(examples: Examples, weights: PredictionWeights, radius_m: float = RADI
     early_s, median_s, late_s = weights.remaining_s(features).T
     actual_s = examples.remaining_s[reached]
     return Evaluation(
-        radius_m,
-        accuracy(np.ones(count, np.bool_)),
-        [accuracy(quarter == k) for k in range(_QUARTERS)],
-        [accuracy(bins == k) for k in range(_BINS)],
-        float(np.abs(np.bincount(bins, stated - right[:, 0])).sum() / count),
-        float(right[:, 3].mean()),
-        _mean(np.abs(median_s - actual_s)),
-        _mean((early_s <= actual_s) & (actual_s <= late_s)),
+        radius_m=radius_m,
+        overall=accuracy(np.ones(count, np.bool_)),
+        by_quarter=[accuracy(quarter == k) for k in range(_QUARTERS)],
+        by_probability=[accuracy(bins == k) for k in range(_BINS)],
+        calibration_error=float(np.abs(np.bincount(bins, stated - right[:, 0])).sum() / count),
+        habit_top1=float(habit_right.mean()),
+        arrival_error_s=_mean(np.abs(median_s - actual_s)),
+        arrival_coverage=_mean((early_s <= actual_s) & (actual_s <= late_s)),
     )
+
+
+def _answers(
+    examples: Examples, weights: PredictionWeights, radius_m: float
+) -> tuple[Floats, Floats]:
+    """Each example's `_TOP` points (NaN where it has fewer), and the probability of the first."""
+    probability = weights.probabilities(examples)
+    points, stated = np.full((len(probability), _TOP, 2), np.nan), np.zeros(len(probability))
+    for k, listed in enumerate(examples.present()[:, :-1].sum(axis=1)):
+        centres, odds = examples.centres[k, :listed], probability[k, :listed]
+        _, best, masses = best_answers(centres, odds, float(radius_m), _TOP)
+        points[k, : masses.size], stated[k] = best, masses.max(initial=0)
+    return points, stated
+
+
+def _habits(examples: Examples) -> Floats:
+    """The position of the most frequent destination from each example's start."""
+    shares = examples.features[:, :-1, FEATURES.index("share_same_start")]
+    commonest = np.where(examples.present()[:, :-1], shares, -np.inf).argmax(axis=1)
+    return examples.centres[np.arange(commonest.size), commonest]
+
+
+def _within(points: Floats, end: Floats, radius_m: float) -> Bools:
+    lat, lon = points[..., LAT], points[..., LON]
+    return (distances_m(lat, lon, end[:, [LAT]], end[:, [LON]]) <= radius_m) & ~np.isnan(lat)
 
 
 def _mean(values: Floats | Bools) -> float | None:

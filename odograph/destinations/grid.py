@@ -16,18 +16,22 @@ from odograph.destinations.observations import LAT, LON
 from odograph.geo import METRES_PER_DEGREE
 from odograph.jit import kernel
 
+HASH_FACTOR = 2_654_435_761  # of multiplicative hashing: a prime near 2**32 over the golden ratio
+
 
 @kernel
 def _bucket(buckets: int, row: int, lon: float, shift: float, cell_deg: float) -> int:
+    """The hash of the cell in `row` that lies `shift` cells east of a longitude."""
     poleward_deg = (abs(row + 0.5) + 0.5) * cell_deg
     columns = max(1, int(360.0 * math.cos(math.radians(poleward_deg)) / cell_deg))
     column = math.floor((lon + 180.0) / 360.0 * columns + shift)
     column += columns if column < 0 else -columns if column >= columns else 0
-    return ((row * 1_000_003 + column) * 2_654_435_761 >> 12) & (buckets - 1)
+    return ((row * 1_000_003 + column) * HASH_FACTOR >> 12) & (buckets - 1)
 
 
 @kernel
 def bucket_at(buckets: int, lat: float, lon: float, reach_m: float) -> int:
+    """The bucket that holds every state within reach of a position, and perhaps others."""
     cell_deg = 2 * reach_m / METRES_PER_DEGREE
     return _bucket(buckets, math.floor(lat / cell_deg), lon, 0.0, cell_deg)
 

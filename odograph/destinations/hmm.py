@@ -9,8 +9,15 @@ from numpy.typing import ArrayLike
 
 from odograph.archive import Contents, Stored
 from odograph.arrays import Array, Floats, Ints, Ints32
-from odograph.destinations.learning import START_S, Learned, learn, likeliest_nodes, nothing_learned
-from odograph.destinations.observations import LAT, LON, Observations, nearest_observations, observe
+from odograph.destinations.learning import NOTHING_LEARNED, START_S, Learned, learn, likeliest_nodes
+from odograph.destinations.observations import (
+    LAT,
+    LON,
+    OBSERVATION_COLUMNS,
+    Observations,
+    nearest_observations,
+    observe,
+)
 from odograph.destinations.packing import pack, unpack
 from odograph.destinations.params import PRESETS, DriverParams
 from odograph.destinations.queries import Chains
@@ -18,13 +25,14 @@ from odograph.destinations.states import candidates
 from odograph.errors import InputError
 from odograph.geo import distances_m
 from odograph.localtime import checked_zone
-from odograph.trajectories import Trajectories
+from odograph.ragged import Ragged
+from odograph.trajectories import Trajectories, checked
 
 # Road states count from 0. Place `p` is the source `FIRST_PLACE + 2 p`, and the destination after.
 FIRST_PLACE = 5_000_000
 KINDS = np.array(["road", "source", "destination"])
 
-_EMPTY = pack(nothing_learned())
+_EMPTY = pack(NOTHING_LEARNED)
 _NO_IDS = np.empty(0, np.int32)
 
 
@@ -63,18 +71,19 @@ class HiddenMarkovModel(Stored):
 
     def update(self, trajectories: Trajectories) -> Self:
         """Add later trips, without going through the earlier ones again. States keep their ids."""
-        starts_s = trajectories.fixes.first("time_s")
+        starts_s = checked(trajectories).fixes.first("time_s")
         if self.trips_seen and (starts_s <= self.known.trips[-1, START_S]).any():
             raise InputError("not_later", "update takes only later trips. Call fit with them all.")
         return self.learn(self.observe(in_time_order(trajectories)), afresh=False)
 
     def observe(self, trajectories: Trajectories) -> Observations:
+        """These trips as the model sees them. They may be any drivers'."""
         return observe(trajectories.fixes, trajectories.trips["arrived"].to_numpy(), self.params)
 
     def learn(self, seen: Observations, *, afresh: bool) -> Self:
         """`fit` or `update`, for a caller that observes many drivers' trips at once."""
-        before = self.known if self.trips_seen else nothing_learned()
-        after, self.converged = learn(nothing_learned() if afresh else before, seen, self.params)
+        before = self.known if self.trips_seen else NOTHING_LEARNED
+        after, self.converged = learn(NOTHING_LEARNED if afresh else before, seen, self.params)
         ids = np.zeros(len(after.places), np.int32)
         if not afresh:
             ids[: self.place_ids.size] = self.place_ids
@@ -82,9 +91,9 @@ class HiddenMarkovModel(Stored):
             self._hand_down_ids(before.places, after.places, ids)
         new = (ids == 0).nonzero()[0]
         ids[new] = np.arange(self._ids_used + 1, self._ids_used + 1 + new.size)
-        self.place_ids, self._ids_used, self._arrays = ids, self._ids_used + new.size, pack(after)
-        for name in [name for name in vars(self) if hasattr(type(self), name)]:
-            delattr(self, name)  # the cached properties
+        self._ids_used += new.size
+        self.place_ids, self._arrays = ids, pack(after)
+        self._forget_cached()
         return self
 
     @property
@@ -109,12 +118,13 @@ class HiddenMarkovModel(Stored):
         return np.bincount(self.known.walks.node, minlength=self.known.nodes)
 
     def states_of(self, nodes: ArrayLike) -> Ints:
+        """The public number of each node. Unlike a node's, it stays the same through updates."""
         nodes, roads = np.asarray(nodes, np.int64), len(self.known.roads)
         return np.where(nodes < roads, nodes, nodes - roads + FIRST_PLACE)
 
     def kinds_of(self, nodes: Ints) -> Array:
-        beyond = nodes - len(self.known.roads)
-        return KINDS[np.where(beyond < 0, 0, 1 + beyond % 2)]
+        is_place = nodes >= len(self.known.roads)
+        return KINDS[is_place.astype(np.int64) + self.known.is_destination(nodes)]
 
     def has_state(self, state: int) -> bool:
         roads = len(self.known.roads)
@@ -132,14 +142,18 @@ class HiddenMarkovModel(Stored):
         """The place of a source state."""
         if state is None:
             return None
-        place, is_destination = divmod(self.node_of(state) - len(self.known.roads), 2)
-        if place < 0 or is_destination:
+        node = self.node_of(state)
+        place = self.known.place_of(node)
+        if place < 0 or self.known.is_destination(node):
             raise InputError("not_a_source", "source must be a state of the kind 'source'.")
         return place
 
     def assign(self, trajectories: Trajectories) -> Ints32:
         """The road state of each fix, or -1 away from the driver's roads."""
-        fixes, seen = trajectories.fixes, self.observe(trajectories)
+        return self.assign_observed(trajectories.fixes, self.observe(trajectories))
+
+    def assign_observed(self, fixes: Ragged, seen: Observations) -> Ints32:
+        """`assign`, for a caller that has the observations of these fixes."""
         nodes = np.append(likeliest_nodes(self.known, seen, self.params), np.int32(-1))
         columns = (fixes["time_s"], fixes["lat"], fixes["lon"])
         return nodes[nearest_observations(fixes.offsets, *columns, *seen)]
@@ -162,9 +176,14 @@ class HiddenMarkovModel(Stored):
         model._arrays, model.place_ids = arrays, arrays["place_ids"]
         return model
 
+    def _forget_cached(self) -> None:
+        for name in list(vars(self)):
+            if isinstance(getattr(type(self), name, None), cached_property):
+                delattr(self, name)
+
     def _hand_down_ids(self, before: Floats, after: Floats, ids: Ints32) -> None:
         """Pair old places with new ones, the nearest pairs first."""
-        rows, none = np.zeros((len(after), 6)), np.full(len(after), -1, np.int32)
+        rows, none = np.zeros((len(after), OBSERVATION_COLUMNS)), np.full(len(after), -1, np.int32)
         rows[:, :2] = after[:, :2]
         offsets, old = candidates(before, rows, none, self.params.place_radius_m, 0.0)
         new = np.repeat(np.arange(len(after)), np.diff(offsets))
@@ -176,8 +195,13 @@ class HiddenMarkovModel(Stored):
                 taken.add(old[k])
 
 
-def in_time_order(trajectories: Trajectories) -> Trajectories:
-    fixes = trajectories.fixes
+def time_order(trajectories: Trajectories) -> Ints:
+    """By start, with ties broken by the trips' content, so that any order gives one model."""
+    fixes = checked(trajectories).fixes
     keys = [fixes.first("lon"), fixes.first("lat"), fixes.last("time_s"), fixes.first("time_s")]
-    order = np.lexsort(keys)
+    return np.lexsort(keys)
+
+
+def in_time_order(trajectories: Trajectories) -> Trajectories:
+    order = time_order(trajectories)
     return trajectories if (np.diff(order) > 0).all() else trajectories.take(order)

@@ -1,10 +1,10 @@
 """Hard EM. A fit is an update of the empty model, so both are written once."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from odograph.arrays import Bools, Floats, Ints, Ints32
+from odograph.arrays import Array, Bools, Floats, Ints, Ints32
 from odograph.destinations.observations import KEY, KEY_OFF, LAT, LON, TIME, Observations
 from odograph.destinations.params import DriverParams
 from odograph.destinations.states import (
@@ -18,13 +18,18 @@ from odograph.destinations.states import (
 from odograph.destinations.viterbi import decode
 from odograph.destinations.walks import Walks, collapse, link
 
-# The columns of a trip.
-START_S, START_LAT, START_LON, END_S, END_LAT, END_LON = range(6)
-_TRIP_COLUMNS = np.array([TIME, LAT, LON])
+Nodes = TypeVar("Nodes", int, Array)
+
+TRIP_COLUMNS = 6
+START_S, START_LAT, START_LON, END_S, END_LAT, END_LON = range(TRIP_COLUMNS)
+_OF_EACH_END = np.array([TIME, LAT, LON])
 
 
 class Learned(NamedTuple):
-    """All that is known of a driver. A place's row serves its source and its destination."""
+    """All that is known of a driver. A place's row serves its source and its destination.
+
+    See `odograph.destinations.walks` for how nodes are numbered.
+    """
 
     roads: Floats
     places: Floats
@@ -35,19 +40,23 @@ class Learned(NamedTuple):
     def nodes(self) -> int:
         return len(self.roads) + 2 * len(self.places)
 
+    def place_of(self, nodes: Nodes) -> Nodes:
+        """The place of each source or destination; negative for a road state."""
+        return (nodes - len(self.roads)) // 2
+
+    def is_destination(self, nodes: Array | int) -> Any:
+        return (nodes >= len(self.roads)) & ((nodes - len(self.roads)) % 2 == 1)
+
     def ends(self) -> tuple[Ints32, Ints32]:
         """The place where each trip began, and where it arrived (-1 if it did not)."""
-        offsets, node = self.walks.offsets, self.walks.node - np.int32(len(self.roads))
-        last = node[offsets[1:] - 1]
-        return node[offsets[:-1]] // 2, np.where((last >= 0) & (last % 2 == 1), last // 2, -1)
+        offsets, node = self.walks.offsets, self.walks.node
+        first, last = node[offsets[:-1]], node[offsets[1:] - 1]
+        return self.place_of(first), np.where(self.is_destination(last), self.place_of(last), -1)
 
 
 _NO_WALKS = Walks(np.zeros(1, np.int64), *(np.empty(0, kind) for kind in ("i4", "i4", "f4")))
-
-
-def nothing_learned() -> Learned:
-    states = np.empty((0, STATE_COLUMNS))
-    return Learned(states, states, np.empty((0, 6)), _NO_WALKS)
+_NO_STATES = np.empty((0, STATE_COLUMNS))
+NOTHING_LEARNED = Learned(_NO_STATES, _NO_STATES, np.empty((0, TRIP_COLUMNS)), _NO_WALKS)
 
 
 def learn(known: Learned, seen: Observations, params: DriverParams) -> tuple[Learned, bool]:
@@ -68,14 +77,15 @@ def learn(known: Learned, seen: Observations, params: DriverParams) -> tuple[Lea
         roads = estimate(known.roads, roads, seen.rows, path, float(params.dead_reckoning_factor))
         # The first E step knows no transitions of these trips, so it cannot be the last.
         changed = np.count_nonzero(path != before)
-        if converged := bool(iteration > 0 and changed <= params.tolerance * path.size):
+        converged = bool(iteration > 0 and changed <= params.tolerance * path.size)
+        if converged:
             break
         walks = earlier.followed_by(Walks(*collapse(*seen, path)))
 
     roads, path = _drop_unused(roads, path, nodes)
     earlier = _renumbered(known.walks, len(known.roads), len(roads))
     first, last = seen.rows[seen.offsets[:-1]], seen.rows[seen.offsets[1:] - 1]
-    trips = np.concatenate([first.take(_TRIP_COLUMNS, 1), last.take(_TRIP_COLUMNS, 1)], axis=1)
+    trips = np.concatenate([first.take(_OF_EACH_END, 1), last.take(_OF_EACH_END, 1)], axis=1)
     walks = earlier.followed_by(Walks(*collapse(*seen, path)))
     return Learned(roads, places, np.concatenate([known.trips, trips]), walks), converged
 
@@ -123,7 +133,8 @@ def _start(
 
 
 def _learn_places(known: Floats, ends: Floats, params: DriverParams) -> tuple[Floats, Ints32]:
-    places, place = _start(known, ends, params.place_radius_m, 0.0, 1.0, params)
+    """The places, and the place of each of `ends`."""
+    places, place = _start(known, ends, params.place_radius_m, turn=0.0, slack=1.0, params=params)
     if params.reassign_places:
         each_alone = Observations(np.arange(len(ends) + 1), ends)
         choices = candidates(places, ends, place, params.place_radius_m, 0.0)
@@ -155,6 +166,7 @@ def _decode(
 
 
 def _drop_unused(states: Floats, path: Ints32, nodes: int) -> tuple[Floats, Ints32]:
+    """The states that kept an observation, and the path renumbered to match."""
     unused = (states[:, COUNT] == 0).nonzero()[0]
     if not unused.size:
         return states, path

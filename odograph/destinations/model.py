@@ -11,12 +11,13 @@ from odograph.destinations.hmm import FIRST_PLACE, HiddenMarkovModel
 from odograph.destinations.learning import END_S, START_LAT, START_LON, likeliest_nodes
 from odograph.destinations.observations import HEADING, INFERRED, LAT, LON, TIME
 from odograph.destinations.prediction.answers import RADIUS_M
+from odograph.destinations.prediction.evidence import Underway
 from odograph.destinations.prediction.forecast import Prediction, forecast
 from odograph.destinations.prediction.memory import Memory, remember
 from odograph.destinations.prediction.weights import PredictionWeights
 from odograph.destinations.queries import Variant
 from odograph.destinations.states import COUNT
-from odograph.errors import InputError
+from odograph.errors import InputError, require
 from odograph.localtime import timestamps, zone_at
 from odograph.ragged import Ragged
 from odograph.trajectories import Trajectories
@@ -40,15 +41,15 @@ class DriverModel(HiddenMarkovModel):
     def states(self) -> pd.DataFrame:
         """Road states, then sources and destinations. Places have no heading."""
         nodes = self.node_visits.nonzero()[0]
-        rows, beyond = self.node_rows[nodes], nodes - len(self.known.roads)
-        place_id = pd.array(self.place_ids[np.maximum(beyond, 0) // 2], "Int64")
-        place_id[beyond < 0] = pd.NA
+        rows, place = self.node_rows[nodes], self.known.place_of(nodes)
+        place_id = pd.array(self.place_ids[np.maximum(place, 0)], "Int64")
+        place_id[place < 0] = pd.NA
         columns = {
             "state": self.states_of(nodes),
             "kind": self.kinds_of(nodes),
             "lat": rows[:, LAT],
             "lon": rows[:, LON],
-            "heading_deg": np.where(beyond < 0, rows[:, HEADING] % 360, np.nan),
+            "heading_deg": np.where(place < 0, rows[:, HEADING] % 360, np.nan),
             "visits": self.node_visits[nodes],
             "observations": rows[:, COUNT].astype(np.int64),
             "dead_reckoning_share": rows[:, INFERRED],
@@ -89,6 +90,7 @@ class DriverModel(HiddenMarkovModel):
         return pd.DataFrame(self.destination_columns(found.places) | columns)
 
     def destination_columns(self, places: Ints) -> dict[str, Any]:
+        """The state, permanent id and position of these places as destinations."""
         return {
             "destination": FIRST_PLACE + 2 * places + 1,
             "place_id": self.place_ids[places],
@@ -154,16 +156,20 @@ class DriverModel(HiddenMarkovModel):
         Each `step` has a row for the `most` destinations that are likeliest over the whole trip.
         """
         _one_trip(trajectory)
+        require("Absorption along a trip", {"most must be positive": most > 0})
         seen = self.observe(trajectory)
         nodes = likeliest_nodes(self.known, seen, self.params)
-        source = int(nodes[0] - len(self.known.roads)) // 2 if nodes[0] >= 0 else None
+        source = self.known.place_of(int(nodes[0])) if nodes[0] >= 0 else None
         entered = np.flatnonzero((np.diff(nodes, prepend=-1) != 0) & (nodes >= 0))
         asked: Variant = "plain" if source is None and chain == "augmented" else chain
-        found = [self.chains.absorption(node, source, asked) for node in nodes[entered].tolist()]
-        table = np.zeros((entered.size, len(self.known.places)))
+        # A long trip may enter one state many times.
+        distinct, which = np.unique(nodes[entered], return_inverse=True)
+        found = [self.chains.absorption(node, source, asked) for node in distinct.tolist()]
+        table = np.zeros((distinct.size, len(self.known.places)))
         for row, answer in zip(table, found, strict=True):
             row[answer.places] = answer.probability
-        places = (-table.sum(0)).argsort(kind="stable")[: min(most, table.any(0).sum())]
+        overall = np.bincount(which, minlength=distinct.size) @ table
+        places = (-overall).argsort(kind="stable")[: min(most, np.count_nonzero(overall))]
         step = np.repeat(np.arange(entered.size), places.size)
         columns = self.destination_columns(np.tile(places, entered.size))
         columns["lat"], columns["lon"] = seen.rows[entered[step], :2].T
@@ -171,9 +177,9 @@ class DriverModel(HiddenMarkovModel):
             "step": step,
             "time": timestamps(seen.rows[entered[step], TIME]),
             "state": self.states_of(nodes[entered[step]]),
-            "chain": np.array([answer.chain for answer in found], object)[step],
+            "chain": np.array([answer.chain for answer in found], object)[which[step]],
         }
-        return pd.DataFrame(first | columns | {"probability": table[:, places].ravel()})
+        return pd.DataFrame(first | columns | {"probability": table[:, places][which].ravel()})
 
     def predict(
         self,
@@ -188,16 +194,17 @@ class DriverModel(HiddenMarkovModel):
         Each probability is that of ending within `radius_m` of the point and of no likelier one.
         """
         _one_trip(trip)
-        if not (radius_m > 0 and most > 0):
-            raise InputError("bad_parameter", "radius_m and most must be positive.")
+        require("A prediction", {"radius_m and most must be positive": radius_m > 0 and most > 0})
         if not self.trips_seen:
             return Prediction([], 1.0, 0)
         fixes = trip if isinstance(trip, Ragged) else trip.fixes
-        context = (self.memory, self.params, self.zone, self.place_ids)
-        return forecast(*context, weights or PredictionWeights.default(), fixes, radius_m, most)
+        underway = Underway.of(fixes, self.params, self.zone)
+        weights = weights or PredictionWeights.default()
+        return forecast(self.memory, self.place_ids, weights, underway, radius_m, most)
 
     @cached_property
     def zone(self) -> str:
+        """The time zone of the driver's clock."""
         latest = self.known.trips[-1]
         return self.timezone or zone_at(latest[START_LAT], latest[START_LON])
 

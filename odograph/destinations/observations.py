@@ -11,8 +11,9 @@ from odograph.geo import METRES_PER_DEGREE, distance_m, wrap_deg
 from odograph.jit import kernel
 from odograph.ragged import Ragged
 
-# The columns of an observation. States share the first three.
-LAT, LON, HEADING, INFERRED, TIME, KEY = range(6)
+# The columns of an observation. INFERRED is 1 for dead reckoning, and KEY is 0 on the road.
+OBSERVATION_COLUMNS = 6
+LAT, LON, HEADING, INFERRED, TIME, KEY = range(OBSERVATION_COLUMNS)
 KEY_ON, KEY_OFF = 1.0, 2.0
 
 _HEADING_BASE_M = 10.0
@@ -27,6 +28,7 @@ class Observations(NamedTuple):
     rows: Floats
 
     def span(self, first: int, stop: int) -> "Observations":
+        """Those of the trips `first:stop`."""
         offsets = self.offsets[first : stop + 1]
         return Observations(offsets - offsets[0], self.rows[offsets[0] : offsets[-1]])
 
@@ -49,12 +51,42 @@ def observe(fixes: Ragged, arrived: Bools, params: DriverParams) -> Observations
 
 
 @kernel
+def east_scale(lat: float) -> float:
+    """Metres per degree of longitude."""
+    return METRES_PER_DEGREE * math.cos(math.radians(lat))
+
+
+@kernel
 def _put(
-    rows: Floats, n: int, lat: float, lon: float, heading: float, q: float, time: float, key: float
+    rows: Floats,
+    n: int,
+    lat: float,
+    lon: float,
+    heading_deg: float,
+    inferred: float,
+    time_s: float,
+    key: float,
 ) -> int:
-    rows[n, LAT], rows[n, LON], rows[n, HEADING] = lat, wrap_deg(lon), wrap_deg(heading)
-    rows[n, INFERRED], rows[n, TIME], rows[n, KEY] = 1.0 if q > 0 else 0.0, time, key
+    """Write row `n`, and give the number of the next."""
+    rows[n, LAT], rows[n, LON], rows[n, HEADING] = lat, wrap_deg(lon), wrap_deg(heading_deg)
+    rows[n, INFERRED], rows[n, TIME], rows[n, KEY] = 1.0 if inferred > 0 else 0.0, time_s, key
     return n + 1
+
+
+@kernel
+def _most_rows(
+    offsets: Ints, lat: Floats, lon: Floats, step_m: float, longest_filled_m: float
+) -> float:
+    """A bound on the observations of these trips, with a tenth to spare for flat geometry."""
+    room = 3.0 * (offsets.size - 1)
+    for trip in range(offsets.size - 1):
+        for i in range(offsets[trip] + 1, offsets[trip + 1]):
+            moved_m = distance_m(lat[i - 1], lon[i - 1], lat[i], lon[i])
+            if step_m > 0:
+                room += 1.1 * min(moved_m, longest_filled_m) / step_m
+            if step_m == 0 or moved_m > 0.9 * longest_filled_m:
+                room += 1
+    return room
 
 
 @kernel
@@ -69,13 +101,12 @@ def _observe(
     step_m: float,
     longest_filled_m: float,
 ) -> tuple[Ints, Floats]:
-    room = 3.0 * arrived.size
-    for trip in range(arrived.size):
-        for i in range(offsets[trip] + 1, offsets[trip + 1]):
-            moved_m = distance_m(lat[i - 1], lon[i - 1], lat[i], lon[i])
-            room += 1.1 * min(moved_m, longest_filled_m) / step_m if step_m > 0 else 0.0
-            room += step_m == 0 or moved_m > 0.9 * longest_filled_m
-    rows = np.empty((int(room) + 1, 6))
+    """Lay anchors `step_m` apart along each trip, and observe each anchor.
+
+    With a step of 0 the fixes themselves are observed, and the anchors only give headings.
+    """
+    room = _most_rows(offsets, lat, lon, step_m, longest_filled_m)
+    rows = np.empty((int(room) + 1, OBSERVATION_COLUMNS))
     starts = np.empty(arrived.size + 1, np.int64)
     n = int(np.int64(0))  # a literal 0 would compile `_put` twice
     base_m = step_m if step_m > 0 else _HEADING_BASE_M
@@ -86,12 +117,12 @@ def _observe(
         # Distance is measured from the last anchor, so jitter at a standstill goes nowhere.
         anchor_lat, anchor_lon, heading = lat[first], lon[first], math.nan
         for i in range(first + 1, last + 1):
-            scale = METRES_PER_DEGREE * math.cos(math.radians(lat[i]))
+            scale = east_scale(lat[i])
             d_lat, d_lon = lat[i] - lat[i - 1], wrap_deg(lon[i] - lon[i - 1])
             d_north, d_east = d_lat * METRES_PER_DEGREE, d_lon * scale
             length2 = d_east * d_east + d_north * d_north
             fills = step_m > 0 and 0 < length2 <= longest_filled_m**2
-            along, made = 0.0, 0
+            made = 0
             while n < room - 2 * (arrived.size - trip):
                 east = wrap_deg(lon[i] - anchor_lon) * scale
                 north = (lat[i] - anchor_lat) * METRES_PER_DEGREE
@@ -99,7 +130,7 @@ def _observe(
                 if beyond < 0:
                     break
                 along = 0.0  # back from fix i, as a share of its segment
-                if fills:
+                if fills:  # where the segment leaves the circle around the anchor
                     dot = east * d_east + north * d_north
                     along = (dot - math.sqrt(max(0.0, dot * dot - length2 * beyond))) / length2
                     along = min(max(along, 0.0), 1.0)

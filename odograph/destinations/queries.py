@@ -15,6 +15,7 @@ from odograph.errors import InputError
 
 Variant = Literal["augmented", "plain"]
 _COLUMNS_AT_ONCE = 128
+_ROUNDING = 1e-15  # what the solver leaves at places that cannot be reached
 _ROUTES_COMPARED = 12  # with no source given: the likeliest route of each of the busiest sources
 
 
@@ -30,6 +31,14 @@ class Path(NamedTuple):
     nodes: Ints32  # none if there is no route
     log_probability: float
     chain: Variant
+
+
+class _Part(NamedTuple):
+    """One of the chains that answer for a node."""
+
+    chain: Chain
+    row: int  # the node's
+    weight: float
 
 
 class Chains:
@@ -57,24 +66,26 @@ class Chains:
         return self._made[source]
 
     def absorption(self, node: int, source: int | None, chain: Variant) -> Absorption:
-        place, is_destination = divmod(node - len(self._known.roads), 2)
-        if place >= 0 and is_destination:
-            return Absorption(np.array([place]), np.ones(1), chain)
+        """Where trips through a node end. `source` is a place."""
+        _check(chain)
+        if self._known.is_destination(node):
+            return Absorption(np.array([self._known.place_of(node)]), np.ones(1), chain)
         parts, chain = self._mixture(node, source, chain)
         total = np.zeros(len(self._known.places))
         for part, row, weight in parts:
             total[part.destinations] += weight * part.absorption(row)
-        # What is left below this is the solver's rounding, at places that cannot be reached.
-        places = (-total).argsort(kind="stable")[: np.count_nonzero(total > 1e-15)]
+        places = (-total).argsort(kind="stable")[: np.count_nonzero(total > _ROUNDING)]
         return Absorption(places, np.minimum(total[places], 1), chain)
 
     def route(self, start: int, goal: int, source: int | None, chain: Variant) -> Path:
+        """The likeliest way between two nodes. `source` is a place."""
+        _check(chain)
         parts, chain = self._mixture(start, source, chain)
-        parts.sort(key=lambda part: -part[2])
-        routes = (tuple(part.route(start, goal)[0].tolist()) for part, _, _ in parts)
-        found = set(islice(filter(None, routes), _ROUTES_COMPARED))
         if start == goal:
             return Path(np.array([start], np.int32), 0.0, chain)
+        parts.sort(key=lambda part: -part.weight)
+        routes = (tuple(part.chain.route(start, goal)[0].tolist()) for part in parts)
+        found = set(islice(filter(None, routes), _ROUTES_COMPARED))
         if not found and chain == "augmented":
             return self.route(start, goal, None, "plain")
         best = Path(np.empty(0, np.int32), -np.inf, chain)
@@ -86,31 +97,33 @@ class Chains:
 
     def likeliest_places(self, source: int | None, chain: Variant) -> tuple[Ints, Floats]:
         """Each node's likeliest destination and its probability; -1 and NaN where there is none."""
-        parts = self.parts(source, chain)
+        _check(chain)
+        if chain == "plain" or source is not None:
+            parts = [self.of(None if chain == "plain" else source)]
+        else:
+            parts = [self.of(place) for place in np.unique(self._sources).tolist()]
         nodes, count = self._known.nodes, len(self._known.places)
         best, highest, visits = np.full(nodes, -1), np.zeros(nodes), np.zeros(nodes)
         for part in parts:
             visits[part.transient] += part.visits
-        for first in range(0, count, _COLUMNS_AT_ONCE):
-            places = np.arange(first, min(first + _COLUMNS_AT_ONCE, count))
-            total = np.zeros((nodes, places.size))
-            for part in parts:
-                total[part.transient] += part.visits[:, None] * part.columns(places)
-            better = total.max(1) > highest
-            best[better], highest[better] = places[total[better].argmax(1)], total[better].max(1)
+        edges = np.arange(0, count + _COLUMNS_AT_ONCE, _COLUMNS_AT_ONCE)
+        bounds = [part.destinations.searchsorted(edges).tolist() for part in parts]
+        for block, lowest in enumerate(edges[:-1]):
+            total = np.zeros((nodes, min(_COLUMNS_AT_ONCE, count - lowest)))
+            for part, own in zip(parts, bounds, strict=True):
+                first, stop = own[block], own[block + 1]
+                if first < stop:
+                    cells = np.ix_(part.transient, part.destinations[first:stop] - lowest)
+                    total[cells] += part.visits[:, None] * part.columns(first, stop)
+            most = total.max(axis=1)
+            better = most > highest
+            best[better], highest[better] = lowest + total[better].argmax(axis=1), most[better]
         return best, np.where(best >= 0, np.minimum(highest / np.maximum(visits, 1), 1), np.nan)
-
-    def parts(self, source: int | None, chain: Variant) -> list[Chain]:
-        _check(chain)
-        if chain == "plain" or source is not None:
-            return [self.of(None if chain == "plain" else source)]
-        return [self.of(place) for place in np.unique(self._sources).tolist()]
 
     def _mixture(
         self, node: int, source: int | None, chain: Variant
-    ) -> tuple[list[tuple[Chain, int, float]], Variant]:
-        """The chains that answer for a node, each with its row and weight."""
-        _check(chain)
+    ) -> tuple[list[_Part], Variant]:
+        """The chains that answer for a node, and their variant."""
         sources: list[int | None] = [None]
         if chain == "augmented":
             first, visitors = self._visitors
@@ -122,7 +135,7 @@ class Chains:
         if not found and chain == "augmented":
             return self._mixture(node, None, "plain")
         total = sum(visits for _, _, visits in found)
-        return [(part, row, visits / total) for part, row, visits in found], chain
+        return [_Part(part, row, visits / total) for part, row, visits in found], chain
 
     @cached_property
     def _visitors(self) -> tuple[Ints, Array]:

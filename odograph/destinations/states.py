@@ -6,7 +6,7 @@ import numpy as np
 
 from odograph.arrays import Floats, Ints, Ints32
 from odograph.destinations.grid import bucket_at, index_states, insert
-from odograph.destinations.observations import HEADING, INFERRED, KEY, LAT, LON
+from odograph.destinations.observations import HEADING, INFERRED, KEY, LAT, LON, east_scale
 from odograph.geo import METRES_PER_DEGREE, wrap_deg
 from odograph.jit import kernel
 
@@ -14,15 +14,13 @@ from odograph.jit import kernel
 VAR_EAST, COVARIANCE, VAR_NORTH, VAR_HEADING, COUNT = range(4, 9)
 STATE_COLUMNS = 9
 
+# What `log_emissions` works out once for a state. The first four weigh its squared offsets.
+_TERMS = 7
+_EAST2, _CROSS, _NORTH2, _TURN2, _SCALE, _LOG_PEAK, _INFERRED_ODDS = range(_TERMS)
+
 REACH = 1.25  # an observation may belong to states within this many DP-means radii
 _MOST_CANDIDATES = 3
-_RAREST_FLAG = 0.02
-
-
-@kernel
-def east_scale(lat: float) -> float:
-    """Metres per degree of longitude."""
-    return METRES_PER_DEGREE * math.cos(math.radians(lat))
+_RAREST_FLAG = 0.02  # no state is surer than this that its fixes are, or are not, inferred
 
 
 @kernel
@@ -113,6 +111,7 @@ def estimate(
     scale = np.empty(len(states))
     for s in range(len(states)):
         scale[s] = east_scale(states[s, LAT])
+    # Offsets from each state's present mean are summed. An earlier state is one heavy row.
     for i in range(-len(earlier), len(rows)):
         if i < 0:
             s = i + len(earlier)
@@ -159,7 +158,8 @@ def candidates(
 ) -> tuple[Ints, Ints32]:
     """The few states that each row may belong to, as offsets and states.
 
-    A row's state in `path` is always among them, and is the only one of a keyed row.
+    They come nearest first, but for a row's state in `path`: that leads, and is the only one of a
+    keyed row.
     """
     heads, links = index_states(states, REACH * radius_m)
     return _candidates(states, heads, links, rows, path, REACH * radius_m, float(turn))
@@ -219,29 +219,32 @@ def log_emissions(
 
     Keyed rows have one candidate and get 0.
     """
-    terms = np.empty((len(states), 7))
+    terms = np.empty((len(states), _TERMS))
     for s in range(len(states)):
         var_east, var_north = states[s, VAR_EAST] + floor_m**2, states[s, VAR_NORTH] + floor_m**2
         var_heading, covariance = states[s, VAR_HEADING] + floor_deg**2, states[s, COVARIANCE]
         determinant = var_east * var_north - covariance * covariance
         flagged = min(max(states[s, INFERRED], _RAREST_FLAG), 1 - _RAREST_FLAG)
         peak = 1 / math.sqrt((2 * math.pi) ** 3 * determinant * var_heading)
-        terms[s, 0], terms[s, 1] = var_north / determinant, -2 * covariance / determinant
-        terms[s, 2], terms[s, 3] = var_east / determinant, 1 / var_heading
-        terms[s, 4] = east_scale(states[s, LAT])
-        terms[s, 5] = math.log(peak * (1 - flagged))
-        terms[s, 6] = flagged / (1 - flagged) / widening
+        terms[s, _EAST2] = var_north / determinant
+        terms[s, _CROSS] = -2 * covariance / determinant
+        terms[s, _NORTH2] = var_east / determinant
+        terms[s, _TURN2] = 1 / var_heading
+        terms[s, _SCALE] = east_scale(states[s, LAT])
+        terms[s, _LOG_PEAK] = math.log(peak * (1 - flagged))
+        terms[s, _INFERRED_ODDS] = flagged / (1 - flagged) / widening
     log_density = np.zeros(found.size)
     for i in range(len(rows)):
         if rows[i, KEY] != 0:
             continue
         for k in range(offsets[i], offsets[i + 1]):
             s = found[k]
-            east = wrap_deg(rows[i, LON] - states[s, LON]) * terms[s, 4]
+            east = wrap_deg(rows[i, LON] - states[s, LON]) * terms[s, _SCALE]
             north = (rows[i, LAT] - states[s, LAT]) * METRES_PER_DEGREE
-            off = terms[s, 0] * east * east + (terms[s, 1] * east + terms[s, 2] * north) * north
+            off = terms[s, _EAST2] * east * east
+            off += (terms[s, _CROSS] * east + terms[s, _NORTH2] * north) * north
             if rows[i, INFERRED] > 0:
-                off = off / widening - 2 * math.log(terms[s, 6])
+                off = off / widening - 2 * math.log(terms[s, _INFERRED_ODDS])
             turn = wrap_deg(rows[i, HEADING] - states[s, HEADING])
-            log_density[k] = terms[s, 5] - 0.5 * (off + turn * turn * terms[s, 3])
+            log_density[k] = terms[s, _LOG_PEAK] - 0.5 * (off + turn * turn * terms[s, _TURN2])
     return log_density

@@ -1,10 +1,12 @@
 """The E step: each trip's likeliest states under the chain augmented by its source."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
 from odograph.arrays import Floats, Ints, Ints32
+from odograph.destinations.grid import HASH_FACTOR
 from odograph.destinations.observations import LAT, LON
 from odograph.geo import distance_m
 from odograph.jit import kernel
@@ -12,32 +14,23 @@ from odograph.jit import kernel
 # The weight, in visits, of the initial matrix, which is full and favours close states. It keeps
 # every trip possible under the sparse matrix learned from the others.
 _INITIAL_WEIGHT = 0.05
+# Drivers repeat themselves, so each node remembers this many transitions' log probabilities.
+_MEMO_SLOTS = 8
 
 
-@kernel
-def _tally(
-    counts: Floats,
-    totals: Floats,
-    node: Ints32,
-    dwell: Ints32,
-    taken: Ints32,
-    first: int,
-    stop: int,
-    alpha: float,
-    clear: bool,
-) -> None:
-    """Add one walk to the Dirichlet posterior's mode, `n + alpha - 1`, or wipe what it touched."""
-    for visit in range(first, stop):
-        here = node[visit]
-        for edge, times in ((here, dwell[visit] - 1.0), (taken[visit], 1.0)):
-            if edge < 0 or times == 0:
-                continue
-            if clear:
-                counts[edge], totals[here] = 0.0, 0.0
-            else:
-                added = times if counts[edge] > 0 else times + alpha - 1
-                counts[edge] += added
-                totals[here] += added
+class _Counts(NamedTuple):
+    """The mode of the Dirichlet posterior, `n + alpha - 1`, before it is normalised."""
+
+    of_edge: Floats
+    of_node: Floats  # over the edges that leave it
+
+
+class _Lattice(NamedTuple):
+    offsets: Ints  # observation `i` has the candidates `offsets[i]:offsets[i + 1]`
+    node: Ints32
+    log_emission: Floats
+    score: Floats  # these two hold one trip at a time
+    back: Ints
 
 
 @kernel
@@ -56,69 +49,98 @@ def decode(
 
     Transitions are those of `walks` (offsets, node, dwell). `tuning` is the Dirichlet alpha, the
     plain chain's weight beside a source's own counts, and the initial matrix's length scale.
+    These are plain tuples because named ones slow each call from Python.
     """
     walk_offsets, node, dwell = walks
     _, target, taken = graph
     alpha, backoff, scale_m = tuning
-    plain, plain_total = np.zeros(target.size), np.zeros(nodes)
-    own, own_total = np.zeros(target.size), np.zeros(nodes)
-    # Walks and trips are chained by source, so that each source's counts are tallied once.
-    walk_count, trip_count = walk_offsets.size - 1, trip_offsets.size - 1
-    latest, previous = np.zeros(nodes + 1, np.int32), np.empty(walk_count + trip_count, np.int32)
-    for t in range(walk_count + trip_count):
-        if t < walk_count:
-            first, stop = walk_offsets[t], walk_offsets[t + 1]
-            _tally(plain, plain_total, node, dwell, taken, first, stop, alpha, t < 0)
-            source = int(node[first])
-        else:
-            i = trip_offsets[t - walk_count]
-            source = found[offsets[i]] if offsets[i + 1] > offsets[i] else nodes
-        previous[t], latest[source] = latest[source] - 1, t + 1
+    plain = _Counts(np.zeros(target.size), np.zeros(nodes))
+    own = _Counts(np.zeros(target.size), np.zeros(nodes))
 
+    # Walks and trips are chained by source, so that each source's counts are tallied once.
+    latest_walk, walk_before = np.full(nodes + 1, -1), np.empty(walk_offsets.size - 1, np.int64)
+    for walk in range(walk_before.size):
+        _tally(plain, node, dwell, taken, walk_offsets[walk], walk_offsets[walk + 1], alpha)
+        source = int(node[walk_offsets[walk]])
+        walk_before[walk], latest_walk[source] = latest_walk[source], walk
+    latest_trip, trip_before = np.full(nodes + 1, -1), np.empty(trip_offsets.size - 1, np.int64)
     longest = 0
-    for t in range(trip_count):
-        longest = max(longest, offsets[trip_offsets[t + 1]] - offsets[trip_offsets[t]])
-    score, back = np.empty(longest), np.empty(longest, np.int64)  # of one trip's candidates
+    for trip in range(trip_before.size):
+        first, stop = trip_offsets[trip], trip_offsets[trip + 1]
+        source = found[offsets[first]] if offsets[first + 1] > offsets[first] else nodes
+        trip_before[trip], latest_trip[source] = latest_trip[source], trip
+        longest = max(longest, offsets[stop] - offsets[first])
+
+    lattice = _Lattice(offsets, found, log_emission, np.empty(longest), np.empty(longest, np.int64))
+    memo = np.zeros(_MEMO_SLOTS * nodes, np.int64), np.empty(_MEMO_SLOTS * nodes)
     path = np.empty(offsets.size - 1, np.int32)
-    # Drivers repeat themselves, so each node remembers up to eight transitions' log probabilities.
-    memo = np.zeros(8 * nodes, np.int64), np.empty(8 * nodes)
-    for source in range(nodes + 1):
-        if latest[source] <= walk_count:
+    for source in range(nodes + 1):  # the last stands for any place that is not known
+        if latest_trip[source] < 0:
             continue
-        for phase in range(3):  # tally the source's walks, decode its trips, wipe the tally
-            t = latest[source] - 1
-            while t >= 0:
-                if t < walk_count and phase != 1:
-                    first, stop = walk_offsets[t], walk_offsets[t + 1]
-                    _tally(own, own_total, node, dwell, taken, first, stop, alpha, phase == 2)
-                elif t >= walk_count and phase == 1:
-                    first, stop = trip_offsets[t - walk_count], trip_offsets[t - walk_count + 1]
-                    counts = (plain, plain_total, own, own_total)
-                    lattice = (offsets, found, log_emission, score, back)
-                    _forward(
-                        states, lattice, first, stop, source, graph, counts, memo, backoff, scale_m
-                    )
-                    _trace_back(offsets, found, score, back, first, stop, path)
-                t = previous[t]
+        walk = latest_walk[source]
+        while walk >= 0:
+            _tally(own, node, dwell, taken, walk_offsets[walk], walk_offsets[walk + 1], alpha)
+            walk = walk_before[walk]
+        trip = latest_trip[source]
+        while trip >= 0:
+            first, stop = trip_offsets[trip], trip_offsets[trip + 1]
+            counts = plain, own
+            _forward(states, lattice, first, stop, source, graph, counts, memo, backoff, scale_m)
+            _trace_back(lattice, first, stop, path)
+            trip = trip_before[trip]
+        walk = latest_walk[source]
+        while walk >= 0:
+            _wipe(own, node, taken, walk_offsets[walk], walk_offsets[walk + 1])
+            walk = walk_before[walk]
     return path
+
+
+@kernel
+def _tally(
+    counts: _Counts, node: Ints32, dwell: Ints32, taken: Ints32, first: int, stop: int, alpha: float
+) -> None:
+    """Add the visits `first:stop`: each one's stay in its node, and its move to the next."""
+    of_edge, of_node = counts
+    for visit in range(first, stop):
+        here = node[visit]
+        for edge, times in ((here, dwell[visit] - 1.0), (taken[visit], 1.0)):
+            if edge >= 0 and times > 0:
+                added = times if of_edge[edge] > 0 else times + alpha - 1
+                of_edge[edge] += added
+                of_node[here] += added
+
+
+@kernel
+def _wipe(counts: _Counts, node: Ints32, taken: Ints32, first: int, stop: int) -> None:
+    """Clear what `_tally` touched, which costs less than clearing everything."""
+    of_edge, of_node = counts
+    for visit in range(first, stop):
+        of_edge[node[visit]] = of_node[node[visit]] = 0.0
+        if taken[visit] >= 0:
+            of_edge[taken[visit]] = 0.0
 
 
 @kernel
 def _forward(
     states: Floats,
-    lattice: tuple[Ints, Ints32, Floats, Floats, Ints],
+    lattice: _Lattice,
     first: int,
     stop: int,
     source: int,
     graph: tuple[Ints32, Ints32, Ints32],
-    counts: tuple[Floats, Floats, Floats, Floats],
+    counts: tuple[_Counts, _Counts],
     memo: tuple[Ints, Floats],
     backoff: float,
     scale_m: float,
 ) -> None:
+    """Score the candidates of the observations `first:stop`, and note each one's best forerunner.
+
+    A transition's probability comes from the source's own counts, which back off to the plain
+    ones, and those to the initial matrix.
+    """
     offsets, found, log_emission, score, back = lattice
     sibling, target, _ = graph
-    plain, plain_total, own, own_total = counts
+    (plain, plain_total), (own, own_total) = counts
     keys, log_chances = memo
     nodes = own_total.size
     base = offsets[first]
@@ -127,8 +149,9 @@ def _forward(
             there, best, before = found[k], -math.inf, -1
             for j in range(offsets[i - 1] if i > first else offsets[i], offsets[i]):
                 here = found[j]
+                # Sources that never passed here share their entries. A key of 0 is an empty slot.
                 key = (source + 2 if own_total[here] > 0 else 1) * nodes + there
-                slot = 8 * here + (there * 2_654_435_761 >> 13 & 7)
+                slot = _MEMO_SLOTS * here + (there * HASH_FACTOR >> 13 & _MEMO_SLOTS - 1)
                 if keys[slot] != key:
                     edge = here
                     while edge >= 0 and target[edge] != there:
@@ -151,9 +174,9 @@ def _forward(
 
 
 @kernel
-def _trace_back(
-    offsets: Ints, found: Ints32, score: Floats, back: Ints, first: int, stop: int, path: Ints32
-) -> None:
+def _trace_back(lattice: _Lattice, first: int, stop: int, path: Ints32) -> None:
+    """Fill in `path[first:stop]`. An observation with no candidate breaks the chain."""
+    offsets, found, _, score, back = lattice
     k, base = -1, offsets[first]
     for i in range(stop - 1, first - 1, -1):
         if k < 0:

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from scipy.sparse.csgraph import floyd_warshall
 
-from odograph.destinations import DriverModel, DriverParams, chains
+from odograph.destinations import DriverModel, DriverParams, chains, queries
 from odograph.errors import InputError
 from odograph.trajectories import Trajectories
 from tests.destinations import town
@@ -42,6 +42,7 @@ def served(model, node, source, chain):
 @pytest.mark.parametrize(("seed", "most_cells"), [(0, 10**6), (1, 10**6), (2, 0)])
 def test_absorption_agrees_with_a_dense_solve(seed, most_cells, monkeypatch):
     monkeypatch.setattr(chains, "MOST_CELLS", most_cells)
+    monkeypatch.setattr(queries, "_COLUMNS_AT_ONCE", 3)
     model = DriverModel(DriverParams(concentration=0.4)).fit(town.wanderings(seed))
     plain, _ = dense_absorption(model)
     by_source = {s: dense_absorption(model, s) for s in set(model.known.ends()[0].tolist())}
@@ -99,12 +100,23 @@ def test_the_source_tells_shared_roads_apart(model):
         assert along["probability"].min() == pytest.approx(least, abs=0.03)
 
 
+def test_a_state_entered_twice_gives_its_answer_twice(model):
+    along = model.absorption_along(town.drive([*town.TO_WORK[:2], *town.TO_WORK]), "plain")
+    assert along.groupby("state")["step"].nunique().max() == 2
+    for state, rows in along.groupby("state"):
+        own = model.absorption(state, chain="plain").set_index("destination")["probability"]
+        expected = own.reindex(rows["destination"], fill_value=0)
+        assert rows["probability"].tolist() == pytest.approx(expected.tolist())
+
+
 def test_bad_questions_are_refused(model):
     for ask in (
         lambda: model.absorption(-1),
         lambda: model.absorption(len(model.known.roads)),
         lambda: model.absorption(0, source=1),
         lambda: model.absorption(0, chain="other"),
+        lambda: model.absorption(town.state_at(model, town.WORK, "destination"), chain="other"),
+        lambda: model.absorption_along(town.drive(town.TO_WORK), most=-1),
         lambda: DriverParams(concentration=0),
         lambda: DriverModel(preset="other"),
         lambda: DriverModel(timezone="Mars/Olympus"),

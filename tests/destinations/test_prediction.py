@@ -8,9 +8,10 @@ from odograph.destinations import DriverModel, DriverParams, PredictionWeights, 
 from odograph.destinations.evaluation import by_driver, replay
 from odograph.destinations.observations import observe
 from odograph.destinations.prediction import network
+from odograph.destinations.prediction.absorption import absorb, transitions
 from odograph.destinations.prediction.answers import best_answers
 from odograph.destinations.prediction.examples import Moments, examples_at
-from odograph.destinations.prediction.memory import SHARED, absorb, compare, transitions
+from odograph.destinations.prediction.overlap import SHARED, compare
 from odograph.trajectories import Trajectories
 from tests.destinations import town
 

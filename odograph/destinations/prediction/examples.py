@@ -9,16 +9,17 @@ import numpy as np
 from odograph.arrays import Bools, Floats, Floats32, Ints
 from odograph.destinations.learning import END_LAT, END_LON, END_S, START_S
 from odograph.destinations.observations import KEY, LAT, LON, TIME, Observations
-from odograph.destinations.prediction.evidence import CANDIDATES, FEATURES
+from odograph.destinations.prediction.evidence import Underway, gather
+from odograph.destinations.prediction.features import FEATURES
 from odograph.destinations.prediction.memory import Memory
-from odograph.destinations.prediction.predictor import Underway, gather
+from odograph.destinations.prediction.shortlist import CANDIDATES
 from odograph.geo import distances_m
 from odograph.ragged import Ragged
 
 _AT_DEPARTURE = 0.12  # the share of examples that show one fix
 _UP_TO_DATE = 0.4  # the share that know every earlier trip; the rest lack up to a quarter
-_SCATTER_M = 80.0
-_ELSEWHERE_BEYOND_M = 240.0
+_SCATTER_M = 80.0  # of trips' ends about their place
+_ELSEWHERE_BEYOND_M = 3 * _SCATTER_M
 
 
 class Moments(NamedTuple):
@@ -41,6 +42,7 @@ class Examples(NamedTuple):
         return Examples._make(map(np.concatenate, zip(*parts, strict=True)))
 
     def present(self) -> Bools:
+        """Which rows are not padding."""
         return np.pad(~np.isnan(self.centres[..., LAT]), ((0, 0), (0, 1)), constant_values=True)
 
     def misses_m(self) -> Floats:

@@ -1,26 +1,23 @@
 """The prediction for one trip under way."""
 
-from datetime import datetime
 from typing import NamedTuple
-from zoneinfo import ZoneInfo
 
 import numpy as np
 import pandas as pd
 
 from odograph.arrays import Floats, Ints32
-from odograph.destinations.observations import TIME, observe
-from odograph.destinations.params import DriverParams
+from odograph.destinations.observations import TIME
 from odograph.destinations.prediction.answers import best_answers
+from odograph.destinations.prediction.evidence import Evidence, Underway, gather
 from odograph.destinations.prediction.memory import Memory
-from odograph.destinations.prediction.predictor import Evidence, Underway, gather, softmax
+from odograph.destinations.prediction.network import softmax
 from odograph.destinations.prediction.weights import PredictionWeights
 from odograph.destinations.walks import likeliest_route
 from odograph.geo import distances_m
 from odograph.localtime import timestamps
-from odograph.ragged import Ragged
 
 A_DAYS_DRIVE_M = 1e6  # further than this from every place, history says nothing
-_ARRIVED = np.ones(1, np.bool_)
+_STARTS_TRIED = 3
 
 
 class Destination(NamedTuple):
@@ -49,23 +46,20 @@ class Prediction(NamedTuple):
 
 def forecast(
     memory: Memory,
-    params: DriverParams,
-    zone: str,
     place_ids: Ints32,
     weights: PredictionWeights,
-    fixes: Ragged,
+    trip: Underway,
     radius_m: float,
     most: int,
 ) -> Prediction:
-    rows = observe(fixes, _ARRIVED, params).rows  # its key-off is the latest fix
-    began_s, now = float(rows[0, TIME]), rows[-1]
-    shift = datetime.fromtimestamp(began_s, ZoneInfo(zone)).utcoffset()
-    local_s = began_s + (shift.total_seconds() if shift else 0.0)
-    found = gather(memory, len(memory.trips), Underway(rows[:-1], now, local_s))
+    """See `DriverModel.predict`. The memory must hold a trip."""
+    now, found = trip.now, gather(memory, len(memory.trips), trip)
     if not (distances_m(*now[:2], *found.centres.T) < A_DAYS_DRIVE_M).any():
         return Prediction([], 1.0, len(memory.trips))
     probability = softmax(weights.ranker(found.features)[:, 0])
-    chosen, points, masses = best_answers(found.centres, probability[:-1], float(radius_m), most)
+    chosen, points, masses = best_answers(
+        found.centres, probability[:-1], float(radius_m), int(most)
+    )
     times_s = now[TIME] + weights.remaining_s(found.features[chosen])
     numbers = np.concatenate([points, masses[:, None], times_s], axis=1).tolist()
     ids = place_ids[found.places[chosen]].tolist()
@@ -81,7 +75,7 @@ def _route(memory: Memory, found: Evidence, chosen: int, now: Floats) -> Floats 
     """The likeliest way on, from the likeliest present state that has one."""
     goal = len(memory.roads) + 2 * int(found.places[chosen]) + 1
     starts = found.at.nonzero()[0]
-    for start in starts[(-found.at[starts]).argsort()][:3].tolist():
+    for start in starts[(-found.at[starts]).argsort()][:_STARTS_TRIED].tolist():
         graph = (memory.sibling, memory.target, found.chain)
         nodes, _ = likeliest_route(*graph, found.at.size, start, goal)
         if nodes.size:

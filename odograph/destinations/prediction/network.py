@@ -5,9 +5,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from odograph.arrays import Floats32, Ints
+from odograph.arrays import Floats, Floats32, Ints
 
 _BATCH = 128
+_CLIPPED_SHARE = 0.0005  # of each feature's values, at either end
+_SAMPLE = 2000  # about this many examples set the features' scales
+_WARM_UP_STEPS = 20
+_MOMENTUM_GAIN, _POWER_GAIN = 0.1, 0.01  # 1 less Adam's two betas
 
 
 class Schedule(NamedTuple):
@@ -33,7 +37,9 @@ class Network(NamedTuple):
 
 def initial(features: Floats32, hidden: int, outputs: int, rng: np.random.Generator) -> Network:
     """A random network that is scaled to these rows of features."""
-    low, high = np.quantile(features, [0.0005, 0.9995], axis=0).astype(np.float32)
+    low, high = np.quantile(features, [_CLIPPED_SHARE, 1 - _CLIPPED_SHARE], axis=0).astype(
+        np.float32
+    )
     mean, scale = _moments(np.clip(features, low, high))
     inner = rng.normal(0, features.shape[1] ** -0.5, (features.shape[1], outputs + hidden))
     inner[:, :outputs] = 0
@@ -55,8 +61,9 @@ def train(
     """
     count, _, width = features.shape
     outputs = start.outer.shape[1]
-    sample = features[:: 1 + count // 2000].reshape(-1, width)
+    sample = features[:: 1 + count // _SAMPLE].reshape(-1, width)
     mean, scale = _moments(np.clip(sample, start.low, start.high))
+    # Training works on standardised features, and the scales are folded back in at the end.
     weights = [start.inner * scale[:, None], start.bias + mean @ start.inner, start.outer.copy()]
     moments = [(np.zeros_like(w), np.zeros_like(w)) for w in weights]
     standard = np.clip(features, start.low, start.high)
@@ -75,13 +82,14 @@ def train(
         predicted = (first[:, :outputs] + hidden @ outer).reshape(batch.size, -1, outputs)
         error = gradient(predicted, batch).reshape(-1, outputs).astype(np.float32) / batch.size
         back = np.concatenate([error, np.dot(error, outer.T) * (hidden > 0)], axis=1)
-        pace = schedule.rate * min(step / 20, 1 - step / (len(batches) + 1))
+        pace = schedule.rate * min(step / _WARM_UP_STEPS, 1 - step / (len(batches) + 1))
         slopes = (x.T @ back, back.sum(0), hidden.T @ error)
         for weight, slope, (momentum, power) in zip(weights, slopes, moments, strict=True):
-            momentum += 0.1 * (slope - momentum)
-            power += 0.01 * (slope * slope - power)
+            momentum += _MOMENTUM_GAIN * (slope - momentum)
+            power += _POWER_GAIN * (slope * slope - power)
             weight *= 1 - pace * schedule.decay * (weight.ndim > 1)
-            weight -= pace * momentum / (np.sqrt(power / (1 - 0.99**step)) + 1e-6)
+            size = np.sqrt(power / (1 - (1 - _POWER_GAIN) ** step))
+            weight -= pace * momentum / (size + 1e-6)
     inner = weights[0] / scale[:, None]
     return start._replace(inner=inner, bias=weights[1] - mean @ inner, outer=weights[2])
 
@@ -99,6 +107,11 @@ def averaged(members: list[Network]) -> Network:
         bias=merged([member.bias for member in members]),
         outer=np.concatenate([member.outer for member in members]) / np.float32(len(members)),
     )
+
+
+def softmax(logits: Floats32) -> Floats:
+    odds = np.exp(logits - logits.max(-1, keepdims=True), dtype=np.float64)
+    return odds / odds.sum(-1, keepdims=True)
 
 
 def _moments(rows: Floats32) -> tuple[Floats32, Floats32]:

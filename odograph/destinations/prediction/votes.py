@@ -7,19 +7,12 @@ import numpy as np
 from odograph.arrays import Floats
 from odograph.destinations.learning import END_LAT, END_LON, END_S, START_LAT, START_LON, START_S
 from odograph.destinations.observations import LAT, LON
-from odograph.destinations.prediction.memory import (
-    HERE,
-    OPPOSED,
-    SHARED,
-    SHARED_LATELY,
-    Memory,
-    absorb,
-    transitions,
-)
+from odograph.destinations.prediction.absorption import absorb, transitions
+from odograph.destinations.prediction.memory import Memory
+from odograph.destinations.prediction.overlap import HERE, OPPOSED, SHARED, SHARED_LATELY
 from odograph.geo import distance_m
 from odograph.jit import kernel
-
-DAY_S = 86400.0
+from odograph.units import DAY_S
 
 # In the order of `_weights`. The last few vote for where a trip came from: the way back.
 BALLOTS = (
@@ -42,8 +35,14 @@ BALLOTS = (
     "source_of_oncoming_trips",
 )
 CHAINS = ("plain_chain", "augmented_chain", "alike_chain")
-RECENT, SAME_START, MOST_ALIKE, FIRST_BACKWARD = 1, 3, 13, 14
-_BALLOTS, _VOTES = len(BALLOTS), len(BALLOTS) + len(CHAINS)
+VOTES = (*BALLOTS, *CHAINS)
+ALL, RECENT, SAME_START, MOST_ALIKE, _FIRST_BACKWARD = map(
+    BALLOTS.index, ("all", "recent", "same_start", "most_alike", "any_source")
+)
+_BALLOTS, _VOTES = len(BALLOTS), len(VOTES)
+# For each of `CHAINS`: the ballot that weighs its trips, and the visits that the one before counts.
+_CHAINS = ((RECENT, 0.0), (SAME_START, 1.0), (MOST_ALIKE, 0.3))
+SATURDAY = 5
 
 
 @kernel
@@ -60,6 +59,7 @@ def weekday(local_s: float) -> int:
 
 @kernel
 def _weights(memory: Memory, first: int, by_trip: Floats, rows: Floats, local_s: float) -> Floats:
+    """(ballots, trips). These are only features: the fitted weights decide what each is worth."""
     weights = np.empty((_BALLOTS, len(by_trip)))
     lat, lon, today = rows[0, LAT], rows[0, LON], weekday(local_s)
     trips, latest_s = memory.trips, memory.trips[first + len(by_trip) - 1, END_S]
@@ -72,7 +72,7 @@ def _weights(memory: Memory, first: int, by_trip: Floats, rows: Floats, local_s:
         days = (local_s - memory.local_s[k]) / DAY_S
         hours2 = (24 * (days - math.floor(days + 0.5))) ** 2
         day = weekday(memory.local_s[k])
-        kind_of_day = 1.0 if (day >= 5) == (today >= 5) else 0.15
+        kind_of_day = 1.0 if (day >= SATURDAY) == (today >= SATURDAY) else 0.15
         hour = kind_of_day / (1 + hours2 / 4) ** 2
         minutes = kind_of_day / (1 + hours2 / 0.3) ** 2
         weekly = (day == today) / (1 + hours2 / 6) ** 2
@@ -120,13 +120,14 @@ def vote(
     for t in range(len(by_trip)):
         located, starts = located + by_trip[t, HERE], starts + weights[SAME_START, t]
         for ballot in range(_BALLOTS):
-            place = (memory.destination if ballot < FIRST_BACKWARD else memory.source)[first + t]
+            place = (memory.destination if ballot < _FIRST_BACKWARD else memory.source)[first + t]
             if place >= 0:
                 votes[place, ballot] += weights[ballot, t]
-    for t in range(len(by_trip) if located == 0 else 0):
-        at[memory.node[memory.offsets[first + t]]] += weights[SAME_START, t] / (starts + 0.01)
+    if located == 0:
+        for t in range(len(by_trip)):
+            at[memory.node[memory.offsets[first + t]]] += weights[SAME_START, t] / (starts + 0.01)
     chain = np.zeros(memory.sibling.size)
-    for k, (ballot, backoff) in enumerate(((RECENT, 0.0), (SAME_START, 1.0), (MOST_ALIKE, 0.3))):
+    for k, (ballot, backoff) in enumerate(_CHAINS):
         chain = transitions(memory, first, weights[ballot], chain, backoff)
         absorbed = absorb(memory, chain, at)
         for place in range(memory.places):

@@ -10,10 +10,16 @@ import numpy as np
 from odograph.archive import Contents, Stored
 from odograph.arrays import Floats, Floats32, Ints
 from odograph.destinations.prediction.answers import RADIUS_M
-from odograph.destinations.prediction.evidence import FEATURES, SOON_S, USUAL_TIME
 from odograph.destinations.prediction.examples import Examples
-from odograph.destinations.prediction.network import Network, Schedule, averaged, initial, train
-from odograph.destinations.prediction.predictor import softmax
+from odograph.destinations.prediction.features import FEATURES, SOON_S, USUAL_TIME
+from odograph.destinations.prediction.network import (
+    Network,
+    Schedule,
+    averaged,
+    initial,
+    softmax,
+    train,
+)
 from odograph.errors import InputError
 
 DEFAULT_FILE = Path(__file__).with_name("default.weights")
@@ -23,15 +29,16 @@ QUANTILES = np.array([0.1, 0.5, 0.9], np.float32)
 MEMBERS, HIDDEN = 3, 32
 FROM_SCRATCH = Schedule(epochs=10, rate=0.006, decay=0.6)
 ADAPTING = Schedule(epochs=4, rate=0.002, decay=0.0)
-_RUNS = 200
+_SAMPLE = 4000  # about this many examples set the ranges of a new network
+_RUNS = 200  # of consecutive examples; every fourth is held out to set the intervals
 
 
 @dataclass(frozen=True, eq=False)
 class PredictionWeights(Stored):
     KIND = "set of prediction weights"
 
-    ranker: Network
-    timer: Network
+    ranker: Network  # gives each place's logit
+    timer: Network  # and the `QUANTILES` of the time to it
 
     @staticmethod
     @cache
@@ -63,7 +70,7 @@ class PredictionWeights(Stored):
                 train(start.ranker, examples.features, misplaced, rng, ADAPTING),
                 _fit_timer(features, target, start.timer, ADAPTING, rng),
             )
-        sample = examples.features[:: 1 + len(labels) // 4000].reshape(-1, len(FEATURES))
+        sample = examples.features[:: 1 + len(labels) // _SAMPLE].reshape(-1, len(FEATURES))
         rankers = [
             train(initial(sample, HIDDEN, 1, rng), examples.features, misplaced, rng, FROM_SCRATCH)
             for _ in range(MEMBERS)
@@ -72,6 +79,7 @@ class PredictionWeights(Stored):
         return cls(averaged(rankers), _fit_timer(features, target, timer, FROM_SCRATCH, rng))
 
     def probabilities(self, examples: Examples) -> Floats:
+        """Of each row of each example; 0 in the padding."""
         return softmax(
             np.where(examples.present(), self.ranker(examples.features)[..., 0], -np.inf)
         )
