@@ -1,4 +1,9 @@
-"""Topics over quantised car signals, by a hierarchical Dirichlet process."""
+"""Topics over quantised car signals, by a hierarchical Dirichlet process.
+
+Each fix's `signals` become a word of the `vocabulary`, and each road state's words one of the
+`documents`. `hdp` learns topics from those, with the kernels of `inference`. `model` does so for a
+driver and `fleet` for many, on the `base` that they share.
+"""
 
 import numpy as np
 

@@ -1,6 +1,5 @@
 """What a driver's topic model and a fleet's share: settings, a vocabulary and the topics."""
 
-from dataclasses import asdict
 from typing import Any, Self
 
 import numpy as np
@@ -59,7 +58,7 @@ class Topics(Stored):
 
     def contents(self) -> Contents:
         self._check_fitted()
-        params, vocabulary = asdict(self.params), self.vocabulary.to_json()
+        params, vocabulary = self.params.to_json(), self.vocabulary.to_json()
         meta = {"params": params, "seed": self.seed, "vocabulary": vocabulary}
         totals = {"word_totals": self.hdp.word_totals, "table_totals": self.hdp.table_totals}
         return Contents(meta, totals)
@@ -73,6 +72,7 @@ class Topics(Stored):
         return model
 
     def _learn_topics(self, observed: Ragged) -> Documents:
+        """From the result of `worded`."""
         self.vocabulary = learn_vocabulary(observed, self.params)
         documents = Documents.collect(observed, self.vocabulary)
         self.hdp = Hdp.fit(documents.counts, self.params.hdp, np.random.default_rng(self.seed))

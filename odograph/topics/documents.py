@@ -9,7 +9,8 @@ from numpy.typing import ArrayLike
 from scipy.sparse import csr_array
 
 from odograph.arrays import Ints, offsets_of, ranges
-from odograph.destinations import DriverModel
+from odograph.destinations import DriverModel, observations
+from odograph.destinations.hmm import time_order
 from odograph.errors import InputError
 from odograph.ragged import Ragged
 from odograph.topics.params import TopicParams
@@ -18,18 +19,27 @@ from odograph.topics.vocabulary import Bins, Vocabulary
 from odograph.trajectories import Trajectories
 
 States: TypeAlias = DriverModel | ArrayLike | None
+_IRREGULARITIES = np.geomspace(1, 6, 7)  # those that are tried
 
 
 def road_states(
     trajectories: Trajectories, models: Mapping[str, DriverModel] | None = None
 ) -> Ints:
     """Each fix's road state in its driver's model, by default a new one; -1 if it has none."""
-    fixes = trajectories.fixes
+    fixes, trips = trajectories.fixes, trajectories.trips
+    order, arrived = time_order(trajectories), trips["arrived"].to_numpy()
     state = np.full(fixes.rows, -1)
-    for name, trips in trajectories.trips.groupby("driver_id").indices.items():
-        own = trajectories.take(trips)
-        rows = ranges(fixes.offsets[trips], fixes.lengths[trips])
-        state[rows] = (DriverModel().fit(own) if models is None else models[name]).assign(own)
+    for name, own in trips.take(order).groupby("driver_id").indices.items():
+        if models is not None and name not in models:
+            raise InputError("no_model", f"Give a model for the driver {name!r} too.")
+        model, rows = DriverModel() if models is None else models[name], order[own]
+        own_fixes = fixes.take(rows)
+        seen = observations.observe(own_fixes, arrived[rows], model.params)
+        if models is None:
+            model.learn(seen, afresh=True)
+        state[ranges(fixes.offsets[rows], own_fixes.lengths)] = model.assign_observed(
+            own_fixes, seen
+        )
     return state
 
 
@@ -54,18 +64,24 @@ def complete(observed: Ragged) -> Ragged:
     return observed if known.all() else observed.where(known)
 
 
-def learn_vocabulary(observed: Ragged, params: TopicParams) -> Vocabulary:
+def worded(observed: Ragged, params: TopicParams) -> Ragged:
+    """`complete`, for learning from: with no such fix, it says what is missing."""
     if not observed.rows:
         raise InputError("no_words", "No fix lies in a road state. Give more or longer trips.")
-    values = complete(observed)["values"]
-    if not values.size:
+    known = complete(observed)
+    if not known.rows:
         rarest = params.signals[int(np.isfinite(observed["values"]).sum(axis=0).argmin())]
         detail = (
             f"No fix has every signal. Leave out {rarest}, or give trips that have it "
             "(or fixes close enough in time to derive it)."
         )
         raise InputError("no_words", detail)
-    columns = zip(params.signals, values.T, params.shape, strict=True)
+    return known
+
+
+def learn_vocabulary(observed: Ragged, params: TopicParams) -> Vocabulary:
+    """From the result of `worded`."""
+    columns = zip(params.signals, observed["values"].T, params.shape, strict=True)
     return Vocabulary([Bins.fit(*column, params.quiet_day_start) for column in columns])
 
 
@@ -79,7 +95,7 @@ class Documents:
 
     @staticmethod
     def collect(observed: Ragged, vocabulary: Vocabulary) -> "Documents":
-        observed = complete(observed)
+        """From fixes that are `complete`."""
         states, document = np.unique(observed["state"], return_inverse=True)
         words = vocabulary.words(observed["values"])
         counts = count_pairs(document, words, (states.size, len(vocabulary)))
@@ -94,6 +110,7 @@ class Documents:
 
     @property
     def lengths(self) -> Ints:
+        """The words in each document."""
         return np.diff(offsets_of(self.counts.data)[self.counts.indptr])
 
     def rows(self, states: Ints) -> Ints:
@@ -117,17 +134,16 @@ def _irregularity(states: Ints, times: Ints) -> float:
     _, visit, alike = np.unique(
         states * (times.max() + 1) + times, return_index=True, return_counts=True
     )
-    visits, overall = (
-        np.bincount(states)[states[visit]],
-        np.bincount(times)[times[visit]] / times.size,
-    )
-    weights = np.geomspace(1, 6, 7)[:, None]
+    visits = np.bincount(states)[states[visit]]
+    overall = np.bincount(times)[times[visit]] / times.size
+    weights = _IRREGULARITIES[:, None]
     fit = np.log((alike - 1 + weights * overall) / (visits - 1 + weights)) @ alike
     # The second term decides when no state has been visited twice.
-    return float(weights[np.argmax(fit + np.log(weights[:, 0])), 0])
+    return float(_IRREGULARITIES[np.argmax(fit + np.log(_IRREGULARITIES))])
 
 
 def count_pairs(rows: Ints, columns: Ints, shape: tuple[int, int]) -> csr_array:
+    """How often each pair occurs. For one driver's few fixes, SciPy's own conversion is slower."""
     cells, counts = np.unique(rows * shape[1] + columns, return_counts=True)
     offsets = np.searchsorted(cells, np.arange(shape[0] + 1) * shape[1])
     return csr_array((counts, cells % shape[1], offsets), shape)

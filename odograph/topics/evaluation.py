@@ -9,7 +9,7 @@ from scipy.sparse import csr_array
 from odograph.arrays import Floats
 from odograph.errors import InputError
 from odograph.ragged import Ragged
-from odograph.topics.documents import Documents, complete, learn_vocabulary
+from odograph.topics.documents import Documents, complete, learn_vocabulary, worded
 from odograph.topics.forecast import Mixture, forecast
 from odograph.topics.hdp import Hdp
 from odograph.topics.params import TopicParams
@@ -37,7 +37,7 @@ class Split(NamedTuple):
 
 def held_out_words(observed: Ragged, params: TopicParams, seed: int) -> Score:
     """The paper's measure: half the words of a fifth of the documents, drawn at random."""
-    rng = np.random.default_rng(seed)
+    rng, observed = np.random.default_rng(seed), worded(observed, params)
     counts = Documents.collect(observed, learn_vocabulary(observed, params)).counts
     candidates = rng.permutation(np.flatnonzero(counts.sum(axis=1) >= 2))
     tested = np.zeros(counts.shape[0], np.int64)
@@ -71,6 +71,7 @@ MEASURES = {"held_out_words": held_out_words, "later_trips": later_trips}
 
 
 def split_by_time(observed: Ragged, params: TopicParams) -> Split:
+    """Bins and documents from the earlier trips, and the words of the last fifth."""
     observed = complete(observed)
     observed = observed.take(observed.lengths > 0)
     if len(observed) < 2:
@@ -95,4 +96,5 @@ def independent(seen: csr_array, unseen: csr_array) -> float:
 
 
 def mean_log(probabilities: Floats, counts: csr_array) -> float:
+    """The mean over words, given the probability of each stored entry of `counts`."""
     return float(np.log(probabilities) @ counts.data / counts.data.sum())

@@ -8,9 +8,11 @@ import pandas as pd
 from odograph.arrays import Floats, Ints
 from odograph.ragged import Ragged
 from odograph.topics.base import Topics
-from odograph.topics.documents import Documents, States, count_pairs, observe
+from odograph.topics.documents import States, complete, count_pairs, observe, worded
 from odograph.topics.hdp import hellinger
 from odograph.trajectories import Trajectories
+
+_DOCUMENTS_AT_ONCE = 20_000  # each has a row of topics, so this bounds the memory
 
 
 class FleetTopics(Topics):
@@ -28,7 +30,7 @@ class FleetTopics(Topics):
 
     def learn(self, observed: Ragged, driver: Ints) -> Self:
         """`fit`, on the result of `observe` and a driver's number for each trip."""
-        self._learn_topics(_apart(observed, driver)[0])
+        self._learn_topics(_apart(worded(observed, self.params), driver)[0])
         return self
 
     def profiles(self, trajectories: Trajectories, states: States = None) -> pd.DataFrame:
@@ -43,11 +45,14 @@ class FleetTopics(Topics):
 
     def shares(self, observed: Ragged, driver: Ints, drivers: int) -> Floats:
         """`profiles` as a (drivers, topics) array, on the arguments of `learn`."""
-        observed, owner = _apart(observed, driver)
-        documents = Documents.collect(observed, self.vocabulary)
-        rows = np.arange(documents.states.size)
-        owned = count_pairs(owner[documents.states], rows, (drivers, rows.size))
-        fixes = owned @ (self.hdp.mixtures(documents.counts) * documents.lengths[:, None])
+        observed, owner = _apart(complete(observed), driver)
+        words = self.vocabulary.words(observed["values"])
+        counts = count_pairs(observed["state"], words, (owner.size, len(self.vocabulary)))
+        fixes = np.zeros((drivers, len(self.hdp.topics)))
+        for first in range(0, owner.size, _DOCUMENTS_AT_ONCE):
+            some = slice(first, first + _DOCUMENTS_AT_ONCE)
+            lengths = counts[some].sum(axis=1)
+            np.add.at(fixes, owner[some], self.hdp.mixtures(counts[some]) * lengths[:, None])
         with np.errstate(invalid="ignore"):
             return fixes / fixes.sum(axis=1, keepdims=True)
 

@@ -19,6 +19,8 @@ from odograph.topics.params import TopicParams
 from odograph.topics.signals import TIME_OF_DAY
 from odograph.topics.vocabulary import Vocabulary
 
+_ENTRIES_AT_ONCE = 10_000
+
 
 class Mixture(NamedTuple):
     """Each document's distribution over words, `weights @ components`, left unmultiplied."""
@@ -29,17 +31,25 @@ class Mixture(NamedTuple):
     def at(self, counts: csr_array) -> Floats:
         """The probability of each stored entry of `counts`."""
         documents, words = counts.tocoo().coords
-        return np.einsum("nk,nk->n", self.weights[documents], self.components.T[words])
+        probability = np.empty(words.size)
+        for first in range(0, words.size, _ENTRIES_AT_ONCE):
+            some = slice(first, first + _ENTRIES_AT_ONCE)
+            factors = self.weights[documents[some]], self.components.T[words[some]]
+            probability[some] = np.einsum("nk,nk->n", *factors)
+        return probability
 
 
 def forecast(
     fitted: Mixture, documents: Documents, vocabulary: Vocabulary, params: TopicParams
 ) -> Mixture:
+    """From each state's `fitted` words to those of its next visit."""
     overall = documents.counts.sum(axis=0) + params.hdp.prior_words / len(vocabulary)
     overall = overall[None] / overall.sum()
     retimed = fitted.components
-    b = documents.irregularity if params.new_time_visits is None else params.new_time_visits
-    if b and TIME_OF_DAY in vocabulary.signals:
+    new_time_visits = params.new_time_visits
+    if new_time_visits is None:
+        new_time_visits = documents.irregularity
+    if new_time_visits and TIME_OF_DAY in vocabulary.signals:
         # A driver's few trips are just as thin evidence of the hours that the driver keeps.
         axis = vocabulary.signals.index(TIME_OF_DAY)
         even = np.full(vocabulary.shape[axis], 1 / vocabulary.shape[axis])
@@ -49,7 +59,7 @@ def forecast(
         retimed = _redraw(retimed, vocabulary, axis, hours)
 
     visits = documents.visits[:, None]
-    same_time = visits / (visits + b)
+    same_time = visits / (visits + new_time_visits)
     local = visits / (visits + params.new_word_visits)
     weights = [fitted.weights * (local * same_time), fitted.weights * (local * (1 - same_time))]
     return Mixture(

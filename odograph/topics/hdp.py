@@ -2,16 +2,18 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from numbers import Integral
 
 import numpy as np
 from scipy.sparse import csr_array
 
 from odograph.arrays import Array, Floats, Ints, ranges, readonly
-from odograph.errors import InputError
-from odograph.topics.inference import Corpus, Expected, Settings, Tables, expect, infer, train
+from odograph.errors import InputError, require
+from odograph.topics.inference import Corpus, Expected, Settings, Tables, expect, fold, infer, train
 
 _EMPTY_TABLE_WORDS = 0.05
-_LIMITS = {"topics": 500, "tables": 100, "max_steps": 100_000, "iterations": 1000}
+_MOST = {"topics": 500, "tables": 100, "max_steps": 100_000, "iterations": 1000}
+_WHOLE = ("batch_size", "passes", *_MOST)
 
 
 @dataclass(frozen=True)
@@ -32,13 +34,15 @@ class HdpParams:
     twin_distance: float = 0.25  # a departure: topics nearer than this (Hellinger) are merged
 
     def __post_init__(self) -> None:
+        rules = {"kappa must be above 0.5 and at most 1": 0.5 < self.kappa <= 1}
         for name, value in vars(self).items():
-            if not 0 < value < np.inf and (name, value) != ("twin_distance", 0):
-                raise InputError("invalid_parameter", f"{name} must be above 0, not {value}.")
-            if value > (most := _LIMITS.get(name, np.inf)):
-                raise InputError("invalid_parameter", f"{name} must be at most {most:,}.")
-        if not 0.5 < self.kappa <= 1:
-            raise InputError("invalid_parameter", "kappa must be above 0.5 and at most 1.")
+            turned_off = name == "twin_distance" and value == 0
+            rules[f"{name} must be above 0"] = 0 < value < np.inf or turned_off
+            if name in _WHOLE:
+                rules[f"{name} must be a whole number"] = isinstance(value, Integral)
+            if name in _MOST:
+                rules[f"{name} must be at most {_MOST[name]:,}"] = value <= _MOST[name]
+        require("Topic parameters", rules)
 
     def settings(self, vocabulary: int) -> Settings:
         nu = self.prior_words / vocabulary
@@ -61,6 +65,7 @@ class Hdp:
     def fit(counts: csr_array | Array, params: HdpParams, rng: np.random.Generator) -> "Hdp":
         """Stochastic variational inference. The topics with most words come first."""
         corpus = as_corpus(counts)
+        # Equal offsets are empty documents, which teach nothing.
         corpus = corpus._replace(offsets=readonly(np.unique(corpus.offsets)))
         documents, vocabulary = corpus.offsets.size - 1, counts.shape[1]
         if not documents:
@@ -124,6 +129,7 @@ class Hdp:
 
 
 def as_corpus(counts: csr_array | Array) -> Corpus:
+    """A (documents, words) matrix in the form that the kernels take."""
     matrix = counts if isinstance(counts, csr_array) else csr_array(counts)
     if not (matrix.has_canonical_format and matrix.data.all()):
         matrix = matrix.copy()
@@ -155,10 +161,8 @@ def _merge_twins(word_totals: Floats, table_totals: Floats, params: HdpParams) -
     distances = hellinger(topics, topics)
     distances[sizes[:, None] >= sizes] = np.inf
     twins = np.flatnonzero(distances.min(axis=1) < params.twin_distance)
-    for twin in twins[np.argsort(sizes[twins])]:
-        for totals in (word_totals.T, table_totals):
-            totals[distances[twin].argmin()] += totals[twin]
-            totals[twin] = 0
+    twins = twins[np.argsort(sizes[twins])]
+    fold(word_totals, table_totals, twins, distances.argmin(axis=1))
 
 
 def _means(word_totals: Floats, params: HdpParams) -> Floats:
@@ -184,8 +188,19 @@ def _seed_topics(corpus: Corpus, vocabulary: int, size: int, rng: np.random.Gene
 
 
 def workspace(vocabulary: int, topics: int, tables: int) -> tuple[Expected, Tables]:
-    expected = Expected(*np.empty((2, vocabulary, topics)), *np.empty((2, topics)))
-    zeta, phi = np.empty((tables, topics)), np.empty((vocabulary, tables))
-    sizes, log_sticks, sticks = np.zeros((3, tables))
-    seats = np.empty(tables, np.int64)
-    return expected, Tables(zeta, phi, sizes, log_sticks, sticks, np.empty((2, topics)), seats)
+    """The arrays that the kernels work in."""
+    expected = Expected(
+        log_topics=np.empty((vocabulary, topics)),
+        topics=np.empty((vocabulary, topics)),
+        log_weights=np.empty(topics),
+        weights=np.empty(topics),
+    )
+    return expected, Tables(
+        zeta=np.empty((tables, topics)),
+        phi=np.empty((vocabulary, tables)),
+        sizes=np.zeros(tables),
+        log_sticks=np.zeros(tables),
+        sticks=np.zeros(tables),
+        seating=np.empty((2, topics)),
+        seats=np.empty(tables, np.int64),
+    )

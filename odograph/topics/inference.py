@@ -14,6 +14,8 @@ from odograph.jit import fast_kernel
 
 _NEGLIGIBLE_LOG = -20.0
 _SEATING_ROUNDS = 4
+_MIXTURE, _TALLY = range(2)
+_TINY = 1e-300  # keeps a divisor above 0
 
 
 class Corpus(NamedTuple):
@@ -50,12 +52,13 @@ class Tables(NamedTuple):
     sizes: Floats  # (tables,): expected number of words
     log_sticks: Floats  # (tables,): E[log pi]
     sticks: Floats  # (tables,): E[pi]
-    scratch: Floats  # (2, topics)
+    seating: Floats  # (2, topics): the `_MIXTURE` of topics that `seat` finds, and its `_TALLY`
     seats: Ints  # (tables,): the topic each table starts with
 
 
 @fast_kernel
 def digamma(x: float) -> float:
+    """By its asymptotic series. Kernels that call SciPy's cannot be kept on disk."""
     shift = 0.0
     while x < 6.0:
         shift += 1.0 / x
@@ -117,46 +120,46 @@ def seat(words: Ints, counts: Floats, expected: Expected, tables: Tables) -> int
 
     Tables that start alike stay alike, which would leave every document with a single topic.
     """
-    topics, work, phi, seats = expected.topics, tables.scratch, tables.phi, tables.seats
+    topics, work, phi, seats = expected.topics, tables.seating, tables.phi, tables.seats
     size = topics.shape[1]
     for k in range(size):
-        work[0, k] = expected.weights[k]
+        work[_MIXTURE, k] = expected.weights[k]
     for _ in range(_SEATING_ROUNDS):  # EM for the document's mixture of topics
         for k in range(size):
-            work[1, k] = 0.0
+            work[_TALLY, k] = 0.0
         for u in range(words.size):
-            word, total = words[u], 1e-300
+            word, total = words[u], _TINY
             for k in range(size):
-                total += work[0, k] * topics[word, k]
+                total += work[_MIXTURE, k] * topics[word, k]
             scale = counts[u] / total
             for k in range(size):
-                work[1, k] += scale * topics[word, k]
+                work[_TALLY, k] += scale * topics[word, k]
         for k in range(size):
-            work[0, k] *= work[1, k]
+            work[_MIXTURE, k] *= work[_TALLY, k]
 
     for k in range(size):
-        work[1, k] = 0.0
+        work[_TALLY, k] = 0.0
     for u in range(words.size):
         word, best, most = words[u], 0, 0.0
         for k in range(size):
-            if work[0, k] * topics[word, k] > most:
-                best, most = k, work[0, k] * topics[word, k]
-        work[1, best] += counts[u]
+            if work[_MIXTURE, k] * topics[word, k] > most:
+                best, most = k, work[_MIXTURE, k] * topics[word, k]
+        work[_TALLY, best] += counts[u]
     used = 0
     while used < seats.size:  # largest first, as stick-breaking expects
         best, most = 0, 0.0
         for k in range(size):
-            if work[1, k] > most:
-                best, most = k, work[1, k]
+            if work[_TALLY, k] > most:
+                best, most = k, work[_TALLY, k]
         if most == 0.0:
             break
-        seats[used], work[1, best] = best, 0.0
+        seats[used], work[_TALLY, best] = best, 0.0
         used += 1
 
     for u in range(words.size):
         total = 0.0
         for i in range(used):
-            phi[u, i] = work[0, seats[i]] * topics[words[u], seats[i]] + 1e-300
+            phi[u, i] = work[_MIXTURE, seats[i]] * topics[words[u], seats[i]] + _TINY
             total += phi[u, i]
         for i in range(used):
             phi[u, i] /= total
@@ -280,6 +283,17 @@ def train(
                     word, weight = words[u], scale * counts[u] * tables.phi[u, i]
                     for k in range(size):
                         word_totals[word, k] += weight * tables.zeta[i, k]
+
+
+@fast_kernel
+def fold(word_totals: Floats, table_totals: Floats, topics: Ints, into: Ints) -> None:
+    """Move the totals of each of `topics` in turn to those of `into[topic]`."""
+    for topic in topics:
+        for word in range(len(word_totals)):
+            word_totals[word, into[topic]] += word_totals[word, topic]
+            word_totals[word, topic] = 0.0
+        table_totals[into[topic]] += table_totals[topic]
+        table_totals[topic] = 0.0
 
 
 @fast_kernel

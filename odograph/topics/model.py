@@ -13,7 +13,7 @@ from odograph.arrays import Floats
 from odograph.errors import InputError
 from odograph.ragged import Ragged
 from odograph.topics.base import Topics
-from odograph.topics.documents import Documents, States, complete, observe
+from odograph.topics.documents import Documents, States, observe, worded
 from odograph.topics.evaluation import MEASURES, mean_log
 from odograph.topics.forecast import Mixture, forecast
 from odograph.topics.signals import SPEED, TIME_OF_DAY
@@ -37,9 +37,10 @@ class TopicModel(Topics):
 
     def learn(self, observed: Ragged) -> Self:
         """`fit`, on the result of `observe`. Observing many drivers at once is quicker."""
+        observed = worded(observed, self.params)
         self.documents = self._learn_topics(observed)
         vars(self).pop("proportions", None)
-        self.positions = _mean_positions(complete(observed), self.documents)
+        self.positions = _mean_positions(observed, self.documents)
         return self
 
     @cached_property
@@ -57,7 +58,7 @@ class TopicModel(Topics):
     def maps(self) -> pd.DataFrame:
         """One row per road state: its likeliest `topic` (figure 5), and each signal's likeliest
         bin, as `<signal>_modelled` and `<signal>_empirical` (figure 7)."""
-        columns = {**self._places(), "topic": self.proportions.argmax(axis=1)}
+        columns = {**self._state_columns(), "topic": self.proportions.argmax(axis=1)}
         for bins in self.vocabulary.bins:
             modelled = self.proportions @ self.marginals(bins.signal)
             empirical = self.documents.counts @ self.vocabulary.membership(bins.signal)
@@ -67,14 +68,14 @@ class TopicModel(Topics):
 
     def speeds_at(self, hour: float) -> pd.DataFrame:
         """One row per road state: the mean `speed_kmh` forecast for a local time of day."""
-        places, vocabulary = self._places(), self.vocabulary
+        states, vocabulary = self._state_columns(), self.vocabulary
         if not 0 <= hour < 24:
-            raise InputError("invalid_parameter", "hour must be at least 0 and under 24.")
+            raise InputError("bad_parameter", "hour must be at least 0 and under 24.")
         times, speeds = vocabulary.of(TIME_OF_DAY), vocabulary.of(SPEED)
         then = vocabulary.membership(TIME_OF_DAY)[:, times.index(np.array([hour]))]
         weights, components = self._forecast()
         shares = weights @ (components @ (vocabulary.membership(SPEED) * then))
-        return pd.DataFrame({**places, SPEED: shares @ speeds.values / shares.sum(axis=1)})
+        return pd.DataFrame({**states, SPEED: shares @ speeds.values / shares.sum(axis=1)})
 
     def score(self, trajectories: Trajectories, states: States) -> float:
         """The forecast's mean log probability of other trips' words, in states that it knows.
@@ -131,7 +132,7 @@ class TopicModel(Topics):
         fitted = Mixture(self.proportions, self.hdp.topics)
         return forecast(fitted, self.documents, self.vocabulary, self.params)
 
-    def _places(self) -> dict[str, Any]:
+    def _state_columns(self) -> dict[str, Any]:
         self._check_fitted()
         documents, (lat, lon) = self.documents, self.positions.T
         seen = {"fixes": documents.lengths, "visits": documents.visits}

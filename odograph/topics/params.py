@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
 from typing import Any
 
-from odograph.errors import InputError
+from odograph.errors import InputError, require
 from odograph.localtime import checked_zone
 from odograph.topics.hdp import HdpParams
 from odograph.topics.signals import SPEED, TIME_OF_DAY, check_signal
@@ -40,16 +40,16 @@ class TopicParams:
         object.__setattr__(self, "signals", signals)
         for signal in signals:
             check_signal(signal)
-        if self.timezone is not None:
-            checked_zone(self.timezone)
-        if not signals or len(set(signals)) < len(signals):
-            raise InputError("invalid_parameter", "Name at least one signal, and each once.")
-        for signal, bins in self.bins.items():
-            if signal not in signals or not isinstance(bins, int) or bins < 1:
-                detail = f"bins takes a positive whole number for any of {', '.join(signals)}."
-                raise InputError("invalid_parameter", detail)
-        if not all(0 <= n < math.inf for n in (self.new_time_visits or 0, self.new_word_visits)):
-            raise InputError("invalid_parameter", "Numbers of visits must be 0 or more.")
+        checked_zone(self.timezone)
+        each_once = 0 < len(signals) == len(set(signals))
+        binned = all(s in signals and isinstance(n, int) and n > 0 for s, n in self.bins.items())
+        visits = (self.new_time_visits or 0, self.new_word_visits)
+        rules = {
+            "name at least one signal, and each once": each_once,
+            f"bins takes a positive whole number for any of {', '.join(signals)}": binned,
+            "numbers of visits must be 0 or more": all(0 <= n < math.inf for n in visits),
+        }
+        require("Topic parameters", rules)
         if (words := math.prod(self.shape)) > MAX_WORDS:
             raise InputError(
                 "too_many_words",
@@ -65,11 +65,16 @@ class TopicParams:
     def changed(self, preset: str = "default", **changes: Any) -> "TopicParams":
         """With a preset applied, then changes to fields of this class or of `HdpParams`."""
         if preset not in _PRESETS:
-            raise InputError("invalid_parameter", f"preset is one of {', '.join(_PRESETS)}.")
+            raise InputError("bad_parameter", f"preset is one of {', '.join(_PRESETS)}.")
         changes = _PRESETS[preset] | changes
+        if not changes:
+            return self
         inner = {f.name: changes.pop(f.name) for f in fields(HdpParams) if f.name in changes}
         changes["hdp"] = replace(changes.get("hdp", self.hdp), **inner)
         return replace(self, **changes)
+
+    def to_json(self) -> dict[str, Any]:
+        return {**vars(self), "bins": dict(self.bins), "hdp": dict(vars(self.hdp))}
 
     @staticmethod
     def from_json(values: Mapping[str, Any]) -> "TopicParams":

@@ -14,6 +14,7 @@ from odograph.jit import kernel
 from odograph.localtime import local_seconds, zone_at
 from odograph.slicing import fix_speeds
 from odograph.trajectories import Trajectories
+from odograph.units import DAY_S, HOUR_S, KMH_PER_MPS
 
 SPEED, TIME_OF_DAY = "speed_kmh", "time_of_day_h"
 SIGNALS = (SPEED, TIME_OF_DAY, "acceleration_mps2", "turn_rate_dps")
@@ -47,7 +48,7 @@ class _Meter:
 
     @cached_property
     def speed_kmh(self) -> Floats:
-        return 3.6 * fix_speeds(self.trajectories)["speed_mps"].astype(np.float64)
+        return KMH_PER_MPS * fix_speeds(self.trajectories)["speed_mps"].astype(np.float64)
 
     @property
     def time_of_day_h(self) -> Floats:
@@ -58,11 +59,11 @@ class _Meter:
         for zone in set(zones.tolist()):
             here = zones == zone
             shift_s[here] = local_seconds(start_s[here], zone) - start_s[here]
-        return (fixes["time_s"] + shift_s[fixes.group]) % 86400 / 3600
+        return (fixes["time_s"] + shift_s[fixes.group]) % DAY_S / HOUR_S
 
     @property
     def acceleration_mps2(self) -> Floats:
-        speed_mps = readonly(self.speed_kmh / 3.6, np.float64)
+        speed_mps = readonly(self.speed_kmh / KMH_PER_MPS, np.float64)
         derived = _slopes(self.fixes.offsets, self.fixes["time_s"], speed_mps)
         measured = self.fixes.optional("acceleration_mps2")
         return np.where(np.isnan(measured), derived, measured)

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -12,6 +12,8 @@ from odograph.arrays import Array, Floats, Ints, readonly
 from odograph.errors import InputError
 from odograph.jit import kernel
 from odograph.topics.signals import TIME_OF_DAY
+
+_MOST_ROUNDS = 1000  # of k-means
 
 
 @dataclass(frozen=True)
@@ -30,10 +32,12 @@ class Bins:
 
     @property
     def edges(self) -> Floats:
+        """The values that part each bin from the next, unwrapped."""
         centres = np.array(self.centres)
         return (centres[1:] + centres[:-1]) / 2
 
     def unwrap(self, values: Floats) -> Floats:
+        """Hours before the day's start count on from 24."""
         return values + 24.0 * (values < self.day_start_h) if self.day_start_h else values
 
     def index(self, values: Floats) -> Ints:
@@ -92,7 +96,7 @@ class Vocabulary:
         return pd.DataFrame({"word": np.arange(len(self)), **centres})
 
     def to_json(self) -> list[dict[str, Any]]:
-        return [asdict(bins) for bins in self.bins]
+        return [dict(vars(bins)) for bins in self.bins]
 
     @staticmethod
     def from_json(items: list[dict[str, Any]]) -> "Vocabulary":
@@ -124,10 +128,7 @@ def _k_means(ordered: Floats, most: int) -> Array:
     centres, ends = np.empty(size), np.zeros(size, np.int64)
     for k in range(size):
         centres[k] = distinct[(2 * k + 1) * found // (2 * size)]
-    moved = True
-    for _ in range(1000):
-        if not moved:
-            break
+    for _ in range(_MOST_ROUNDS):
         moved, start = False, 0
         for k in range(size):
             end = ordered.size
@@ -139,4 +140,6 @@ def _k_means(ordered: Floats, most: int) -> Array:
             if end > start:
                 centres[k] = (sums[end] - sums[start]) / (end - start)
             moved, ends[k], start = moved or end != ends[k], end, end
+        if not moved:
+            break
     return centres

@@ -3,9 +3,10 @@ import pandas as pd
 import pytest
 from scipy.sparse import csr_array
 
+from odograph.destinations import DriverModel
 from odograph.errors import InputError
 from odograph.geo import METRES_PER_DEGREE
-from odograph.topics import SIGNALS, FleetTopics, TopicModel
+from odograph.topics import SIGNALS, FleetTopics, TopicModel, road_states
 from odograph.topics.evaluation import independent
 from odograph.trajectories import Trajectories
 from tests.topics.commuters import STATES, commuter
@@ -165,3 +166,25 @@ def test_drivers_who_drive_alike_are_nearest(tmp_path):
     distances = model.distances(profiles)
     assert max(distances["calm 1"]["calm 2"], distances["fast 1"]["fast 2"]) < 0.2
     assert distances["calm 1"]["fast 1"] > 0.8
+
+
+def test_working_in_blocks_changes_nothing(model, monkeypatch):
+    trips = commuter(trips=5, seed=1)
+    shared = FleetTopics().fit(*trips)
+    score, profiles = model.score(*trips), shared.profiles(*trips)
+    monkeypatch.setattr("odograph.topics.forecast._ENTRIES_AT_ONCE", 7)
+    monkeypatch.setattr("odograph.topics.fleet._DOCUMENTS_AT_ONCE", 7)
+    assert model.score(*trips) == pytest.approx(score)
+    pd.testing.assert_frame_equal(shared.profiles(*trips), profiles)
+
+
+def test_each_drivers_road_states_are_those_of_a_model_of_their_own():
+    a, b = commuter("a", 3)[0], commuter("b", 2, lon=1.0)[0]
+    mixed = Trajectories.concat([a, b]).take([4, 2, 0, 3, 1])
+    models = {"a": DriverModel().fit(a), "b": DriverModel().fit(b)}
+    owners = enumerate(mixed.trips["driver_id"])
+    expected = np.concatenate([models[name].assign(mixed.take([row])) for row, name in owners])
+    assert np.array_equal(road_states(mixed), expected)
+    assert np.array_equal(road_states(mixed, models), expected)
+    with pytest.raises(InputError, match="driver 'b'"):
+        road_states(mixed, {"a": models["a"]})

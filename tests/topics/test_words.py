@@ -88,13 +88,14 @@ def test_words_number_the_cells_and_skip_unknown_values():
     ("settings", "code"),
     [
         ({"signals": ["rpm"]}, "unknown_signal"),
-        ({"signals": []}, "invalid_parameter"),
+        ({"signals": []}, "bad_parameter"),
         ({"signals": [f"signal_{i}" for i in range(8)]}, "too_many_words"),
-        ({"bins": {"speed_kmh": 0}}, "invalid_parameter"),
+        ({"bins": {"speed_kmh": 0}}, "bad_parameter"),
         ({"timezone": "Mars/Olympus"}, "unknown_timezone"),
-        ({"kappa": 0.3}, "invalid_parameter"),
-        ({"topics": 10**6}, "invalid_parameter"),
-        ({"preset": "other"}, "invalid_parameter"),
+        ({"topics": 2.5}, "bad_parameter"),
+        ({"kappa": 0.3}, "bad_parameter"),
+        ({"topics": 10**6}, "bad_parameter"),
+        ({"preset": "other"}, "bad_parameter"),
     ],
 )
 def test_bad_settings_are_refused(settings, code):
