@@ -1,16 +1,25 @@
 """Read people's files and frames as they are, into checked tables of fixes.
 
-Bytes go through `containers` and a reader in `formats` into sheets of cells. `survey` settles how
-a sheet is understood, and `conversion` applies that, with the rules in `checks`.
+`sources` takes a source through these packages, in this order:
+
+    containers  a file, through gzip and ZIP, to its members
+    formats     a member to tables of cells
+    tables      what those are, their headers, and the habits of known exports
+    roles       which column holds what
+    values      cells to numbers, ids, times, positions and speeds
+    fixes       one plan for each table, carried out into chunks of fixes and rejected rows
 """
+
+import io
 
 from odograph.reading.fixes.chunk import REJECTED_SCHEMA, Chunk, Layout
 from odograph.reading.fixes.rules import REASONS, check_fix, plausible_value
 from odograph.reading.options import ReadOptions
 from odograph.reading.roster import read_roster
 from odograph.reading.sources import read_fixes, read_table
-from odograph.reading.values.cells import clean_driver, parse_numbers
-from odograph.reading.values.times import parse_times
+from odograph.reading.values.cells import parse_numbers
+from odograph.reading.values.clock_detection import parse_times
+from odograph.reading.values.ids import clean_driver
 
 __all__ = [
     "REASONS",
@@ -26,4 +35,10 @@ __all__ = [
     "read_fixes",
     "read_roster",
     "read_table",
+    "warm_up",
 ]
+
+
+def warm_up() -> None:
+    """Compile the kernel that outlines JSON."""
+    list(read_fixes(io.BytesIO(b'[{"time": 1715688157, "lat": 1, "lon": 1}]')))

@@ -13,11 +13,13 @@ MAX_MEMBERS = 100_000
 MAX_NESTING = 64  # of JSON
 MAX_LINE_CHARACTERS = 16 * MB
 MAX_COLUMNS = 2_000
-MAX_TRACK_VALUES = 10_000_000  # of one JSON record or KML track, which is held whole
+MAX_JSON_RECORD_BYTES = 128 * MB  # one record is held whole
+MAX_TRACK_VALUES = 10_000_000  # of one KML track, which is held whole
 MAX_XML_GAP_BYTES = 32 * MB  # between two points of an XML file
 MAX_WORKBOOK_TEXT_BYTES = 256 * MB  # of each part of a workbook that is held whole
 MAX_TABLE_BYTES = 256 * MB  # of a roster or weather table, which is held whole
 MAX_ID_CHARACTERS = 256
+MAX_SHOWN_CHARACTERS = 10_000  # of a rejected row
 MAX_CHUNK_ROWS = 250_000
 
 

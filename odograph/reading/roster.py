@@ -10,14 +10,16 @@ import pyarrow.compute as pc
 from odograph.errors import InputError
 from odograph.reading.limits import MAX_ID_CHARACTERS
 from odograph.reading.options import ReadOptions
-from odograph.reading.roles.names import listed, recognise
+from odograph.reading.roles.assignment import listed, recognise
 from odograph.reading.sources import read_table
 from odograph.reading.tables.sheets import Batch
-from odograph.reading.values.cells import as_text, clean_driver, parse_ids
-from odograph.reading.values.times import parse_times
+from odograph.reading.values.cells import as_text
+from odograph.reading.values.clock_detection import parse_times
+from odograph.reading.values.ids import clean_driver, parse_ids
 from odograph.reading.values.unit_names import plain
 
 MAX_ROWS = 1_000_000
+_LATEST_S = 2**33  # the year 2242
 _STARTS = (
     "start from starttime startdate validfrom fromdate datefrom begin since shiftstart von date"
 )
@@ -81,8 +83,8 @@ def _shift(
     for wrong, remedy in (
         (not (vehicle and driver), "give it one vehicle and one driver"),
         (max(len(vehicle or ""), len(driver or "")) > MAX_ID_CHARACTERS, "shorten its ids"),
-        (not 0 <= start_s < 2**33, "give its start as a date or a time"),
-        (end and not 0 <= end_s < 2**33, "give its end as a date or a time, or leave it empty"),
+        (not 0 <= start_s < _LATEST_S, "give its start as a date or a time"),
+        (end and not 0 <= end_s < _LATEST_S, "give its end as a date or a time, or leave it empty"),
         (end_s <= start_s, "put its end after its start"),
     ):
         if wrong:

@@ -1,8 +1,7 @@
-"""Tell what a source holds, and read each table in it."""
+"""Read a whole source: each member of its containers, and each table in them."""
 
 import os
-import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
@@ -14,31 +13,19 @@ import pyarrow as pa
 
 from odograph.errors import InputError
 from odograph.fixes import SCHEMA
-from odograph.reading.containers.archives import PARQUET, ZIP, Member, damaged, members
+from odograph.reading.containers.archives import members
+from odograph.reading.containers.member import Member, damaged
 from odograph.reading.fixes.chunk import Chunk, Layout, rejections
 from odograph.reading.fixes.conversion import chunks_of
-from odograph.reading.formats.columnar import read_frame, read_parquet
-from odograph.reading.formats.delimited import read_delimited
-from odograph.reading.formats.json_records import read_json
-from odograph.reading.formats.nmea import SENTENCE, read_nmea
-from odograph.reading.formats.workbook import read_workbook
-from odograph.reading.formats.xml_tracks import read_xml
+from odograph.reading.formats.columnar import read_frame
+from odograph.reading.formats.detection import reader_for
 from odograph.reading.limits import MAX_ID_CHARACTERS, MAX_TABLE_BYTES, too_large
 from odograph.reading.options import ReadOptions
 from odograph.reading.tables.sheets import Batch, Sheet
-from odograph.reading.values.cells import clean_id, is_blank
+from odograph.reading.values.cells import is_blank
+from odograph.reading.values.ids import clean_id
 
 _NO_OPTIONS = ReadOptions()
-_JSON = re.compile(r"((```|//|/\*|#).*\n\s*)?(\{|\[(?!\w))")
-_UNSUPPORTED = (
-    b"\xd0\xcf\x11\xe0",
-    b"%PDF",
-    b"7z\xbc\xaf",
-    b"Rar!",
-    b"\xfd7zXZ",
-    b"BZh",
-    b"\x89PNG",
-)
 # These cost an archive or workbook only that part. Any other error needs the user, and stops all.
 _NOT_DATA = ("unknown_format", "missing_columns", "empty_file")
 _UNREADABLE = ("damaged_file", "bad_json", "bad_xml", "no_times", "bad_times")
@@ -114,6 +101,7 @@ def _whole_file(source: str, reason: str, text: str) -> pa.Table:
 def _sheets(
     source: Any, options: ReadOptions, name: str | None, failures: list[tuple[str, InputError]]
 ) -> Iterator[tuple[Sheet, Member | None]]:
+    """Each table of a source. A member that has none, or is unreadable, goes into `failures`."""
     if isinstance(source, pd.DataFrame):
         yield read_frame(source, name or "frame"), None
         return
@@ -128,7 +116,7 @@ def _sheets(
             try:
                 if isinstance(member, InputError):
                     raise member
-                for sheet in _reader(member)(member, options):
+                for sheet in reader_for(member)(member, options):
                     sheet.name = (clean_id(sheet.name or member.name) or name)[-MAX_ID_CHARACTERS:]
                     if sheet.format in ("csv", "json", "jsonl") and not options.encoding:
                         _note_encoding(sheet, member.text_encoding or "")
@@ -142,27 +130,5 @@ def _sheets(
 
 
 def _note_encoding(sheet: Sheet, encoding: str) -> None:
-    if not encoding.startswith("utf"):
+    if encoding == "cp1252":
         sheet.note(f"Text was read as {encoding}. Pass `encoding` if names look wrong.")
-
-
-def _reader(member: Member) -> Callable[[Member, ReadOptions], Iterator[Sheet]]:
-    if member.head.startswith(ZIP):
-        return read_workbook
-    if member.head.startswith(PARQUET):
-        return read_parquet
-    is_text = not member.head.startswith(_UNSUPPORTED) and member.head[257:262] != b"ustar"
-    text = member.head_text.lstrip() if is_text and member.text_encoding else "\0"
-    if not text:
-        raise InputError("empty_file", f"{member.source} is empty. Export it again.")
-    if text.count("\0") > len(text) / 2:
-        raise InputError(
-            "unknown_format",
-            f"{member.source} is not CSV, XLSX, Parquet, JSON, GeoJSON, GPX, KML or NMEA, plain or "
-            "in gzip or ZIP. Save it as one of them; for text in a rare encoding, pass `encoding`.",
-        )
-    if text.startswith("<"):
-        return read_xml
-    if _JSON.match(text):
-        return read_json
-    return read_nmea if SENTENCE.search(text) else read_delimited

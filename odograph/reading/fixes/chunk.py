@@ -8,6 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from odograph.reading.fixes.rules import REASONS
+from odograph.reading.limits import MAX_SHOWN_CHARACTERS
 
 REJECTED_SCHEMA = pa.schema(
     [
@@ -50,7 +51,7 @@ def rejections(source: str, rows: Any = (), reasons: Any = (), texts: Any = ()) 
     if not len(rows):
         return REJECTED_SCHEMA.empty_table()
     details = pa.array(list(REASONS.values())).take(pc.index_in(reasons, pa.array(list(REASONS))))
-    texts = pc.replace_substring(pc.utf8_slice_codeunits(texts, 0, 10_000), "\0", "")
+    texts = pc.replace_substring(pc.utf8_slice_codeunits(texts, 0, MAX_SHOWN_CHARACTERS), "\0", "")
     return pa.table(
         [pa.repeat(source, len(rows)), rows, reasons, details, texts], schema=REJECTED_SCHEMA
     )

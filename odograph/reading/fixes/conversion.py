@@ -4,31 +4,29 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import partial
+from math import ceil
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from odograph.arrays import Array, Bools, Floats
+from odograph.arrays import Array, Floats
 from odograph.fixes import LABELS, SCHEMA
 from odograph.reading.fixes import rules
 from odograph.reading.fixes.chunk import Chunk, Layout, rejections
 from odograph.reading.fixes.one_vehicle import Whereabouts
-from odograph.reading.fixes.planning import Plan, survey
+from odograph.reading.fixes.planning import Plan, plan_for
+from odograph.reading.fixes.repeated_hours import RepeatedHours
 from odograph.reading.limits import MAX_CHUNK_ROWS, MAX_ID_CHARACTERS
 from odograph.reading.options import ReadOptions
-from odograph.reading.roles.names import vehicle_type_named
 from odograph.reading.tables.sheets import Batch, Sheet
-from odograph.reading.values import zones
 from odograph.reading.values.cells import (
     Cells,
-    clean_driver,
-    clean_id,
     is_blank,
     parse_flags,
-    parse_ids,
     parse_numbers,
 )
+from odograph.reading.values.ids import clean_driver, clean_id, parse_ids, vehicle_type_named
 from odograph.reading.values.speeds import speeds_and_units
 from odograph.reading.values.unit_names import FACTORS, plain
 from odograph.units import MPS_PER_UNIT
@@ -48,16 +46,16 @@ _SPREADSHEET_ROWS = (65_536, 1_048_576)
 
 def chunks_of(sheet: Sheet, options: ReadOptions) -> Iterator[Chunk]:
     """A sheet's chunks. The last has every note."""
-    plan, batches = survey(sheet, options)
+    plan, batches = plan_for(sheet, options)
     if plan is None:
         sheet.note("It has no rows.")
         layout = Layout(sheet.source, sheet.format, {}, None, None, tuple(sheet.notes))
         yield Chunk(SCHEMA.empty_table(), rejections(sheet.source), layout)
         return
-    conversion = _Conversion(sheet, plan, options)
+    conversion = _Conversion(sheet, plan, options, RepeatedHours(plan.clock))
     noted = 0
     whereabouts = None if plan.columns.keys() & {"vehicle_id", "trip_id"} else Whereabouts()
-    for batch in batches:
+    for batch in batches.last_pass():
         fixes, rejected = conversion.convert(batch)
         if whereabouts:
             whereabouts.add(fixes)
@@ -68,7 +66,7 @@ def chunks_of(sheet: Sheet, options: ReadOptions) -> Iterator[Chunk]:
     if whereabouts and batch is not batches.first:  # one vehicle's rows may follow another's
         whereabouts.require_one_vehicle(sheet.source, plan.unused)
     conversion.note_cut_off()
-    if conversion.held or len(sheet.notes) > noted:
+    if conversion.repeated_hours.held or len(sheet.notes) > noted:
         yield from conversion.chunks(*conversion.release())
 
 
@@ -77,29 +75,32 @@ class _Conversion:
     sheet: Sheet
     plan: Plan
     options: ReadOptions
-    held: list[pa.Table] = field(default_factory=list)  # fixes in and next to a repeated hour
+    repeated_hours: RepeatedHours
     _schema: pa.Schema = SCHEMA
     _rows_by_vehicle: Counter[str] = field(default_factory=Counter)
     _last_row: int = 0
 
     def chunks(self, fixes: pa.Table, rejected: pa.Table) -> Iterator[Chunk]:
+        """These rows in chunks of bounded size, with the notes so far."""
         sheet, plan = self.sheet, self.plan
         columns = {role: column.name for role, column in plan.columns.items()} | plan.signals
         zone = None if plan.clock.has_offsets else plan.clock.timezone
         layout = Layout(
             sheet.source, sheet.format, columns, zone, plan.speed_unit, tuple(sheet.notes)
         )
-        parts = max(1, -(-(len(fixes) + len(rejected)) // MAX_CHUNK_ROWS))
-        sizes = -(-len(fixes) // parts), -(-len(rejected) // parts)
+        parts = max(1, ceil((len(fixes) + len(rejected)) / MAX_CHUNK_ROWS))
+        sizes = ceil(len(fixes) / parts), ceil(len(rejected) / parts)
         for i in range(parts):
             yield Chunk(
                 fixes.slice(i * sizes[0], sizes[0]), rejected.slice(i * sizes[1], sizes[1]), layout
             )
 
     def convert(self, batch: Batch) -> tuple[pa.Table, pa.Table]:
+        """A batch's fixes and rejected rows, less those that wait for `release`."""
         plan = self.plan
-        time_s, late_s = plan.clock.read(batch)
-        skipped, repeated = time_s > late_s, time_s < late_s
+        shown_s, local = plan.clock.shown(plan.clock.cells(batch))
+        time_s, late_s = plan.clock.resolve(batch, shown_s, local)
+        skipped = time_s > late_s
         if plan.rollover and (old := rules.rolled_over(time_s, *plan.rollover)).any():
             time_s, late_s = time_s + old * rules.ROLLOVER_S, late_s + old * rules.ROLLOVER_S
             self.sheet.note("Dates 1,024 weeks old, from a GPS week rollover, were corrected.")
@@ -117,7 +118,8 @@ class _Conversion:
         codes = _first_faults(faults, batch)
         kept = codes < 0
         if not plan.clock.has_offsets:
-            kept &= ~self._hold(batch, fixes, kept, time_s, late_s, repeated)
+            clock_s = np.where(local, shown_s, np.nan)
+            kept &= ~self.repeated_hours.hold(batch, fixes, kept, clock_s, late_s)
         if kept.all():
             return fixes, rejections(self.sheet.source)
         bad = np.flatnonzero(codes >= 0)
@@ -132,6 +134,7 @@ class _Conversion:
         return batch.column(self.plan.columns[role].name)
 
     def _label(self, batch: Batch, label: str, faults: list[tuple[str, Array]]) -> Cells:
+        """A column of `LABELS`. Adds to `faults` the rows whose id cannot be used."""
         default = getattr(self.plan if label == "vehicle_id" else self.options, label, None)
         if label not in self.plan.columns:
             return pa.repeat(default, len(batch)) if default else pa.nulls(len(batch), pa.string())
@@ -166,55 +169,11 @@ class _Conversion:
         for ours, theirs in plan.signals.items():
             yield ours, parse_numbers(batch.column(theirs), plan.decimal_mark)
 
-    def _hold(
-        self,
-        batch: Batch,
-        fixes: pa.Table,
-        good: Bools,
-        early_s: Floats,
-        late_s: Floats,
-        repeated: Bools,
-    ) -> Bools:
-        """Keep back the rows of a repeated hour and their neighbours, until all have been seen."""
-        clock = self.plan.clock
-        zone = zones.zone_named(clock.timezone or "UTC")
-        clock_s, local = clock.shown(clock.cells(batch))
-        near = repeated.copy()
-        if clock.zone_column or (zone and zone.utcoffset(None) is None):
-            clock_s = np.where(good & local & (np.abs(clock_s) < 1e10), clock_s, np.nan)
-            for shift_s in (-zones.NEIGHBOUR_S, zones.NEIGHBOUR_S):
-                near |= np.less(*clock.instants(batch, clock_s + shift_s))
-        near &= good
-        if len(at := np.flatnonzero(near)):
-            extra = {"clock_s": clock_s[at], "late_s": late_s[at], "row": batch.rows[at]}
-            table = fixes.take(at).append_column("text", batch.text(at))
-            for name, values in extra.items():
-                table = table.append_column(name, pa.array(values))
-            self.held.append(table)
-        return near
-
     def release(self) -> tuple[pa.Table, pa.Table]:
-        """The rows held back, each in the pass of its hour that row order shows."""
-        if not self.held:
+        """The fixes and rejected rows of repeated hours, which were held back until the end."""
+        if not self.repeated_hours.held:
             return self._schema.empty_table(), rejections(self.sheet.source)
-        held = pa.concat_tables(self.held)
-        rows = held.select(["vehicle_id", "time_s", "late_s", "clock_s"]).to_pandas()
-        repeated = (rows.time_s < rows.late_s).to_numpy()
-        which = np.zeros(len(rows), int)
-        for at in rows.groupby(
-            [rows.vehicle_id, (rows.clock_s + 43_200) // 86_400]
-        ).indices.values():
-            if repeated[at].any():
-                which[at] = zones.passes(rows.clock_s.to_numpy()[at], repeated[at]) * repeated[at]
-        if self.options.repeated_hour:
-            which[which < 0] = self.options.repeated_hour == "second"
-        time_s = pa.array(np.where(which == 1, rows.late_s, rows.time_s))
-        fixes = held.select(self._schema.names).set_column(len(LABELS), "time_s", time_s)
-        unclear = held.filter(which < 0)
-        reasons = pa.repeat("ambiguous_time", len(unclear))
-        return fixes.filter(which >= 0), rejections(
-            self.sheet.source, unclear["row"], reasons, unclear["text"]
-        )
+        return self.repeated_hours.release(self.sheet.source, self.options.repeated_hour)
 
     def note_cut_off(self) -> None:
         for vehicle, rows in self._rows_by_vehicle.items():

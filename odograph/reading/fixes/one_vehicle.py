@@ -6,10 +6,11 @@ import pyarrow as pa
 from odograph.arrays import Floats
 from odograph.errors import InputError
 from odograph.geo import distances_m
-from odograph.reading.roles.names import quoted
+from odograph.reading.roles.assignment import quoted
+from odograph.reading.values.speeds import FASTEST_MPS
 
 _FEWEST_STEPS, _LEAST_SHARE = 20, 0.4  # impossible ones; bad GPS stays far below this share
-_FASTEST_MPS, _ERROR_M = 90.0, 100.0
+_ERROR_M = 100.0
 _KEPT_FIXES = 10_000
 _PERIOD_S = 600.0
 
@@ -34,7 +35,7 @@ class Whereabouts:
         time_s, lat, lon = self._fixes[:, np.argsort(self._fixes[0], kind="stable")]
         step_s, step_m = np.diff(time_s), distances_m(lat[:-1], lon[:-1], lat[1:], lon[1:])
         rounding_s = 1.0 if (time_s % 60).any() else 60.0
-        impossible = np.count_nonzero(step_m > _ERROR_M + _FASTEST_MPS * (step_s + rounding_s))
+        impossible = np.count_nonzero(step_m > _ERROR_M + FASTEST_MPS * (step_s + rounding_s))
         share = impossible / max(int(np.count_nonzero(step_s + step_m)), 1)
         if impossible >= _FEWEST_STEPS and share > _LEAST_SHARE:
             raise InputError(

@@ -17,19 +17,25 @@ from odograph.fixes import LABELS, SIGNAL_PREFIX
 from odograph.localtime import zone_at
 from odograph.reading.fixes import rules
 from odograph.reading.options import ReadOptions
-from odograph.reading.roles.names import Column, find, listed, quoted, recognise
+from odograph.reading.roles.assignment import find, quoted
+from odograph.reading.roles.names import Column
+from odograph.reading.roles.of_fixes import choose_columns
 from odograph.reading.tables.known_exports import apply_conventions
-from odograph.reading.tables.sheets import Batch, Replay, Sheet
-from odograph.reading.values.cells import as_text, parse_ids, parse_numbers
+from odograph.reading.tables.replay import Replay
+from odograph.reading.tables.sheets import Batch, Sheet
+from odograph.reading.values.cells import as_text, parse_numbers
+from odograph.reading.values.clock import Clock
+from odograph.reading.values.clock_detection import find_clock
+from odograph.reading.values.ids import parse_ids
 from odograph.reading.values.positions import Positions, find_positions
 from odograph.reading.values.speeds import Evidence, settle_unit, speeds_and_units, weigh_speeds
-from odograph.reading.values.times import Clock, find_clock
-from odograph.reading.values.unit_names import FACTORS, plain, speed_unit_named
+from odograph.reading.values.unit_names import speed_unit_named
 from odograph.units import DAY_S, MPS_PER_UNIT
 
-_WAYS_TO_A_POSITION = (("lat", "lon"), ("geometry",), ("lat_lon",), ("lon_lat",))
 _NUMBERS = ("lat", "lon", "speed", "heading", "accuracy", "satellites", "acceleration")
 _SPEED_BATCHES = 12  # that are searched for some driving
+_SPEED_ROWS = 20_000  # that are weighed together
+_FEW_ROWS = 10  # too few for a pattern to mean anything
 
 
 @dataclass
@@ -49,29 +55,15 @@ class Plan:
     rollover: tuple[float, float] | None = None  # old dates that belong in this period are moved
 
 
-def survey(sheet: Sheet, options: ReadOptions) -> tuple[Plan | None, Replay]:
+def plan_for(sheet: Sheet, options: ReadOptions) -> tuple[Plan | None, Replay]:
     """The plan (None for a sheet without rows), and the batches to carry it out on."""
-    if sheet.names is not None:
-        apply_conventions(sheet, sheet.names)
-    batches = Replay(sheet)
-    if sheet.names is None:
-        sheet.names = list(dict.fromkeys(n for batch in batches for n in batch.cells.schema.names))
-        if apply_conventions(sheet, sheet.names):
-            batches = Replay(sheet)
-    if batches.first is None:
-        if sheet.names:
-            _columns(sheet, options)
-        return None, batches
+    batches = _named_batches(sheet)
     first = batches.first
-    if sheet.headerless and not options.columns:
-        _recognise_t_drive(sheet, first)
-    columns = _columns(sheet, options)
-    if _holds_units(columns.get("vehicle_id"), first):
-        del columns["vehicle_id"]
-    _add_vehicle_column(columns, first, sheet, options)
-    offers_all = sheet.format in ("gpx", "kml", "nmea")  # every column that it might have
-    if offers_all:
-        _drop_empty(columns, batches)
+    if first is None:
+        if sheet.names:
+            choose_columns(sheet, batches, options)  # a header that is not of fixes is refused
+        return None, batches
+    columns = choose_columns(sheet, batches, options)
     positions = find_positions(batches, columns, sheet, options)
     clock = find_clock(batches, columns, sheet, options, lambda: _zone(positions, first))
     if not clock.zone_column:
@@ -81,94 +73,51 @@ def survey(sheet: Sheet, options: ReadOptions) -> tuple[Plan | None, Replay]:
     _settle_vehicle(plan, first, time_s, sheet, options)
     _settle_era(plan, first, time_s, sheet, options)
     _settle_signals(plan, first, sheet, options)
-    used = {*(column.name for column in columns.values()), *plan.signals.values(), *sheet.consumed}
-    if "json" in sheet.format:
-        used.add("track")  # the reader's own name for a GeoJSON feature
-    plan.unused = [] if offers_all else [name for name in sheet.names if name not in used]
-    if plan.unused:
-        sheet.note(f"Columns not used: {quoted(plan.unused)}.")
+    _note_unused(plan, sheet)
     if "speed" in columns:
-        _settle_speed(plan, batches, sheet, options)
-    if "heading" in columns and len(first) > 10:
-        headings = (parse_numbers(batch.column(columns["heading"].name)) for batch in batches)
-        if not any((values > 0).any() for values in headings):
-            sheet.note(f"{columns.pop('heading').name!r} is never above 0, and was left out.")
+        _settle_speed(plan, first, batches, sheet, options)
+    if "heading" in columns and len(first) > _FEW_ROWS:
+        _settle_heading(plan, batches, sheet)
+    if clock.unit and clock.unit != "excel":  # Unix time has no zone
+        plan.clock = replace(clock, timezone=None)
     _ask_for_types(plan, first, sheet)
     return plan, batches
 
 
-def _columns(sheet: Sheet, options: ReadOptions) -> dict[str, Column]:
-    names = sheet.names or []
-    columns = recognise(names, options.columns, sheet.columns, sheet.source)
-    mapped = {plain(str(theirs)) for theirs in options.columns.values()}
-    ways = [way for way in _WAYS_TO_A_POSITION if columns.keys() >= set(way)]
-    ways.sort(
-        key=lambda way: (plain(columns[way[0]].name) not in mapped, way[0] not in sheet.columns)
-    )
-    missing = [] if "time" in columns or "date" in columns else ["time"]
-    missing += [] if ways else [axis for axis in ("lat", "lon") if axis not in columns]
-    if missing:
-        example = ", ".join(f'"{role}": "..."' for role in missing)
-        raise InputError(
-            "missing_columns",
-            f"{sheet.source} has no {'header, so no ' if sheet.headerless else ''}column known as "
-            f"{' or '.join(missing)}. {listed(names)} Pass `columns`, as in {{{example}}}.",
-        )
-    unused = {role for way in _WAYS_TO_A_POSITION if way != ways[0] for role in way}
-    if ways[0][0] not in sheet.columns:
-        sheet.crs = None
-    return {role: column for role, column in columns.items() if role not in unused}
-
-
-def _recognise_t_drive(sheet: Sheet, batch: Batch) -> None:
-    """Id, time, longitude, latitude: known only where the third cannot be a latitude."""
-    if len(sheet.names or ()) == 4:
-        east, north = (pd.Series(parse_numbers(batch.column(name))).median() for name in "34")
-        if 90 < abs(east) <= 180 and abs(north) <= 90:
-            sheet.columns = {"vehicle_id": "1", "time": "2", "lon": "3", "lat": "4"}
-            if 115 < east < 118 and 39 < north < 42:
-                sheet.format, sheet.usual_timezone = f"{sheet.format} (T-Drive)", "Asia/Shanghai"
-
-
-def _drop_empty(columns: dict[str, Column], batches: Replay) -> None:
-    empty = columns.keys() - {"time", "lat", "lon"}
-    for number, batch in enumerate(batches):
-        if number:  # a long file is not read twice to learn whether a channel appears late
-            empty &= {"vehicle_id"}
-            break
-        empty = {r for r in empty if batch.column(columns[r].name).null_count == len(batch)}
-    for role in empty:
-        del columns[role]
-
-
-def _holds_units(column: Column | None, batch: Batch) -> bool:
-    """Whether a column called "Unit" is the unit of a measurement, and so no vehicle."""
-    if not column or not plain(column.name).endswith(("unit", "units")):
-        return False
-    words = pc.unique(as_text(batch.column(column.name))).drop_null().to_pylist()
-    others = {*FACTORS, "m", "km", "mi", "deg", "metric", "imperial"}
-    return all(speed_unit_named(word) or word in others for word in words)
-
-
-def _add_vehicle_column(
-    columns: dict[str, Column], batch: Batch, sheet: Sheet, options: ReadOptions
-) -> None:
-    """A bare "id" or "name" is the vehicle's if its values repeat."""
-    if "vehicle_id" in {*columns, *options.columns} or options.vehicle_id or sheet.vehicle_id:
-        return
-    for name in sheet.names or ():
-        if plain(name) in ("id", "name") and all(name != c.name for c in columns.values()):
-            cells = as_text(batch.column(name))
-            if 0 < 2 * pc.count_distinct(cells).as_py() <= len(batch) - 2 * cells.null_count:
-                columns["vehicle_id"] = Column(name)
-                sheet.note(f"{name!r} was taken as the vehicle. Map `vehicle_id` if it is not.")
-                return
+def _named_batches(sheet: Sheet) -> Replay:
+    """The batches, once all the sheet's names are known and its export's conventions apply."""
+    if sheet.names is not None:
+        apply_conventions(sheet, sheet.names)
+        return Replay(sheet)
+    batches = Replay(sheet)
+    names: dict[str, None] = {}
+    for batch in batches:
+        names |= dict.fromkeys(batch.cells.schema.names)
+    sheet.names = list(names)
+    return Replay(sheet) if apply_conventions(sheet, sheet.names) else batches
 
 
 def _zone(positions: Positions, batch: Batch) -> str | None:
     lat, lon = positions.read(batch)
     placed = np.flatnonzero((np.abs(lat) <= 90) & (np.abs(lon) <= 180) & (lat != 0))
     return zone_at(lat[placed[0]], lon[placed[0]]) if len(placed) else None
+
+
+def _note_unused(plan: Plan, sheet: Sheet) -> None:
+    if sheet.names_are_ours:
+        return
+    used = {column.name for column in plan.columns.values()}
+    used |= {*plan.signals.values(), *sheet.consumed}
+    plan.unused = [name for name in sheet.names or () if name not in used]
+    if plan.unused:
+        sheet.note(f"Columns not used: {quoted(plan.unused)}.")
+
+
+def _settle_heading(plan: Plan, batches: Replay, sheet: Sheet) -> None:
+    name = plan.columns["heading"].name
+    if not any((parse_numbers(batch.column(name)) > 0).any() for batch in batches):
+        del plan.columns["heading"]
+        sheet.note(f"{name!r} is never above 0, and was left out.")
 
 
 def _settle_vehicle(
@@ -198,7 +147,7 @@ def _settle_era(
         return
     newest_s, month_s = past.max(), 31 * DAY_S
     if (
-        len(past) > 10
+        len(past) > _FEW_ROWS
         and not (past % 60).any()
         and (np.diff(past) == 0).mean() > 0.3
         and ":" in str(plan.clock.cells(batch)[0])
@@ -227,19 +176,23 @@ def _settle_era(
             )
 
 
-def _settle_speed(plan: Plan, batches: Replay, sheet: Sheet, options: ReadOptions) -> None:
+def _settle_speed(
+    plan: Plan, first: Batch, batches: Replay, sheet: Sheet, options: ReadOptions
+) -> None:
     column = plan.columns["speed"]
     stated = speed_unit_named(column.unit) or sheet.speed_unit
     given = speed_unit_named(options.speed_unit)
-    factors = speeds_and_units(next(iter(batches)).column(column.name))[1]
+    factors = speeds_and_units(first.column(column.name))[1]
     if factors is not None and np.isfinite(factors).any():
         usual = factors[np.isfinite(factors)][0]
         given = next(unit for unit, factor in MPS_PER_UNIT.items() if factor == usual)
 
     def findings() -> Iterator[Evidence | None]:
         for batch in islice(batches, _SPEED_BATCHES):
-            for start in range(0, len(batch), 20_000):
-                part = Batch(batch.cells.slice(start, 20_000), batch.rows[start : start + 20_000])
+            for start in range(0, len(batch), _SPEED_ROWS):
+                part = Batch(
+                    batch.cells.slice(start, _SPEED_ROWS), batch.rows[start : start + _SPEED_ROWS]
+                )
                 speed, factors = speeds_and_units(part.column(column.name))
                 if factors is not None and given:
                     speed = speed * np.nan_to_num(factors / MPS_PER_UNIT[given], nan=1)
@@ -271,8 +224,7 @@ def _settle_signals(plan: Plan, batch: Batch, sheet: Sheet, options: ReadOptions
 
 
 def _ask_for_types(plan: Plan, batch: Batch, sheet: Sheet) -> None:
-    if plan.clock.unit and plan.clock.unit != "excel":
-        plan.clock = replace(plan.clock, timezone=None)
+    """Let the reader leave out the other columns, and parse plain numbers and times itself."""
     wanted = {column.name: pa.string() for column in plan.columns.values()}
     for role in plan.columns.keys() & _NUMBERS:
         cells = batch.column(plan.columns[role].name)[:200]

@@ -10,7 +10,7 @@ import pandas as pd
 import pyarrow as pa
 
 from odograph.reading import limits
-from odograph.reading.containers.archives import Member, damaged
+from odograph.reading.containers.member import Member, damaged
 from odograph.reading.options import ReadOptions
 from odograph.reading.tables.headers import distinct_names
 from odograph.reading.tables.sheets import Batch, Sheet

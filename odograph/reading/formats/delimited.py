@@ -6,44 +6,54 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv as arrow_csv
 
-from odograph.reading.containers.archives import Member
+from odograph.reading.containers.member import Member
 from odograph.reading.limits import MB
 from odograph.reading.options import ReadOptions
-from odograph.reading.tables.headers import TOP_ROWS, distinct_names, find_header
-from odograph.reading.tables.sheets import Batch, Record, Sheet, batch_of
-from odograph.reading.values.cells import Cells
+from odograph.reading.tables.headers import TOP_ROWS, Header, distinct_names, find_header
+from odograph.reading.tables.records import Record, batch_of
+from odograph.reading.tables.sheets import Batch, Sheet
+from odograph.reading.values.cells import Cells, text_array
 from odograph.reading.values.unit_names import plain
 
 _SEPARATORS = "\t;|, "
 _FREE_TEXT = {"address", "location", "place", "comment", "comments", "note", "notes", "description"}
 _PIECE_CHARACTERS = MB // 8
 _MOST_LINES_IN_A_ROW = 20
+_LONGEST_TOP_LINE = 40_000  # characters that are looked at to find the header
 
 
 def read_delimited(member: Member, options: ReadOptions) -> Iterator[Sheet]:
-    top = [line[:40_000] for line in member.head_text.split("\n")[:TOP_ROWS]]
-    readings = []
-    for separator in _SEPARATORS:
-        rows = [_cells(line, separator) for line in top]
-        header = find_header(rows, options)
-        spread = sum(len(row) > 2 for row in rows) > len(list(filter(None, top))) / 2
-        score = (header.recognised if header.recognised >= 2 else 0, spread, separator == ",")
-        readings.append(((*score[:2], score[2] and not spread), separator, header, rows))
-        if header.recognised >= 3:
-            break
-    _, separator, header, rows = max(readings, key=lambda reading: reading[0])
+    top = [line[:_LONGEST_TOP_LINE] for line in member.head_text.split("\n")[:TOP_ROWS]]
+    separator, header, rows = _best_split(top, options)
+    # A separator at the end of each row but the header makes one more column, without a name.
     surplus = [row[len(header.names) :] for row in rows[header.first_data_row : -1]]
     if surplus and all(cells == [""] for cells in surplus):
         header = replace(header, names=distinct_names([*header.names, ""]))
     wanted: dict[str, pa.DataType] = {}
     table = _Table(member, separator, header.names, header.first_data_row, wanted)
     yield header.describe(Sheet(member.source, "csv", table.batches, wanted=wanted))
+
+
+def _best_split(top: list[str], options: ReadOptions) -> tuple[str, Header, list[list[str]]]:
+    """The separator that shows most known columns, or else splits most lines, or else a comma."""
+    splits = []
+    for separator in _SEPARATORS:
+        rows = [_cells(line, separator) for line in top]
+        header = find_header(rows, options)
+        splits_most = sum(len(row) > 2 for row in rows) > sum(map(bool, top)) / 2
+        known = header.recognised if header.recognised >= 2 else 0
+        score = (known, splits_most, separator == "," and not splits_most)
+        splits.append((score, (separator, header, rows)))
+        if known >= 3:
+            break
+    return max(splits, key=lambda split: split[0])[1]
 
 
 def _cells(line: str, separator: str) -> list[str]:
@@ -63,17 +73,18 @@ class _Table:
     _line: int = 0  # the next to be read
 
     def batches(self) -> Iterator[Batch]:
-        """Once the survey has settled what is `wanted`, each is parsed while the last is in use."""
+        """Once the plan has settled what is `wanted`, each is parsed while the last is in use."""
         parsed = self._parsed()
         for first in parsed:
             yield first
             if self.wanted:
                 break
+        batch = next(parsed, None)
         with ThreadPoolExecutor(1) as ahead:
-            coming = ahead.submit(next, parsed, None)
-            while (batch := coming.result()) is not None:
+            while batch is not None:
                 coming = ahead.submit(next, parsed, None)
                 yield batch
+                batch = coming.result()
 
     def _parsed(self) -> Iterator[Batch]:
         self._line, skip = self.skipped_lines + 1, self.skipped_lines
@@ -86,7 +97,7 @@ class _Table:
         held = ""
         for block in self.member.blocks(MB // 4, 4 * MB):
             block = held + block
-            end = _row_end(block, len(block))
+            end = _row_end(block)
             held = block[end:]
             yield block[:end]
         yield held
@@ -118,42 +129,59 @@ class _Table:
         )
 
     def _in_pieces(self, block: str) -> Batch:
+        """A block that is not regular as a whole. Most of its pieces usually are, as text."""
         as_text = dict.fromkeys(self.wanted or self.names, pa.string())
         pieces, start = [], 0
         while start < len(block):
             end = block.find("\n", start + _PIECE_CHARACTERS) + 1 or len(block)
             text = block[start:end]
-            text = text[: _row_end(text, len(text))] if end < len(block) else text
+            text = text[: _row_end(text)] if end < len(block) else text
             pieces.append(self._regular(text, as_text) or self._irregular(text, list(as_text)))
             start += len(text)
-
-        def lines() -> Cells:
-            return pa.chunked_array([piece.lines() for piece in pieces if piece.lines])
-
-        faults = [piece.faults or pa.nulls(len(piece), pa.string()) for piece in pieces]
-        cells = pa.concat_tables(piece.cells for piece in pieces)
-        rows = np.concatenate([piece.rows for piece in pieces])
-        return Batch(cells, rows, lines, pa.chunked_array(faults))
+        return _joined(pieces)
 
     def _irregular(self, text: str, wanted: list[str]) -> Batch:
         lines, width = text.removesuffix("\n").split("\n"), len(self.names)
-        free_text = next((i for i, n in enumerate(self.names) if plain(n) in _FREE_TEXT), None)
-        records, at = [], 0
+        records, simple, at = [], [], 0
         while at < len(lines):
+            line = lines[at]
+            if (
+                self.separator != " "
+                and line.count(self.separator) == width - 1
+                and '"' not in line
+            ):
+                simple.append(at)
+                at += 1
+                continue
             cells, count = self._row(lines, at)
-            surplus, fault = len(cells) - width, None
-            if surplus > 0 and free_text is not None:  # Traccar never quotes an address
-                cells[free_text : free_text + surplus + 1] = [cells[free_text]]
-            elif surplus > 0 and any(map(str.strip, cells[width:])):
-                fault = "cell_count"
-            elif surplus < 0 and at + count == len(lines) and not text.endswith("\n"):
-                fault = "cell_count"  # the file was cut off within this row
+            cut_off = at + count == len(lines) and not text.endswith("\n")
+            fault = self._fit(cells, cut_off)
             given = "\n".join(lines[at : at + count])
             named = dict(zip(self.names, cells, strict=False))
             records.append(Record(self._line + at, named, given, fault))
             at += count
+        parts = [batch_of(records, self.member.source, wanted)] if records else []
+        if simple:
+            texts = text_array([lines[at] for at in simple])
+            split = pc.split_pattern(texts, self.separator)
+            columns = {name: pc.list_element(split, self.names.index(name)) for name in wanted}
+            parts.append(Batch(pa.table(columns), self._line + np.array(simple), lambda: texts))
         self._line += len(lines)
-        return batch_of(records, self.member.source, wanted)
+        both = _joined(parts)
+        return both.take(np.argsort(both.rows))
+
+    def _fit(self, cells: list[str], cut_off: bool) -> str | None:
+        """Mend a row with too many cells, if it can be. Returns its fault otherwise."""
+        surplus = len(cells) - len(self.names)
+        if surplus > 0 and self._free_text is not None:  # Traccar never quotes an address
+            del cells[self._free_text + 1 : self._free_text + 1 + surplus]
+            return None
+        too_many = any(map(str.strip, cells[len(self.names) :]))
+        return "cell_count" if too_many or (surplus < 0 and cut_off) else None
+
+    @cached_property
+    def _free_text(self) -> int | None:
+        return next((i for i, name in enumerate(self.names) if plain(name) in _FREE_TEXT), None)
 
     def _row(self, lines: list[str], at: int) -> tuple[list[str], int]:
         """A row's cells and how many lines it takes. A stray quote costs only its own line."""
@@ -167,12 +195,22 @@ class _Table:
         return _cells(lines[at], self.separator), 1
 
 
-def _row_end(text: str, end: int) -> int:
-    """`end`, or the start of a late line if the text stops inside quotes that opened there."""
+def _joined(parts: list[Batch]) -> Batch:
+    def lines() -> Cells:
+        return pa.chunked_array([part.lines() for part in parts if part.lines]).combine_chunks()
+
+    faults = [part.faults or pa.nulls(len(part), pa.string()) for part in parts]
+    cells = pa.concat_tables(part.cells for part in parts)
+    rows = np.concatenate([part.rows for part in parts])
+    return Batch(cells, rows, lines, pa.concat_arrays(faults))
+
+
+def _row_end(text: str) -> int:
+    """The text's length, or the start of a late line if it stops inside quotes opened there."""
     if '"' in text and text.count('"') % 2:
-        start = end
+        start = len(text)
         for _ in range(_MOST_LINES_IN_A_ROW):
             start = text.rfind("\n", 0, max(start - 1, 0)) + 1
             if start and text.count('"', start) % 2:
                 return start
-    return end
+    return len(text)

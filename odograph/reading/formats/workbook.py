@@ -12,11 +12,12 @@ from typing import Any
 
 from odograph.errors import InputError
 from odograph.reading import limits
-from odograph.reading.containers.archives import Member, damaged
+from odograph.reading.containers.member import Member, damaged
 from odograph.reading.formats.xml_tracks import refuse_entities
 from odograph.reading.options import ReadOptions
 from odograph.reading.tables.headers import TOP_ROWS, Header, find_header
-from odograph.reading.tables.sheets import Batch, Record, Sheet, batches_of
+from odograph.reading.tables.records import Record, batches_of
+from odograph.reading.tables.sheets import Batch, Sheet
 
 _EXCEL_ROWS = 1_048_576
 _UNNAMED = re.compile(r"(?i)(sheet|tabelle|feuil|hoja|planilha|foglio|blad|лист) ?\d*( ?\(\d+\))?")

@@ -9,7 +9,7 @@ from odograph.reading import limits
 from odograph.reading.options import ReadOptions
 from odograph.reading.roles.names import meaning
 from odograph.reading.tables.sheets import Sheet
-from odograph.reading.values.cells import clean_id
+from odograph.reading.values.ids import clean_id
 from odograph.reading.values.unit_names import FACTORS, SPEED_UNITS, TIME_UNITS, plain
 from odograph.reading.values.zones import zone_named
 
@@ -34,7 +34,7 @@ class Header:
             raise limits.too_large(sheet.source, f"more than {limits.MAX_COLUMNS:,} columns")
         sheet.names, sheet.headerless = self.names, self.headerless
         sheet.vehicle_id = clean_id(self.titles.get("device") or self.titles.get("vehicle"))
-        if zone_named(self.titles.get("timezone", "UTC+99")):
+        if "timezone" in self.titles and zone_named(self.titles["timezone"]):
             sheet.timezone = self.titles["timezone"]
         return sheet
 
@@ -78,8 +78,9 @@ def _filled(row: Sequence[str]) -> list[str]:
 
 
 def _recognised(row: Sequence[str], mapped: dict[str, str]) -> int:
+    """How many roles a row names, if most of its cells are words."""
     words = [cell.strip() for cell in row[: limits.MAX_COLUMNS] if not _DATA.match(cell)]
-    if 2 * len(words) <= min(len(row), limits.MAX_COLUMNS):
+    if len(words) < 2 or 2 * len(words) <= min(len(row), limits.MAX_COLUMNS):
         return 0
     roles = {mapped.get(plain(word)) or getattr(meaning(word), "role", None) for word in words}
     return len(roles - {None})

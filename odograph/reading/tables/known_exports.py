@@ -49,7 +49,8 @@ def _traccar_positions(sheet: Sheet, known: Names) -> None:
 def _traccar_report(sheet: Sheet, known: Names) -> None:
     sheet.row_limit = _TRACCAR_LIMIT
     added = [key for key in _TRACCAR_ATTRIBUTES if plain(key) not in known]
-    sheet.names, sheet.consumed = [*known.values(), *added], (known["attributes"], *added)
+    sheet.names = [*known.values(), *added]
+    sheet.consumed += (known["attributes"], *added)
 
     def reshape(batch: Batch) -> Batch:
         cells = {name: batch.column(name) for name in known.values()}
@@ -114,7 +115,8 @@ def _teslamate(sheet: Sheet, known: Names) -> None:
 def _porto(sheet: Sheet, known: Names) -> None:
     """One row per trip becomes one per point. A trip without points stays a row."""
     kept = [name for key, name in known.items() if key not in ("polyline", "lat", "lon")]
-    sheet.names, sheet.consumed = [*kept, "lat", "lon"], (known.get("missingdata", ""),)
+    sheet.names = [*kept, "lat", "lon"]
+    sheet.consumed += (known.get("missingdata", ""),)
 
     def reshape(batch: Batch) -> Batch:
         line = pc.replace_substring(as_text(batch.column(known["polyline"])).fill_null(""), " ", "")

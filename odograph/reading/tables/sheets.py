@@ -1,20 +1,14 @@
 """What every format is read into: a table of cells under the source's own column names."""
 
 import json
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from itertools import islice
-from typing import NamedTuple
+from functools import partial
 
-import numpy as np
 import pyarrow as pa
 
 from odograph.arrays import Ints
-from odograph.reading import limits
 from odograph.reading.values.cells import Cells, as_text, text_array
-
-RECORDS_PER_BATCH = 20_000
-_CELLS_PER_BATCH = 2_000_000
 
 
 @dataclass(frozen=True)
@@ -34,6 +28,12 @@ class Batch:
         if name in self.cells.schema.names:
             return self.cells[name]
         return pa.nulls(len(self), pa.string())
+
+    def take(self, positions: Ints) -> "Batch":
+        """Some of the rows, in this order."""
+        lines = partial(self.text, positions) if self.lines else None
+        faults = None if self.faults is None else self.faults.take(positions)
+        return Batch(self.cells.take(positions), self.rows[positions], lines, faults)
 
     def text(self, positions: Ints) -> Cells:
         """Some rows as given, or as JSON objects where they were not lines."""
@@ -65,6 +65,7 @@ class Sheet:
     crs: str | None = None
     consumed: tuple[str, ...] = ()  # columns that the format itself makes use of
     headerless: bool = False
+    names_are_ours: bool = False  # `names` lists all that the format can hold, not what is there
     row_limit: int | None = None  # at which the exporting tool cuts a vehicle's rows off
     notes: list[str] = field(default_factory=list)
     # Once filled, `read` may leave out other columns, and parse these straight to their types.
@@ -77,65 +78,3 @@ class Sheet:
 
     def place(self, row: int) -> str:
         return f"{self.source}, row {row}"
-
-
-class Record(NamedTuple):
-    """One row of a format that is read row by row."""
-
-    row: int
-    cells: Mapping[str, str | None]
-    line: str | None = None
-    fault: str | None = None
-
-
-def batch_of(records: list[Record], source: str, names: Iterable[str] | None = None) -> Batch:
-    rows, cells, lines, faults = zip(*records, strict=True)
-    names = list(names or dict.fromkeys(name for row in cells for name in row))
-    if len(names) > limits.MAX_COLUMNS:
-        raise limits.too_large(source, f"more than {limits.MAX_COLUMNS:,} columns")
-    columns = [text_array([row.get(name) for row in cells]) for name in names]
-    return Batch(
-        pa.table(columns, text_array([*names]).to_pylist()),
-        np.array(rows, np.int64),
-        (lambda: text_array(list(lines))) if lines[0] is not None else None,
-        pa.array(faults, pa.string()) if any(faults) else None,
-    )
-
-
-def batches_of(records: Iterable[Record], source: str) -> Iterator[Batch]:
-    """Gather records into batches of bounded size."""
-    held: list[Record] = []
-    cells = 0
-    for record in records:
-        held.append(record)
-        cells += len(record.cells)
-        if len(held) == RECORDS_PER_BATCH or cells > _CELLS_PER_BATCH:
-            yield batch_of(held, source)
-            held, cells = [], 0
-    if held:
-        yield batch_of(held, source)
-
-
-class Replay:
-    """A sheet's batches, which can be gone through several times, though not by two at once.
-
-    Looking only at the first costs no second reading.
-    """
-
-    def __init__(self, sheet: Sheet) -> None:
-        self._read = sheet.read
-        self._rest: Iterator[Batch] | None = sheet.read()
-        self._has_more = True
-        self.first = next(self._rest, None)
-
-    def __iter__(self) -> Iterator[Batch]:
-        if self.first is not None:
-            yield self.first
-        if self._has_more:
-            rest, self._rest = self._rest or islice(self._read(), 1, None), None
-            second = next(rest, None)
-            self._has_more = second is not None
-            if second is not None:
-                yield second
-                del second
-                yield from rest

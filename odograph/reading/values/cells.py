@@ -1,7 +1,5 @@
-"""Columns of cells, text or typed, as text, numbers, flags and ids."""
+"""Columns of cells, text or typed, as text, numbers and flags."""
 
-import re
-import unicodedata
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
@@ -16,15 +14,6 @@ from odograph.reading.values.unit_names import plain
 Cells = Any  # a pyarrow Array or ChunkedArray
 
 _NUMBER = r"^(?P<number>[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d{1,3})?) ?(?P<unit>[\pL°%][^\d]*2?)?$"
-_NULL_IDS = {"", "NULL", "null", "NaN", "nan", "N/A", "n/a", "#N/A", "\\N", "0" * 16}
-_NO_DRIVER = re.compile(
-    r"(no|unknown|unassigned|unidentified|undefined|without)(driver|key|ibutton)(id|assigned)?"
-    r"|(driver)?(unknown|unassigned|unidentified|undefined|not(assigned|identified|set|available))"
-    r"|none|nobody|null|0{4,}|0x0+|f{12,}|keinfahrer|unbekannt|nichtzugewiesen|inconnu"
-    r"|(aucun|sans)conducteur|sinconductor|desconocido|semmotorista|desconhecido|sconosciuto"
-    r"|onbekend|geenbestuurder|нетводителя"
-)
-_CONTROL = re.compile(r"\x1b\[[\d;]*m|[\x00-\x08\x0e-\x1f\x7f\u200b\ufeff]")
 _TRUE = "1 true t yes y on a valid running idle wahr ja ein an vrai oui verdadero si sim истина да"
 _FALSE = "0 false f no n off v invalid nofix none falsch nein aus faux non falso nao ложь нет"
 _FLAGS = dict.fromkeys(_TRUE.split(), 1.0) | dict.fromkeys(_FALSE.split(), 0.0)
@@ -33,6 +22,10 @@ _FLAGS = dict.fromkeys(_TRUE.split(), 1.0) | dict.fromkeys(_FALSE.split(), 0.0)
 def is_number(cells: Cells) -> bool:
     kind = cells.type
     return pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_decimal(kind)
+
+
+def is_text(cells: Cells) -> bool:
+    return pa.types.is_string(cells.type) or pa.types.is_large_string(cells.type)
 
 
 def is_blank(lines: Cells) -> Cells:
@@ -116,34 +109,3 @@ def parse_flags(cells: Cells) -> Floats:
         return _FLAGS.get(plain(text or ""), np.nan)
 
     return each_distinct(as_text(cells), flag)
-
-
-def clean_id(text: str | None) -> str | None:
-    """An id without padding or control characters, its accents in one form. None if blank."""
-    text = text or ""
-    if not (text.isascii() and text.isprintable()):
-        text = unicodedata.normalize("NFC", _CONTROL.sub("", text)).replace("\xa0", " ")
-    text = text.strip()
-    return None if text in _NULL_IDS else text
-
-
-def clean_driver(text: str | None, header: str = "") -> str | None:
-    """As `clean_id`, and None for what trackers write when nobody is logged in.
-
-    A short 0 can be a person's number, so it means nobody only under a `header` that names a key.
-    """
-    text = clean_id(text)
-    if not text or not text.strip("-–—_?.*/ ") or _NO_DRIVER.fullmatch(plain(text)):
-        return None
-    return None if not text.strip("0") and re.search("(?i)button|unique|avl|rfid", header) else text
-
-
-def parse_ids(cells: Cells, clean: Callable[[Any], str | None] = clean_id) -> tuple[Cells, list]:
-    """Cells as cleaned text, and the distinct values among them."""
-    text = cells if cells.type == pa.string() else as_text(cells)
-    distinct = pc.unique(text)
-    given = distinct.to_pylist()
-    cleaned = [clean(value) for value in given]
-    if cleaned != given:
-        text = pa.array(cleaned, pa.string()).take(pc.index_in(text, distinct, skip_nulls=False))
-    return text, cleaned

@@ -11,7 +11,8 @@ import pyarrow.compute as pc
 from odograph.arrays import Floats
 from odograph.reading.values.cells import Cells, each_distinct, floats
 from odograph.reading.values.unit_names import plain
-from odograph.reading.values.zones import ABBREVIATION_HOURS, OFFSET, offset_s
+from odograph.reading.values.zones import ABBREVIATION_HOURS, MAX_OFFSET_S, OFFSET, offset_s
+from odograph.units import DAY_S, HOUR_S
 
 CLOCK_ONLY = r"(?i)^\d\d?:\d\d(:\d\d([.,]\d+)?)?\s*([ap]\.?m\.?|z|[-+][\d:]+)?$"
 _CLOCK = (
@@ -56,8 +57,8 @@ def split_clock(text: Cells) -> tuple[Floats, Cells]:
     hours, minutes, seconds = floats(hour), floats(minute), floats(second)
     added = each_distinct(pc.utf8_lower(half), lambda letter: {"a": 0, "p": 12}.get(letter, np.nan))
     hours = np.where(np.isnan(added) | (hours > 12), hours, hours % 12 + added)
-    of_day_s = hours * 3600 + minutes * 60 + seconds
-    possible = (minutes < 60) & (seconds < 61) & (of_day_s < 86_401)
+    of_day_s = hours * HOUR_S + minutes * 60 + seconds
+    possible = (minutes < 60) & (seconds < 61) & (of_day_s < DAY_S + 1)  # with a leap second
     return np.where(possible, of_day_s, np.nan), pc.binary_join_element_wise(before, after, "|")
 
 
@@ -67,18 +68,18 @@ def day_and_offset(around: str | None, order: str | None) -> tuple[float, float]
     if len(around) > 100:
         return np.nan, np.nan
     if zone := _ZONE.search(around):
-        offset = ABBREVIATION_HOURS[zone[4].upper()] * 3600 if zone[4] else np.nan
+        offset = ABBREVIATION_HOURS[zone[4].upper()] * HOUR_S if zone[4] else np.nan
         if spelled := re.compile(OFFSET).search(
             around, zone.start(4) if zone[4] else zone.start(1)
         ):
             offset = offset_s(*spelled.groups())
             around = around[: spelled.start()] + around[spelled.end() :]
-    if re.search("[上下午]|오전|오후", around) or abs(offset) > 6e4:
+    if re.search("[上下午]|오전|오후", around) or abs(offset) > MAX_OFFSET_S:
         return np.nan, np.nan
     with suppress(ValueError, OverflowError):
         day = datetime.date(*_year_month_day(around, order))
         if 1900 <= day.year <= 2200:
-            return (day.toordinal() - _EPOCH_DAY) * 86_400.0, offset
+            return float((day.toordinal() - _EPOCH_DAY) * DAY_S), offset
     return np.nan, np.nan
 
 

@@ -15,6 +15,7 @@ from odograph.units import MPS_PER_UNIT
 _STRETCH_S = 12.0  # long enough that noise and late positions hardly count
 _LONGEST_STEP_S = 200.0
 _MOVING_MPS = 4.0
+FASTEST_MPS = 90.0  # a faster step between two fixes was not driven
 _FEWEST_STRETCHES = 2
 _AGREES = 0.22  # a log ratio: speedometers and corners explain this much
 _SEND_AGAIN = "In the service, delete this upload before you send it again with the right unit."
@@ -56,7 +57,7 @@ def weigh_speeds(
     travelled_m = distances_m(lat[start], lon[start], lat[end], lon[end])
     elapsed_s = time_s[end] - time_s[start]
     moving = (run[start] == run[end]) & (travelled_m > _MOVING_MPS * elapsed_s)
-    moving &= travelled_m < 90 * elapsed_s
+    moving &= travelled_m < FASTEST_MPS * elapsed_s
     if moving.sum() < _FEWEST_STRETCHES:
         return None
     claimed = (reported[end] - reported[start])[moving]

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from odograph.arrays import Bools, Floats
+from odograph.units import HOUR_S
 
 OFFSET = r"(?:UTC|GMT)? ?([-+−])(\d\d?)(?::?(\d\d))?"
 # Only abbreviations with one usual meaning: CST and IST each have several.
@@ -18,6 +19,7 @@ ABBREVIATION_HOURS = {
     **{"AEDT": 11, "NZST": 12, "NZDT": 13, "EDT": -4, "EST": -5, "CDT": -5, "MDT": -6, "MST": -7},
     **{"PDT": -7, "PST": -8},
 }
+MAX_OFFSET_S = 60_000  # more than any zone has
 NEIGHBOUR_S = 600.0  # rows this close in time belong to one run
 _STEP_S = 900  # clocks change on the quarter hour
 _EPOCH = datetime.datetime.fromisoformat("1970-01-01")
@@ -25,7 +27,7 @@ _EPOCH = datetime.datetime.fromisoformat("1970-01-01")
 
 def offset_s(sign: str, hours: str, minutes: str | None) -> int:
     """The groups of `OFFSET`, as seconds ahead of UTC."""
-    return (1 if sign == "+" else -1) * (int(hours) * 3600 + int(minutes or 0) * 60)
+    return (1 if sign == "+" else -1) * (int(hours) * HOUR_S + int(minutes or 0) * 60)
 
 
 def zone_named(name: str) -> datetime.tzinfo | None:
@@ -36,7 +38,9 @@ def zone_named(name: str) -> datetime.tzinfo | None:
     if found := re.fullmatch(OFFSET, name, re.IGNORECASE):
         seconds = offset_s(*found.groups())
         return (
-            datetime.timezone(datetime.timedelta(seconds=seconds)) if abs(seconds) < 6e4 else None
+            datetime.timezone(datetime.timedelta(seconds=seconds))
+            if abs(seconds) < MAX_OFFSET_S
+            else None
         )
     known = _zone_names().get(name.casefold())
     return ZoneInfo(known) if known else None
@@ -65,7 +69,7 @@ def instants(clock_s: Floats, zone: datetime.tzinfo) -> tuple[Floats, Floats]:
 
     The first is smaller in an hour that is repeated, and greater in one that is skipped.
     """
-    if fixed := zone.utcoffset(None):
+    if (fixed := zone.utcoffset(None)) is not None:
         return (clock_s - fixed.total_seconds(),) * 2
     index, steps = pd.factorize(np.floor(clock_s / _STEP_S))
     offsets = np.zeros((2, len(steps) + 1))  # the last column is for unknown times

@@ -1,105 +1,37 @@
-"""Work out how a column gives times, and read it as Unix seconds."""
+"""Work out how a column gives times: their spelling, unit, date order and zone."""
 
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable
-from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from odograph.arrays import Array, Bools, Floats
+from odograph.arrays import Bools, Floats
 from odograph.errors import InputError
 from odograph.reading.options import ReadOptions
 from odograph.reading.roles.names import Column, in_utc
 from odograph.reading.tables.sheets import Batch, Sheet
-from odograph.reading.values.cells import Cells, as_text, each_distinct, is_number, parse_numbers
+from odograph.reading.values.cells import (
+    Cells,
+    as_text,
+    is_number,
+    is_text,
+    parse_numbers,
+)
+from odograph.reading.values.clock import PER_SECOND, Clock
 from odograph.reading.values.dates import CLOCK_ONLY, day_and_offset, iso_type, split_clock
 from odograph.reading.values.unit_names import TIME_UNITS, plain
-from odograph.reading.values.zones import instants, zone_in_cell, zone_named
+from odograph.reading.values.zones import zone_named
+from odograph.units import DAY_S
 
-_PER_SECOND = {"s": 1.0, "ms": 1e3, "us": 1e6, "ns": 1e9}
 _PLAUSIBLE_S = (3e8, 5e9)  # 1979 to 2128
-_EXCEL_EPOCH_DAYS = 25_569
 _SAMPLE_ROWS = 2_000
-
-
-@dataclass(frozen=True)
-class Clock:
-    """How one sheet gives its times."""
-
-    column: Column
-    date_column: str | None = None  # where `column` has only the time of day
-    date: str | None = None  # the same, for all rows
-    unit: str | None = None  # where times are numbers
-    date_order: str | None = None
-    timezone: str | None = None  # for times without an offset
-    zone_column: str | None = None  # where each row names its own, which comes first
-    has_offsets: bool = True  # as a rule
-    kind: pa.DataType | None = None  # to which a reader can parse the column by itself
-
-    def cells(self, batch: Batch) -> Cells:
-        cells = batch.column(self.column.name)
-        if not (self.date_column or self.date):
-            return cells
-        dates = as_text(batch.column(self.date_column)) if self.date_column else self.date
-        dates = pc.replace_substring_regex(dates, r"[T ]00:00(:00(\.0+)?)?Z?$", "")
-        clocks = pc.replace_substring_regex(as_text(cells), r"^(1899|1900)-\d\d-\d\d[T ]", "")
-        return pc.binary_join_element_wise(dates, clocks, " ")
-
-    def shown(self, cells: Cells) -> tuple[Floats, Bools]:
-        """Seconds since 1970 (NaN: not a time), and which of them are on a local clock."""
-        if self.unit:
-            numbers = parse_numbers(cells)
-            numbers = np.where(np.abs(numbers) < 1e19, numbers, np.nan)
-            if self.unit == "excel":
-                seconds = np.round((numbers - _EXCEL_EPOCH_DAYS) * 86_400, 3)
-            else:
-                seconds = np.round(numbers / _PER_SECOND[self.unit], 6)
-            return seconds, np.full(len(cells), self.unit == "excel")
-        if not pa.types.is_timestamp(cells.type):
-            cells = as_text(cells)
-            with suppress(pa.ArrowInvalid):
-                cells = cells.cast(self.kind or iso_type(cells) or pa.string())
-        if pa.types.is_timestamp(cells.type):
-            return _seconds(cells), np.full(len(cells), cells.type.tz is None)
-        of_day_s, around = split_clock(cells)
-        day_s, offset_s = each_distinct(around, lambda a: day_and_offset(a, self.date_order)).T
-        return np.round(day_s + of_day_s - np.nan_to_num(offset_s), 6), np.isnan(offset_s)
-
-    def read(self, batch: Batch, later_s: Array | float = 0.0) -> tuple[Floats, Floats]:
-        """Unix times (NaN: none), twice. The two differ as those of `zones.instants` do."""
-        seconds, local = self.shown(self.cells(batch))
-        seconds = seconds + later_s
-        if not local.any():
-            return seconds, seconds
-        clock_s = np.where(local & (np.abs(seconds) < 1e10), seconds, np.nan)
-        early, late = self.instants(batch, clock_s)
-        return np.where(local, early, seconds), np.where(local, late, seconds)
-
-    def instants(self, batch: Batch, clock_s: Floats) -> tuple[Floats, Floats]:
-        """`zones.instants`, with each row in its own zone. NaN for a row without one."""
-        usual = zone_named(self.timezone) if self.timezone else None
-        if usual and not self.zone_column:
-            return instants(clock_s, usual)
-        early, late = np.full((2, len(clock_s)), np.nan)
-        names = as_text(batch.column(self.zone_column or "")).fill_null("").to_pandas()
-        for name, rows in names.groupby(names).indices.items():
-            if zone := zone_in_cell(name) or usual:
-                early[rows], late[rows] = instants(clock_s[rows], zone)
-        return early, late
-
-
-def _seconds(timestamps: Cells) -> Floats:
-    ticks = np.asarray(timestamps.cast(pa.int64()).fill_null(0))
-    unit = timestamps.type.unit
-    seconds = (ticks + 500) // 1000 / 1e6 if unit == "ns" else ticks / _PER_SECOND[unit]
-    if timestamps.null_count:
-        seconds[np.asarray(timestamps.is_null())] = np.nan
-    return seconds
+_STRAY_SHARE = 0.1  # of rows that may differ from the rest without changing how all are read
+_NOT_FIXES = "table"  # the format of rosters and weather, whose times may be dates, or repeat
 
 
 def parse_times(
@@ -109,9 +41,9 @@ def parse_times(
 
     A repeated hour is taken at its first pass. Rows marked in `days` give their day's end.
     """
-    sheet = Sheet(source, "table", lambda: iter([table]))
+    sheet = Sheet(source, _NOT_FIXES, lambda: iter([table]))
     clock = find_clock([table], {"time": Column(name)}, sheet, options)
-    early, late = clock.read(table, 0.0 if days is None else days * 86_400.0)
+    early, late = clock.read(table, 0.0 if days is None else days * float(DAY_S))
     return np.where(early > late, np.nan, early)
 
 
@@ -124,16 +56,7 @@ def find_clock(
 ) -> Clock:
     """Settle how times are given, from as many batches as that takes, or say what to pass."""
     clock = Clock(columns.get("time") or columns["date"])
-    for batch in batches:
-        cells = batch.column(clock.column.name)
-        filled = np.flatnonzero(as_text(cells).is_valid() if _is_text(cells) else cells.is_valid())
-        if len(filled):
-            break
-    else:
-        detail = f"{sheet.source} has positions but no times. Export it with a time for each point."
-        raise InputError("no_times", detail)
-    filled = filled[:: len(filled) // _SAMPLE_ROWS + 1]
-    sample = Batch(batch.cells.take(filled), batch.rows[filled])
+    sample = _sample(batches, clock.column.name, sheet)
     clock = _with_spelling(clock, sample, columns, sheet, options)
     if not clock.unit and not clock.kind and not pa.types.is_timestamp(clock.cells(sample).type):
         clock = replace(clock, date_order=_date_order(batches, clock, sheet, options))
@@ -145,11 +68,11 @@ def find_clock(
             f"{_example(clock, sample, sheet)} is not a date and time. Write times like "
             "2024-05-14T12:02:37Z, or correct `date_order` or `columns`.",
         )
-    midnights = known.sum() > 2 and not (seconds[known] % 86_400).any() and local[known].all()
-    if midnights and sheet.format != "table":  # rosters and weather can go by the day
+    midnights = known.sum() > 2 and not (seconds[known] % DAY_S).any() and local[known].all()
+    if midnights and sheet.format != _NOT_FIXES:
         detail = f"{_example(clock, sample, sheet)} has no time of day. Map `time` in `columns`."
         raise InputError("bad_times", detail)
-    has_offsets = bool(local[known].mean() < 0.1)
+    has_offsets = bool(local[known].mean() < _STRAY_SHARE)
     zones = columns.get("timezone")
     if zones and local.any() and not _zone_in_header(clock):
         named = as_text(sample.column(zones.name))
@@ -167,13 +90,24 @@ def find_clock(
     return replace(clock, timezone=timezone, has_offsets=has_offsets)
 
 
+def _sample(batches: Iterable[Batch], name: str, sheet: Sheet) -> Batch:
+    """Rows that have a time, spread over the first batch that has any."""
+    for batch in batches:
+        cells = batch.column(name)
+        filled = np.flatnonzero(as_text(cells).is_valid() if is_text(cells) else cells.is_valid())
+        if len(filled):
+            return batch.take(filled[:: len(filled) // _SAMPLE_ROWS + 1])
+    detail = f"{sheet.source} has positions but no times. Export it with a time for each point."
+    raise InputError("no_times", detail)
+
+
 def _with_zones(
     clock: Clock, sample: Batch, local: Bools, sheet: Sheet, options: ReadOptions
 ) -> Clock:
     """Rows that name no known zone take one that is stated for all, but never a default."""
     clock = replace(clock, timezone=sheet.timezone or options.timezone)
     zoneless = local & np.isnan(clock.read(sample)[0])
-    if zoneless.mean() > 0.1:
+    if zoneless.mean() > _STRAY_SHARE:
         at = int(np.argmax(zoneless))
         value = as_text(sample.column(clock.zone_column or ""))[at].as_py() or ""
         raise InputError(
@@ -185,13 +119,13 @@ def _with_zones(
     return clock
 
 
-def _is_text(cells: Cells) -> bool:
-    return pa.types.is_string(cells.type) or pa.types.is_large_string(cells.type)
-
-
 def _example(clock: Clock, batch: Batch, sheet: Sheet, at: int | np.integer = 0) -> str:
     value = as_text(clock.cells(batch))[int(at)].as_py() or ""
     return f"{sheet.place(batch.rows[at])}: {value[:60]!r}"
+
+
+def _mostly(cells: Cells, pattern: str) -> bool:
+    return (pc.mean(pc.match_substring_regex(as_text(cells), pattern)).as_py() or 0) >= 0.5
 
 
 def _with_spelling(
@@ -200,12 +134,7 @@ def _with_spelling(
     cells = clock.cells(sample)
     if pa.types.is_timestamp(cells.type):
         return clock
-    text = as_text(cells)
-
-    def mostly(pattern: str) -> bool:
-        return (pc.mean(pc.match_substring_regex(text, pattern)).as_py() or 0) >= 0.5
-
-    if mostly(CLOCK_ONLY):
+    if _mostly(cells, CLOCK_ONLY):
         if "date" in columns and "time" in columns:
             return replace(clock, date_column=columns["date"].name)
         if options.date:
@@ -214,16 +143,24 @@ def _with_spelling(
             f"{_example(clock, sample, sheet)} has no date. Pass `date`, or map one in `columns`."
         )
         raise InputError("date_needed", detail)
-    if mostly(r"^(19|20)\d{12}$") and not options.time_unit:  # 20240514120237
+    if _mostly(cells, r"^(19|20)\d{12}$") and not options.time_unit:  # 20240514120237
         return clock
-    if not is_number(cells) and not mostly(r"^-?\d+([.,]\d*)?([eE]\+?\d+)?$"):
-        return replace(clock, kind=iso_type(cells) if _is_text(cells) else None)
+    if not is_number(cells) and not _mostly(cells, r"^-?\d+([.,]\d*)?([eE]\+?\d+)?$"):
+        return replace(clock, kind=iso_type(cells) if is_text(cells) else None)
+    return replace(clock, unit=_unit(clock, sample, columns, sheet, options), kind=pa.float64())
+
+
+def _unit(
+    clock: Clock, sample: Batch, columns: dict[str, Column], sheet: Sheet, options: ReadOptions
+) -> str:
+    """The unit of times that are numbers: as given, else as their size or their header shows."""
+    cells = clock.cells(sample)
     numbers = parse_numbers(cells)
     rounded = all(float(f"{n:.5e}") == n for n in np.unique(numbers[numbers > 1e8]))
-    if rounded and (numbers > 1e8).mean() > 0.5 and (len(text) > 10 or mostly("[eE]")):
+    if rounded and (numbers > 1e8).mean() > 0.5 and (len(cells) > 10 or _mostly(cells, "[eE]")):
         _refuse_repeats(clock, sample, numbers, columns, sheet)
     usual = np.median(numbers[np.isfinite(numbers)]) if np.isfinite(numbers).any() else 0.0
-    fitting = [u for u, n in _PER_SECOND.items() if _PLAUSIBLE_S[0] < usual / n < _PLAUSIBLE_S[1]]
+    fitting = [u for u, n in PER_SECOND.items() if _PLAUSIBLE_S[0] < usual / n < _PLAUSIBLE_S[1]]
     stated = TIME_UNITS.get(plain(clock.column.unit))
     unit = options.time_unit or next(iter(fitting), stated)
     if not unit:
@@ -232,7 +169,7 @@ def _with_spelling(
             f"{_example(clock, sample, sheet)} is not a Unix time. Pass `time_unit`: excel for a "
             "spreadsheet's day numbers, or s, ms, us or ns since 1970.",
         )
-    return replace(clock, unit=unit, kind=pa.float64())
+    return unit
 
 
 def _refuse_repeats(
@@ -241,7 +178,7 @@ def _refuse_repeats(
     """Times of only six digits are round by chance, unless a vehicle keeps repeating them."""
     vehicles = as_text(sample.column(columns.get("vehicle_id", Column("")).name))
     repeats = pd.DataFrame({"vehicle": vehicles.to_pandas(), "time": numbers}).duplicated()
-    if sheet.format != "table" and repeats.mean() >= 0.5:
+    if sheet.format != _NOT_FIXES and repeats.mean() >= 0.5:
         raise InputError(
             "bad_times",
             f"{_example(clock, sample, sheet)} has lost its last digits: a spreadsheet rounded the "
@@ -298,7 +235,7 @@ def _date_order(
                 doubt = doubt or _example(clock, batch, sheet, pc.index(around, value).as_py())
         if votes["dmy"] or votes["mdy"]:
             order, other = sorted(("dmy", "mdy"), key=lambda order: -votes[order])
-            if votes[other] * 10 > votes[order]:
+            if votes[other] > _STRAY_SHARE * votes[order]:
                 detail = f"{sheet.source} has dates with the day first and with the month first"
                 raise InputError("date_order_needed", f"{detail}. Pass `date_order`: dmy or mdy.")
             sheet.note(f"Dates were read with the {'day' if order == 'dmy' else 'month'} first.")

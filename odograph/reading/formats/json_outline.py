@@ -1,0 +1,148 @@
+"""Find the array of records in a JSON document of any size, and parse it a run at a time.
+
+Python's parser is fast, but needs a whole value. So a kernel finds where the outermost arrays
+begin and end, and where they can be cut between two items.
+"""
+
+import json
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import islice
+from typing import Any
+
+import numpy as np
+
+from odograph.arrays import Array, Ints
+from odograph.errors import InputError
+from odograph.jit import kernel
+from odograph.reading import limits
+from odograph.reading.containers.member import Member
+from odograph.reading.formats.json_cells import Flat, decode, flatten
+
+_BLOCK_CHARACTERS = limits.MB // 16
+_MOST_OUTER_VALUES = 100
+_QUOTE, _BACKSLASH, _COMMA, _OPEN_ARRAY, _CLOSE_ARRAY, _OPEN_OBJECT, _CLOSE_OBJECT = b'"\\,[]{}'
+_DEEPEST = 0  # its place in the state of `_cuts`
+
+
+@dataclass(frozen=True)
+class Outline:
+    outer: Flat  # the values that stand outside any array
+    array: int | None  # which outermost array holds the records; None if the document is the one
+
+
+def outline_of(member: Member) -> Outline:
+    """The records are in the array called `fixes`, or else in the largest array of objects."""
+    skeleton = bytearray()  # the document, with the items of each outermost array as its number
+    sizes: list[int] = []
+    for text, mark in _pieces(member):
+        if mark in (b"[", b""):
+            skeleton += text + mark
+            _require_record_size(len(skeleton), member)
+            sizes.append(0)
+            continue
+        sizes[-1] += len(text) if b"{" in text else 0
+        if mark != b",":
+            skeleton += b"%d%b" % (len(sizes) - 1, mark)
+    document = _parse(skeleton.decode(), member)
+    cells, lists = flatten(document if isinstance(document, dict) else {"": document})
+    known = ((name, value) for name, value in cells.items() if value is not None)
+    outer = dict(islice(known, _MOST_OUTER_VALUES))
+    arrays = {name: int(number) for name, (number,) in lists.items() if sizes[int(number)]}
+    if "fixes" in arrays:
+        return Outline(outer, arrays["fixes"])
+    if outer.get("type") == "Feature":
+        return Outline(outer, None)
+    return Outline(outer, max(arrays.values(), key=sizes.__getitem__, default=None))
+
+
+def records_of(member: Member, outline: Outline) -> Iterator[Any]:
+    """The parsed records, in their order."""
+    if outline.array is None:
+        document = bytearray()
+        for text, mark in _pieces(member):
+            document += text + mark
+            _require_record_size(len(document), member)
+        yield _parse(document.decode(), member)
+        return
+    array = -1
+    for text, mark in _pieces(member):
+        if mark == b"[":
+            array += 1
+        elif mark and array == outline.array:
+            yield from _parse(f"[{text.decode()}]", member)
+
+
+def _parse(text: str, member: Member) -> Any:
+    try:
+        return decode(text)
+    except json.JSONDecodeError as error:
+        near = " ".join(text[max(error.pos - 40, 0) : error.pos + 40].split())
+        said = f"{error.msg}, near {near!r}"
+        detail = f"{member.source} is not valid JSON ({said}). Correct it or export it again."
+        raise InputError("bad_json", detail) from error
+
+
+def _require_record_size(size: int, member: Member) -> None:
+    if size > limits.MAX_JSON_RECORD_BYTES:
+        excess = f"a record of over {limits.MAX_JSON_RECORD_BYTES // limits.MB} MB"
+        raise limits.too_large(member.source, excess)
+
+
+def _pieces(member: Member) -> Iterator[tuple[bytes, bytes]]:
+    """The document as UTF-8, in pieces, each with the mark that follows it.
+
+    Text outside arrays is followed by "[", or at the end by nothing. Whole items of an outermost
+    array are followed by "," or by the bracket that closes it.
+    """
+    state, held, text = np.zeros(5, np.int64), bytearray(), member.open_text()
+    block = text.read(_BLOCK_CHARACTERS).lstrip("\ufeff").encode(errors="replace")
+    while block:
+        cuts, start = _cuts(np.frombuffer(block, np.uint8), state), 0
+        if state[_DEEPEST] > limits.MAX_NESTING:
+            raise limits.too_deep(member.source, "JSON", limits.MAX_NESTING)
+        for at in cuts.tolist():
+            yield bytes(held) + block[start:at], block[at : at + 1]
+            held.clear()
+            start = at + 1
+        held += block[start:]
+        _require_record_size(len(held), member)
+        block = text.read(_BLOCK_CHARACTERS).encode(errors="replace")
+    yield bytes(held), b""
+
+
+@kernel
+def _cuts(block: Array, state: Ints) -> Ints:
+    """Where outermost arrays open and close, then the last comma between items of an open one.
+
+    `state` starts as zeros, and is carried from each block to the next.
+    """
+    deepest, depth, array_depth, in_string, escaped = state
+    cuts, count, comma = np.empty(block.size, np.int64), 0, -1
+    for at in range(block.size):
+        byte = block[at]
+        if escaped:
+            escaped = 0
+        elif byte == _QUOTE:
+            in_string = 1 - in_string
+        elif in_string:
+            escaped = int(byte == _BACKSLASH)
+        elif byte in (_OPEN_ARRAY, _OPEN_OBJECT):
+            depth += 1
+            deepest = max(deepest, depth)
+            if byte == _OPEN_ARRAY and not array_depth:
+                array_depth, cuts[count] = depth, at
+                count += 1
+        elif byte in (_CLOSE_ARRAY, _CLOSE_OBJECT) and depth:
+            if depth == array_depth:
+                array_depth, comma, cuts[count] = 0, -1, at
+                count += 1
+            depth -= 1
+        elif byte == _COMMA and array_depth and depth == array_depth:
+            comma = at
+    if comma >= 0:
+        cuts[count] = comma
+        count += 1
+    state[0], state[1], state[2] = deepest, depth, array_depth
+    state[3], state[4] = in_string, escaped
+    return cuts[:count]
