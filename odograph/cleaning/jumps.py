@@ -34,9 +34,15 @@ def without_jumps(trips: Ragged) -> Ragged:
     return _keeping(trips, _reachable(trips.offsets, trips["time_s"], trips["lat"], trips["lon"]))
 
 
-def without_coarse(fixes: Ragged) -> Ragged:
-    """Drop fixes whose own stated accuracy is too poor to tell one street from another."""
-    return _keeping(fixes, ~(fixes.optional("accuracy_m") > WORST_ACCURACY_M))
+def without_coarse(fixes: Ragged, *, spare_trips: bool = False) -> Ragged:
+    """Drop fixes whose own stated accuracy is too poor to tell one street from another.
+
+    With `spare_trips`, a group that has nothing but such fixes keeps them.
+    """
+    keep = ~(fixes.optional("accuracy_m") > WORST_ACCURACY_M)
+    if spare_trips and not keep.all():
+        keep |= (fixes.sums(keep) == 0)[fixes.group]
+    return _keeping(fixes, keep)
 
 
 def _keeping(fixes: Ragged, keep: Bools) -> Ragged:

@@ -2,9 +2,10 @@
 
 import numpy as np
 
-from odograph.arrays import Array, Ints, offsets_of
+from odograph.arrays import Array, Bools, Ints, offsets_of
 from odograph.ragged import Ragged
 
+# Fixes of one instant that differ by more than this disagree. Either angle is about 100 m.
 _TOLERANCES = {"lat": 1e-3, "lon": 2e-3, "speed_mps": 3.0, "driver": 0}
 
 
@@ -27,7 +28,8 @@ def merge(stream: Ints, streams: int, columns: dict[str, Array]) -> Ragged:
     return Ragged(offsets_of(np.bincount(stream, minlength=streams)), columns)
 
 
-def _settle(first: Array, columns: dict[str, Array]) -> dict[str, Array]:
+def _settle(first: Bools, columns: dict[str, Array]) -> dict[str, Array]:
+    """A row for each instant, from sorted rows of which `first` marks each instant's first."""
     instant = np.cumsum(first) - 1
     rivals = np.flatnonzero(np.bincount(instant)[instant] > 1)
     leading = [name for name in ("accuracy_m", "lat", "lon") if name in columns]

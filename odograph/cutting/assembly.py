@@ -1,13 +1,14 @@
 """Turn any set of batches into trajectories. The result depends on the set of fixes alone."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
 from odograph.arrays import Array, Bools, Floats, Ints, offsets_of, ranges
-from odograph.cleaning.jumps import WORST_ACCURACY_M, without_coarse, without_jumps, without_spikes
+from odograph.cleaning.jumps import without_coarse, without_jumps, without_spikes
 from odograph.cleaning.merge import merge
 from odograph.cutting.batches import Batches
 from odograph.cutting.stream import Cut, CutParams, cut
@@ -29,56 +30,76 @@ class Assembly:
     distinct: Ragged  # a group per stream, with `origin` and `disputed` as `merge` leaves them
 
 
+class _Streams(NamedTuple):
+    """A row for each stream, by vehicle and then trip id."""
+
+    vehicle: Ints  # numbered in the order of their ids
+    vehicle_id: Array
+    trip_id: Array  # None where not `given`
+    given: Bools
+
+
 def assemble(batches: Batches, params: CutParams, origin: ArrayLike = 0) -> Assembly:
     """Honour trip ids, and cut the fixes that have none. `origin` numbers each batch's sender."""
     labels, fixes = batches.labels, batches.fixes
-    vehicle, vehicles = pd.factorize(labels["vehicle_id"], sort=True)
-    trip, trip_ids = pd.factorize(labels["trip_id"], sort=True)
-    driver, drivers = pd.factorize(labels["driver_id"], sort=True)
-    keys, stream = np.unique(vehicle * (len(trip_ids) + 1) + trip + 1, return_inverse=True)
-    stream_vehicle, stream_trip = np.divmod(keys, len(trip_ids) + 1)
-    given = stream_trip > 0
-
+    streams, stream = _streams_of(labels)
+    driver, driver_ids = pd.factorize(labels["driver_id"], sort=True)
     columns = {
         **fixes.columns,
         "origin": np.broadcast_to(origin, len(fixes)).astype(np.int64)[fixes.group],
         "disputed": np.full(fixes.rows, -1),
         "driver": np.where(driver < 0, np.nan, driver).astype(np.float32)[fixes.group],
     }
-    distinct = merge(stream[fixes.group], len(keys), columns)
-    distinct, resumes = _join_given_trips(distinct, stream_vehicle, given)
+    distinct = merge(stream[fixes.group], len(streams.given), columns)
+    distinct, resumes = _join_given_trips(distinct, streams.vehicle, streams.given)
 
-    usable = distinct.select(
-        name for name in distinct.columns if name not in ("origin", "disputed")
-    )
-    parts = [_given_trips(usable, given), _cut_trips(usable, given, resumes, params)]
-    trips = Ragged.concat([part.fixes for part in parts])
-    stream, arrived, set_aside = (np.concatenate([part[k] for part in parts]) for k in (1, 2, 3))
-
-    vehicle_id = vehicles.to_numpy(object)[stream_vehicle]
-    trip_id = np.append([None], trip_ids.to_numpy(object))[stream_trip]
-    start_s = trips.first("time_s")
-    names = trip_id[stream]
-    names[~given[stream]] = made_up_ids(vehicle_id[stream][~given[stream]], start_s[~given[stream]])
-    driver_id = np.append(drivers.to_numpy(object), [None])[_first_known(trips, "driver")]
-    types = labels.dropna(subset="vehicle_type").sort_values("vehicle_type")
-    type_of = dict(zip(types["vehicle_id"], types["vehicle_type"], strict=True))
-    order = np.lexsort((stream, start_s, stream_vehicle[stream]))
-    frame = {
-        "trip_id": names,
-        "vehicle_id": vehicle_id[stream],
-        "driver_id": np.where(pd.isna(driver_id), vehicle_id[stream], driver_id),
-        "vehicle_type": np.array([type_of.get(name) for name in vehicle_id], object)[stream],
-        "arrived": arrived,
-        "given": given[stream],
-        "set_aside": set_aside,
-    }
+    usable = distinct.select([*fixes.columns, "driver"])
+    parts = _given_trips(usable, streams.given), _cut_trips(usable, streams.given, resumes, params)
+    found = Cut.concat(parts)
+    trips = _describe(found, streams, driver_ids, labels)
+    order = np.lexsort((found.stream, found.fixes.first("time_s"), streams.vehicle[found.stream]))
     trajectories = Trajectories(
-        pd.DataFrame({name: values[order] for name, values in frame.items()}),
-        trips.select(name for name in trips.columns if name != "driver").take(order),
+        pd.DataFrame({name: values[order] for name, values in trips.items()}),
+        found.fixes.select(fixes.columns).take(order),
     )
-    streams = pd.DataFrame({"vehicle_id": vehicle_id, "trip_id": trip_id})
-    return Assembly(trajectories, streams, distinct)
+    ids = pd.DataFrame({"vehicle_id": streams.vehicle_id, "trip_id": streams.trip_id})
+    return Assembly(trajectories, ids, distinct)
+
+
+def _streams_of(labels: pd.DataFrame) -> tuple[_Streams, Ints]:
+    """The streams, and the one that each batch belongs to."""
+    vehicle, vehicle_ids = pd.factorize(labels["vehicle_id"], sort=True)
+    trip, given_ids = pd.factorize(labels["trip_id"], sort=True)
+    trip_ids = np.append([None], given_ids.to_numpy(object))
+    keys, stream = np.unique(vehicle * len(trip_ids) + trip + 1, return_inverse=True)
+    vehicle, trip = np.divmod(keys, len(trip_ids))
+    return _Streams(
+        vehicle, vehicle_ids.to_numpy(object)[vehicle], trip_ids[trip], trip > 0
+    ), stream
+
+
+def _describe(
+    found: Cut, streams: _Streams, driver_ids: pd.Index, labels: pd.DataFrame
+) -> dict[str, Array]:
+    """The columns of `Trajectories.trips`."""
+    given, vehicle_id = streams.given[found.stream], streams.vehicle_id[found.stream]
+    trip_id = streams.trip_id[found.stream]
+    trip_id[~given] = made_up_ids(vehicle_id[~given], found.fixes.first("time_s")[~given])
+    driver_id = np.append(driver_ids.to_numpy(object), [None])[_first_known(found.fixes, "driver")]
+    typed = labels["vehicle_type"].notna().to_numpy()
+    pairs = zip(
+        *(labels[name].array[typed] for name in ("vehicle_id", "vehicle_type")), strict=True
+    )
+    type_of = dict(sorted(set(pairs)))  # of two types the same one wins, in any order of batches
+    return {
+        "trip_id": trip_id,
+        "vehicle_id": vehicle_id,
+        "driver_id": np.where(pd.isna(driver_id), vehicle_id, driver_id),
+        "vehicle_type": np.array([type_of.get(name) for name in vehicle_id], object),
+        "arrived": found.arrived,
+        "given": given,
+        "set_aside": found.set_aside,
+    }
 
 
 def _join_given_trips(streams: Ragged, vehicle: Ints, given: Bools) -> tuple[Ragged, Bools]:
@@ -87,7 +108,7 @@ def _join_given_trips(streams: Ragged, vehicle: Ints, given: Bools) -> tuple[Rag
     Also marks the fixes left over that come first after a given trip.
     """
     time_s, offsets = streams["time_s"], streams.offsets
-    loose = np.full(len(streams), -1)
+    loose = np.full(len(streams), -1)  # each vehicle's stream without a trip id
     loose[vehicle[~given]] = np.flatnonzero(~given)
     trips = np.flatnonzero(given & (loose[vehicle] >= 0))
     resumes = np.zeros(streams.rows + 1, bool)
@@ -95,9 +116,9 @@ def _join_given_trips(streams: Ragged, vehicle: Ints, given: Bools) -> tuple[Rag
         return streams, resumes[:-1]
     low, high = np.empty((2, trips.size), np.int64)
     for k, trip in enumerate(trips):
-        a, b = offsets[loose[vehicle[trip]] :][:2]
-        low[k] = a + np.searchsorted(time_s[a:b], time_s[offsets[trip]], "left")
-        high[k] = a + np.searchsorted(time_s[a:b], time_s[offsets[trip + 1] - 1], "right")
+        start, end = offsets[loose[vehicle[trip]] :][:2]
+        low[k] = start + np.searchsorted(time_s[start:end], time_s[offsets[trip]], "left")
+        high[k] = start + np.searchsorted(time_s[start:end], time_s[offsets[trip + 1] - 1], "right")
     moved = ranges(low, high - low)
     resumes[high] = True
     rest = np.delete(np.arange(streams.rows), moved)
@@ -110,15 +131,14 @@ def _join_given_trips(streams: Ragged, vehicle: Ints, given: Bools) -> tuple[Rag
 
 
 def _given_trips(streams: Ragged, given: Bools) -> Cut:
+    """The streams that have a trip id, cleaned. None is dropped or split."""
     sent = streams if given.all() else streams.take(given)
-    coarse = sent.optional("accuracy_m") > WORST_ACCURACY_M
-    # A given trip is never dropped, so one with nothing but coarse fixes keeps them.
-    coarse &= (sent.sums(~coarse) > 0)[sent.group]
-    trips = without_jumps(without_spikes(sent.where(~coarse) if coarse.any() else sent))
+    trips = without_jumps(without_spikes(without_coarse(sent, spare_trips=True)))
     return Cut(trips, np.flatnonzero(given), np.ones(len(sent), bool), sent.lengths - trips.lengths)
 
 
 def _cut_trips(streams: Ragged, given: Bools, resumes: Bools, params: CutParams) -> Cut:
+    """The trips in the other streams. None runs across a given trip."""
     loose = without_coarse(streams.assign(era=np.cumsum(resumes)).take(~given))
     forced = np.diff(loose["era"], prepend=0) > 0
     trips = cut(loose.select(streams.columns), forced, params)
@@ -133,11 +153,13 @@ def _first_known(trips: Ragged, name: str) -> Ints:
 
 
 def made_up_ids(vehicle_id: Array, start_s: Floats) -> list[str]:
+    """Ids for trips that came without one, such as van-7-20240514T120237Z."""
     starts = timestamps(start_s).strftime("%Y%m%dT%H%M%SZ")
     return [f"{vehicle}-{start}" for vehicle, start in zip(vehicle_id, starts, strict=True)]
 
 
 def warm_up() -> None:
+    """Compile the kernels of cleaning and cutting."""
     labels = {"vehicle_id": "v", "trip_id": ["t", None], "driver_id": None, "vehicle_type": None}
     steps = np.arange(8.0)
     fixes = Ragged(offsets_of([4, 4]), {"time_s": 20 * steps, "lat": steps / 1e3, "lon": steps * 0})

@@ -31,7 +31,7 @@ class Batches:
         changes = np.ones(len(order) + 1, bool)
         changes[1:-1] = np.any([np.diff(key[order]) != 0 for key in keys], axis=0)
         offsets = np.flatnonzero(changes)
-        labels = table.select(LABELS).take(order[offsets[:-1]]).to_pandas()
+        labels = table.select(LABELS).take(order[offsets[:-1]]).to_pandas(use_threads=False)
         numeric = [name for name in table.column_names if name not in LABELS]
         return Batches(labels, Ragged(offsets, {n: table[n].to_numpy()[order] for n in numeric}))
 

@@ -1,12 +1,14 @@
 """Signs that fixes were put together wrongly, in words that say what to do."""
 
 from odograph.trajectories import Trajectories
+from odograph.units import DAY_S
 
-LONG_TRIP_S = 86_400
+LONG_TRIP_S = DAY_S
 _MUCH_SET_ASIDE = 0.15
 
 
 def signs_in(found: Trajectories) -> dict[str, int]:
+    """The counts that `doubts` takes, as far as trajectories show them."""
     lasts_s = found.fixes.last("time_s") - found.fixes.first("time_s")
     return {
         "kept": found.fixes.rows,
@@ -16,7 +18,7 @@ def signs_in(found: Trajectories) -> dict[str, int]:
 
 
 def doubts(*, kept: int, set_aside: int, disputed: int, long_trips: int) -> list[str]:
-    """From counts of fixes in trips, of disputed instants, and of given trips over a day long."""
+    """Warnings, from counts of fixes, of disputed instants and of given trips over a day long."""
     several = "If they are of several vehicles, name each: with a vehicle column, or `vehicle_id`."
     found = []
     if disputed:

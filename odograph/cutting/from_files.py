@@ -2,6 +2,7 @@
 
 import warnings
 from collections import Counter
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -16,6 +17,8 @@ from odograph.cutting.stream import CutParams
 from odograph.errors import InputError
 from odograph.reading import Chunk, Layout, ReadOptions, read_fixes
 from odograph.trajectories import Trajectories
+
+_ROWS_TOGETHER = 50_000
 
 
 @dataclass
@@ -41,6 +44,7 @@ class Tally:
         return self.rows - self.rejected.total()
 
     def causes(self) -> str:
+        """The first rejected row of each kind, with what to change."""
         return " ".join(f"Row {row['row']}: {row['detail'].rstrip('.')}." for row in self.examples)
 
     def require_fixes(self) -> None:
@@ -73,27 +77,44 @@ def read_trajectories(
     `options` are those of `ReadOptions`, such as `columns=` and `timezone=`. Rows that cannot be
     used cause one warning, and are listed in `rejected`.
     """
-    tally, batches, rejected = Tally(), [], []
-    for one in source if isinstance(source, list | tuple) else [source]:
-        for chunk in read_fixes(one, ReadOptions(**options)):
-            tally.add(chunk)
-            rejected.append(chunk.rejected)
-            if len(chunk.fixes):
-                batches.append(Batches.from_table(chunk.fixes))
+    sources = source if isinstance(source, list | tuple) else [source]
+    read_options, tally, rejected = ReadOptions(**options), Tally(), []
+
+    def tables() -> Iterator[pa.Table]:
+        for one in sources:
+            for chunk in read_fixes(one, read_options):
+                tally.add(chunk)
+                rejected.append(chunk.rejected)
+                yield chunk.fixes
+
+    batches = [Batches.from_table(table) for table in _gathered(tables())]
     tally.require_fixes()
     if tally.rejected:
         message = f"{tally.rejected.total():,} of {tally.rows:,} rows were rejected."
         warnings.warn(f"{message} {tally.causes()}", stacklevel=2)
     assembly = assemble(Batches.concat(batches), cutting or CutParams())
     found, disputed = assembly.trajectories, int((assembly.distinct["disputed"] >= 0).sum())
-    read = dict.fromkeys(note for layout in tally.layouts.values() for note in layout.notes)
+    inferred = dict.fromkeys(note for layout in tally.layouts.values() for note in layout.notes)
     return ReadTrajectories(
         found.trips,
         found.fixes,
         rows=tally.rows,
         duplicates=max(0, tally.usable - assembly.distinct.rows),
-        rejected=pa.concat_tables(rejected).to_pandas(),
+        rejected=pa.concat_tables(rejected).to_pandas(use_threads=False),
         layouts=list(tally.layouts.values()),
-        notes=[*read, *doubts(disputed=disputed, **signs_in(found))],
+        notes=[*inferred, *doubts(disputed=disputed, **signs_in(found))],
         assembly=assembly,
     )
+
+
+def _gathered(tables: Iterable[pa.Table]) -> Iterator[pa.Table]:
+    """Small tables joined, so that many short files cost no more to group than one long one."""
+    held, rows = [], 0
+    for table in filter(len, tables):
+        held.append(table)
+        rows += len(table)
+        if rows >= _ROWS_TOGETHER:
+            yield pa.concat_tables(held, promote_options="default")
+            held, rows = [], 0
+    if held:
+        yield pa.concat_tables(held, promote_options="default")

@@ -4,6 +4,7 @@ Every decision rests on the fixes within `CONTEXT_S` of it. So cutting any stret
 with that much on either side, gives the trips that cutting all of it would.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -15,8 +16,9 @@ from odograph.errors import require
 from odograph.geo import distance_m, distances_m, wrap_deg
 from odograph.jit import kernel
 from odograph.ragged import Ragged
+from odograph.units import HOUR_S
 
-CONTEXT_S = 3 * 3600.0
+CONTEXT_S = 3.0 * HOUR_S
 LONGEST_WAIT_S = 1800.0  # no parameter may look further than this
 
 CELL_S = 20.0  # stays are found on mean positions over cells of the clock, which averages noise
@@ -44,10 +46,17 @@ class CutParams:
 
 
 class Cut(NamedTuple):
+    """Trips, with a value of each array for each."""
+
     fixes: Ragged  # a group per trip
-    stream: Ints
-    arrived: Bools
-    set_aside: Ints
+    stream: Ints  # that it was cut from
+    arrived: Bools  # whether it ends at a destination, rather than where recording broke off
+    set_aside: Ints  # how many of its fixes were wild
+
+    @staticmethod
+    def concat(parts: Sequence["Cut"]) -> "Cut":
+        fixes, *arrays = zip(*parts, strict=True)
+        return Cut(Ragged.concat(fixes), *map(np.concatenate, arrays))
 
 
 def cut(streams: Ragged, forced: Bools, params: CutParams) -> Cut:
@@ -114,6 +123,7 @@ def _breaks(
     driver: Floats32,
     limits: tuple[float, float, float],
 ) -> tuple[Bools, Bools]:
+    """The fixes that begin a run, and those at which the engine was switched off."""
     stop_s, stop_m, silence_s = limits
     begins = np.zeros(time_s.size, np.bool_)
     switched = np.zeros(time_s.size, np.bool_)

@@ -11,6 +11,7 @@ from odograph.errors import InputError
 from odograph.geo import METRES_PER_DEGREE
 from odograph.ragged import Ragged
 from odograph.roads.ways import ROAD_CLASSES, WayFlag, Ways
+from odograph.simulation.angles import wrapped
 from odograph.simulation.motion import STYLES, Style, drift, move
 from odograph.simulation.streets import Router, Streets
 from odograph.trajectories import Trajectories
@@ -19,6 +20,10 @@ MONDAY_NOON_S = 1_715_601_600.0  # 2024-05-13 12:00 UTC
 _LANE_OFFSET_M = 1.6
 _CORNER_SPAN_M = np.linspace(-5, 5, 5)  # a corner is rounded over this stretch
 _TURNING_LENGTH_M = 14.0
+# Waiting at junctions.
+_TURN_RAD = 0.8
+_STOP_CHANCE_TURNING, _STOP_CHANCE_STRAIGHT = 0.3, 0.06
+_LEAST_WAIT_S, _MEAN_FURTHER_WAIT_S = 2.0, 14.0
 
 
 @dataclass(frozen=True)
@@ -48,6 +53,7 @@ class Drive(NamedTuple):
 
 
 def streets_of(roads: Ways | Any, interval_s: float) -> Streets:
+    """The streets of `Roads` or `Ways`, once the interval between fixes is known to be usable."""
     if not interval_s >= 0.01:
         raise InputError("bad_interval", "Set interval_s to 0.01 or more.")
     return Streets(roads if isinstance(roads, Ways) else roads.ways)
@@ -85,6 +91,7 @@ def simulate_drives(
 
 
 def stack(trips: Sequence[dict[str, Array]], if_empty: Sequence[str] = ()) -> Ragged:
+    """A group for each trip's columns. With no trips, the columns are `if_empty`."""
     if not trips:
         return Ragged([0], {name: np.zeros(0) for name in if_empty})
     return Ragged.concat([Ragged([0, len(columns["lat"])], columns) for columns in trips])
@@ -120,14 +127,14 @@ def drive(
     right_deg = np.interp(distance_m, along_m, two_way) * _LANE_OFFSET_M / METRES_PER_DEGREE
     truth = {
         "lat": lats.mean(axis=1) - right_deg * np.sin(heading),
-        "lon": _wrapped(lons.mean(axis=1) + right_deg * np.cos(heading) / shrink),
+        "lon": wrapped(lons.mean(axis=1) + right_deg * np.cos(heading) / shrink),
         "speed_mps": speed_mps,
         "distance_m": distance_m,
         "way_id": ways.way_id[streets.entry[arc]],
     }
     fixes = _observe(truth, heading, interval_s, noise or Noise(), rng)
     fixes["time_s"] = np.round(start_s + interval_s * np.arange(len(arc)), 6)
-    route = {"lat": lat, "lon": _wrapped(lon), "way_id": ways.way_id[ways.nodes.group[rows]]}
+    route = {"lat": lat, "lon": wrapped(lon), "way_id": ways.way_id[ways.nodes.group[rows]]}
     return Drive(fixes, truth, route | {"node_id": ways.nodes["node_id"][rows]})
 
 
@@ -151,8 +158,11 @@ def _plan(
         streets.ways.flags[entry] & WayFlag.ROUNDABOUT == 0
     )
     may_stop &= streets.ways.road_class[entry] > ROAD_CLASSES.index("trunk")
-    chance = np.pad(may_stop, 1) * np.where(turn_rad > 0.8, 0.3, 0.06)
-    wait_s = (rng.random(len(chance)) < chance) * (2 + rng.exponential(14, len(chance)))
+    stop_chance = np.where(turn_rad > _TURN_RAD, _STOP_CHANCE_TURNING, _STOP_CHANCE_STRAIGHT)
+    chance = np.pad(may_stop, 1) * stop_chance
+    wait_s = (rng.random(len(chance)) < chance) * (
+        _LEAST_WAIT_S + rng.exponential(_MEAN_FURTHER_WAIT_S, len(chance))
+    )
     wait_s[0] = rng.uniform(1, 5)
     return wish_mps, cap_mps, wait_s
 
@@ -164,6 +174,7 @@ def _observe(
     noise: Noise,
     rng: np.random.Generator,
 ) -> dict[str, Array]:
+    """What a receiver with this noise reports of the true motion."""
     count = len(heading_rad)
     kept = float(np.exp(-interval_s / max(noise.memory_s, 1e-9)))
     slow = np.array([drift(rng.standard_normal(count), kept) for _ in "ne"])
@@ -176,11 +187,7 @@ def _observe(
     heading_deg = np.degrees(heading_rad) + rng.normal(0, noise.heading_deg, count)
     return {
         "lat": truth["lat"] + north,
-        "lon": _wrapped(truth["lon"] + east / np.cos(np.radians(truth["lat"]))),
+        "lon": wrapped(truth["lon"] + east / np.cos(np.radians(truth["lat"]))),
         "speed_mps": np.abs(truth["speed_mps"] + moving * rng.normal(0, noise.speed_mps, count)),
         "heading_deg": np.where(moving, heading_deg % 360, np.nan),
     }
-
-
-def _wrapped(lon: Floats) -> Floats:
-    return (lon + 180) % 360 - 180

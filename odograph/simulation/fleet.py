@@ -11,6 +11,7 @@ from odograph.roads.ways import Ways
 from odograph.simulation.drives import Noise, drive, stack, streets_of
 from odograph.simulation.motion import STYLES, Style
 from odograph.simulation.streets import Router, Streets
+from odograph.units import HOUR_S, KMH_PER_MPS
 
 _STYLE_ORDER = ("normal", "calm", "aggressive", "normal", "calm")
 _SHORTEST_STAY_S = 20 * 60
@@ -51,7 +52,7 @@ def simulate_fleet(
                     continue
                 router = other if rng.random() < _OTHER_ROUTE_SHARE else usual
                 arcs = router.route(here, place, remember=here in routine.places)
-                start_s = round(max(noon.timestamp() + (hour - 12) * 3600, free_s))
+                start_s = round(max(noon.timestamp() + (hour - 12) * HOUR_S, free_s))
                 trips.append(drive(streets, arcs, style, start_s, interval_s, noise, rng).fixes)
                 here, free_s, count = place, trips[-1]["time_s"][-1] + _SHORTEST_STAY_S, count + 1
                 vehicle_ids.append(vehicle)
@@ -65,7 +66,7 @@ def simulate_fleet(
             "time": timestamps(fixes["time_s"]),
             "lat": fixes["lat"].round(6),
             "lon": fixes["lon"].round(6),
-            "speed_kmh": (3.6 * fixes["speed_mps"]).round(1),
+            "speed_kmh": (KMH_PER_MPS * fixes["speed_mps"]).round(1),
         }
     )
     frame.attrs["styles"] = styles

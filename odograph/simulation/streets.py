@@ -13,12 +13,15 @@ from odograph.arrays import Array, Bools, Floats, Ints, ranges
 from odograph.errors import InputError
 from odograph.geo import distances_m
 from odograph.roads.ways import ROAD_CLASSES, WayFlag, Ways
+from odograph.simulation.angles import wrapped
+from odograph.units import KMH_PER_MPS
 
 # What traffic does where no limit is known, by road class.
-_USUAL_MPS = np.array([120, 90, 60, 50, 50, 50, 30, 15, 20, 20, 15]) / 3.6
-_UNLIMITED_MPS = 140 / 3.6
+_USUAL_MPS = np.array([120, 90, 60, 50, 50, 50, 30, 15, 20, 20, 15]) / KMH_PER_MPS
+_UNLIMITED_MPS = 140 / KMH_PER_MPS
 _RIGHT_ANGLE_COST_S = 6.0
 _TURN_ROUND_COST_S = 120.0
+_ADDRESSES_TRIED = 48
 
 
 class Streets:
@@ -42,9 +45,7 @@ class Streets:
 
         lat, lon = nodes["lat"], nodes["lon"]
         self.length_m = distances_m(lat[self.tail], lon[self.tail], lat[self.head], lon[self.head])
-        east = ((lon[self.head] - lon[self.tail] + 180) % 360 - 180) * np.cos(
-            np.radians(lat[self.tail])
-        )
+        east = wrapped(lon[self.head] - lon[self.tail]) * np.cos(np.radians(lat[self.tail]))
         self.heading_rad = np.arctan2(east, lat[self.head] - lat[self.tail])
         limit_mps, _ = ways.limits.at(self.entry, self.head < self.tail)
         usual_mps = _USUAL_MPS[ways.road_class[self.entry]]
@@ -53,6 +54,7 @@ class Streets:
         self._join()
 
     def _join(self) -> None:
+        """Find each arc's `exits`, the cost of the legal `turns`, and the `addresses`."""
         node_id = self.ways.nodes["node_id"]
         order = np.argsort(node_id[self.tail], kind="stable")
         leaving, ends = node_id[self.tail][order], node_id[self.head]
@@ -107,7 +109,7 @@ class Streets:
 
     def pick_near(self, arc: int, distance_m: float, rng: np.random.Generator) -> int:
         """Another address, about this far away, or far off if the network is smaller."""
-        others = rng.choice(self.addresses, 48)
+        others = rng.choice(self.addresses, _ADDRESSES_TRIED)
         others = others[(others != arc) & (others != self.opposite[arc])]
         return int(others[np.abs(self.apart_m(arc, others) - distance_m).argmin()])
 

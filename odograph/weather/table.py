@@ -1,6 +1,5 @@
 """Read a table of weather observations."""
 
-import re
 from os import PathLike
 
 import numpy as np
@@ -8,14 +7,14 @@ import pandas as pd
 
 from odograph.errors import InputError
 from odograph.reading import ReadOptions, parse_numbers, parse_times, read_table
-from odograph.reading.values.unit_names import SPEED_UNITS
+from odograph.reading.values.unit_names import SPEED_UNITS, plain
 from odograph.units import MPS_PER_UNIT
 from odograph.weather.observations import VARIABLES, Weather
 
 MAX_ROWS = 2_000_000
 PLACE_DECIMALS = 2  # about a kilometre; it bounds the number of places near any one point
 
-# Names are compared in lower case, by their letters and digits. Each gives (scale, shift).
+# Each column's `plain` names, then the units that may follow them, with their (scale, shift).
 _SAME = (1.0, 0.0)
 _SPELLINGS = {
     "time": (("time", "timestamp", "datetime", "date"), {"": _SAME}),
@@ -90,14 +89,14 @@ def read_weather(
 
 def _find_columns(names: list[str]) -> dict[str, tuple[int, tuple[float, float]]]:
     """Our name for each useful column, with its number and its conversion."""
-    plain = [re.sub("[^a-z0-9]", "", name.lower()) for name in names]
+    keys = [plain(name) for name in names]
     found = {}
     for ours, (stems, units) in _SPELLINGS.items():
         spelt = {stem + unit: conversion for stem in stems for unit, conversion in units.items()}
-        if name := next((name for name in spelt if name in plain), None):
-            found[ours] = plain.index(name), spelt[name]
-        elif bare := next((stem for stem in stems if stem in plain), None):
-            theirs = names[plain.index(bare)]
+        if name := next((name for name in spelt if name in keys), None):
+            found[ours] = keys.index(name), spelt[name]
+        elif bare := next((stem for stem in stems if stem in keys), None):
+            theirs = names[keys.index(bare)]
             detail = f"Add a unit to the header '{theirs}', as in {ours}: {', '.join(units)}."
             raise InputError("unit_needed", detail)
     if not (found.keys() >= {"time", "lat", "lon"} and found.keys() & set(VARIABLES)):
