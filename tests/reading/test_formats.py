@@ -104,6 +104,17 @@ def test_letters_beyond_the_start_and_other_code_pages():
     assert "`encoding`" in read(CSV.replace("007", "Иван").encode("cp1251"))[2].notes[0]
 
 
+def test_ascii_is_not_taken_for_a_code_page():
+    text = lines("vehicle,time,lat,lon", "van-0,{t},{lat},{lon}", "%m/%d/%Y %I:%M:%S %p")
+    assert not any("encoding" in note for note in read(text, timezone="UTC")[2].notes)
+
+
+def test_zeros_after_the_last_row_are_padding():
+    fixes, rejected, _ = read(CSV + "\0" * 4_096)
+    assert_drive(fixes)
+    assert rejected.empty
+
+
 def test_utf_8_is_not_mistaken_for_a_code_page():
     assert set(read(CSV.replace(",13.4,", ",−13.4,"))[0].lon) == {-13.4}
 

@@ -1,6 +1,5 @@
 """Files that span several blocks and batches."""
 
-import io
 import json
 
 import numpy as np
@@ -90,8 +89,8 @@ def test_an_nmea_instant_may_span_two_blocks():
 
 
 def test_nmea_between_binary_messages():
-    binary = b"\r\n\xb5b\x01\x07" + bytes(range(8)) * 5 + b"\r\n"
-    assert_drive(read(io.BytesIO(samples.NMEA.encode().replace(b"\r\n", binary)))[0])
+    binary = b"\r\n\xb5b\x01\x07" + bytes(range(8)) * 5
+    assert_drive(read(samples.NMEA.encode().replace(b"\r\n$GNGGA", binary + b"$GNGGA"))[0])
 
 
 @pytest.mark.parametrize(("kept_bytes", "readings"), [(20, 3), (1000, 1)])

@@ -17,7 +17,8 @@ from odograph.reading import limits
 DAMAGE = (zlib.error, gzip.BadGzipFile, zipfile.BadZipFile)
 _HEAD_BYTES = 256 * 1024
 # One code page only: a few names among numbers cannot tell one code page from another.
-_ENCODINGS = ("utf-8", "utf-8-sig", "cp1252", "utf-16", "utf-16-le", "utf-16-be", "utf-32")
+_ENCODINGS = ("ascii", "cp1252", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32")
+_PADDING = b"\0" * 4  # loggers fill a file with zeros before they write to it
 
 
 class Allowance:
@@ -67,12 +68,15 @@ class Member:
     @cached_property
     def text_encoding(self) -> str | None:
         """None for what is not text."""
-        return (
-            self.encoding
-            or chardet.detect(
-                self.head, max_bytes=_HEAD_BYTES, include_encodings=_ENCODINGS, compat_names=False
-            )["encoding"]
-        )
+        if self.encoding:
+            return self.encoding
+        found = chardet.detect(
+            self.head.replace(_PADDING, b""),
+            max_bytes=_HEAD_BYTES,
+            include_encodings=_ENCODINGS,
+            compat_names=False,
+        )["encoding"]
+        return "utf-8" if found == "ascii" else found  # other letters may come after the head
 
     def open_text(self) -> io.TextIOWrapper:
         """The text from its start, with every kind of line end as a newline."""

@@ -47,7 +47,7 @@ def outline_of(member: Member) -> Outline:
     document = _parse(skeleton.decode(), member)
     cells, lists = flatten(document if isinstance(document, dict) else {"": document})
     known = ((name, value) for name, value in cells.items() if value is not None)
-    outer = dict(islice(known, _MOST_OUTER_VALUES))
+    outer: Flat = dict(islice(known, _MOST_OUTER_VALUES))
     arrays = {name: int(number) for name, (number,) in lists.items() if sizes[int(number)]}
     if "fixes" in arrays:
         return Outline(outer, arrays["fixes"])

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from itertools import zip_longest
+from typing import Any
 
 from odograph.errors import InputError
 from odograph.reading import limits
@@ -37,10 +38,10 @@ class _Track:
     def records(self, name: str | None, sheet: Sheet) -> Iterator[Record]:
         faults = pairing_faults(len(self.positions), len(self.series.get("time", ())), sheet)
         columns = list(self.series)
-        rows = zip_longest(self.positions, *self.series.values())
+        rows: Iterator[Any] = zip_longest(self.positions, *self.series.values())
         for fault, ((line, position), *values) in zip(faults, rows, strict=False):
-            lon, lat, *_ = *position.replace(",", " ").split(), None, None
-            cells = {"track": name, "lon": lon, "lat": lat}
+            parts = iter(position.replace(",", " ").split())
+            cells = {"track": name, "lon": next(parts, None), "lat": next(parts, None)}
             cells.update(zip(columns, values, strict=False))
             yield Record(line, cells, None, fault)
 
