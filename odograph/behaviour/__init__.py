@@ -1,4 +1,12 @@
-"""Behaviour labels for slices: clusters, words, and normal against abnormal."""
+"""Behaviour labels for slices: clusters, words, and normal against abnormal.
+
+`evidence` boils each slice down to a few features and `measures`. From those, `model` finds:
+- its clusters, by the `cascade` of two-step `clustering`, which `profiles` names;
+- its label, by the rules in `words`;
+- whether it is abnormal, by `anomaly` against the fleet's `norms`, with `reasons` in words.
+
+`report` sums a model up as `findings`, and `twostep` offers the clustering on its own.
+"""
 
 from typing import Any
 

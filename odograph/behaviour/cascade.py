@@ -1,32 +1,35 @@
 """The three levels of two-step clustering: Georgiou, Pelekis and Theodoridis, section 3.5."""
 
-from collections import Counter
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from odograph.arrays import Array, Floats, Ints
-from odograph.behaviour.clustering import ClusterParams, Clusters, crossed, fit_clusters
+from odograph.behaviour import profiles
+from odograph.behaviour.clustering import (
+    ClusterParams,
+    Clusters,
+    centre_and_scale,
+    crossed,
+    fit_clusters,
+)
 from odograph.behaviour.evidence import SPEEDING
 from odograph.behaviour.params import BehaviourParams
-from odograph.behaviour.words import LABELS, sequence
 from odograph.feature_extraction.catalogue import CATALOGUE, UNKNOWN
 from odograph.ragged import Ragged
 
 LEVELS = ("tsl1", "tsl2", "tsl3")
 _CATEGORICAL = {feature.name for feature in CATALOGUE if feature.categorical}
-_AGAINST_LIMIT = ("limit unknown", "within the limit", "speeding")  # for each of SPEEDING
-_NAMED_SHARE = 0.8  # of a cluster's slices, that the words in its name cover
+_NO_VARIANCE = 1e-9  # of a factor that only rounding made
 
 
 @dataclass(frozen=True)
 class Cascade:
     """`projection` takes the supplementary features, then a 1, to their PCA factors.
 
-    `profiles` has a row for each cluster of a level: the shares of its slices that meet each rule
-    of `LABELS`, their shares in each of `SPEEDING`, and their mean speed. Clusters are numbered in
-    the order of their commonest rules and speeds, so that refits tend to keep their numbers.
-    A crossed TSL2 also has clusters that no slice of the fit was in. Their rows are all 0.
+    `profiles` has a row for each cluster of each level. Clusters are numbered by their profiles,
+    so that refits tend to keep their numbers. A crossed TSL2 also has clusters that no slice of
+    the fit was in.
     """
 
     params: BehaviourParams
@@ -38,21 +41,16 @@ class Cascade:
     def fit(evidence: Ragged, params: BehaviourParams, seed: int) -> "Cascade":
         projection = _pca(_matrix(evidence, params.supplementary_features), params.pca_factors)
         cascade, above = Cascade(params, projection, (), ()), np.zeros(0, np.int64)
-        own = sequence(evidence, 0.0)["label"]
-        kinds = np.eye(len(LABELS))[own], np.eye(len(SPEEDING))[evidence["speeding"]]
-        facts = np.column_stack([*kinds, evidence["speed_mean"]]).T
+        of_slices = profiles.of_slices(evidence)
         for level in range(len(LEVELS)):
             rows = cascade.inputs(evidence, level, above)
             clusters = cascade.fit_level(level, rows, seed)
-            found = clusters.predict(*rows)
-            sizes = np.bincount(found, minlength=len(clusters))
-            sums = np.column_stack([np.bincount(found, fact, len(clusters)) for fact in facts])
-            profiles = sums / np.maximum(sizes, 1)[:, None]
-            order = np.lexsort([profiles[:, -1], _speeding(profiles), _words(profiles)])
-            order = np.arange(len(sizes)) if cascade._crosses(level) else order[sizes[order] > 0]
-            clusters = replace(clusters, cfs=clusters.cfs[order])
-            levels, named = (*cascade.levels, clusters), (*cascade.profiles, profiles[order])
-            cascade, above = Cascade(params, projection, levels, named), clusters.predict(*rows)
+            found = profiles.of_clusters(of_slices, clusters.predict(*rows), len(clusters))
+            if not cascade._crosses(level):
+                order = profiles.in_order(found)
+                clusters, found = replace(clusters, cfs=clusters.cfs[order]), found[order]
+            levels, described = (*cascade.levels, clusters), (*cascade.profiles, found)
+            cascade, above = Cascade(params, projection, levels, described), clusters.predict(*rows)
         return cascade
 
     def fit_level(self, level: int, rows: tuple[Array, Array], seed: int) -> Clusters:
@@ -69,8 +67,9 @@ class Cascade:
         own = np.arange(len(seen))
         if seen.all():
             return own
-        parent, place = np.divmod(own, len(SPEEDING))
-        return np.where(seen, own, own - place + seen.reshape(-1, len(SPEEDING)).argmax(1)[parent])
+        parent = own // len(SPEEDING)
+        first_seen = seen.reshape(-1, len(SPEEDING)).argmax(axis=1)
+        return np.where(seen, own, parent * len(SPEEDING) + first_seen[parent])
 
     def inputs(self, evidence: Ragged, level: int, above: Ints) -> tuple[Array, Array]:
         """A level's continuous and categorical inputs, given the clusters of the one above."""
@@ -98,48 +97,23 @@ class Cascade:
 
     def words(self, level: int) -> Ints:
         """The index in `LABELS` of the rule that most slices of each cluster meet."""
-        return _words(self.profiles[level])[self._stand_ins(level)]
+        return profiles.commonest_rules(self.profiles[level])[self._stand_ins(level)]
 
     def names(self, level: int) -> list[str]:
         """A different name for each cluster. Only TSL2's speak of the limit."""
         if not self.levels:
             return []
-        profiles = self.profiles[level]
-        names = [
-            _motion(profile) if profile.any() else f"tsl1 cluster {number // len(SPEEDING)}"
-            for number, profile in enumerate(profiles)
-        ]
-        if self._crosses(level):
-            names = [f"{name}, {_AGAINST_LIMIT[k % len(SPEEDING)]}" for k, name in enumerate(names)]
-        elif level == 1:
-            names = [name + _usual_verdict(p) for name, p in zip(names, profiles, strict=True)]
-        names = _told_apart(names, [f"about {3.6 * mps:.0f} km/h" for mps in profiles[:, -1]])
-        return _told_apart(names, [f"cluster {number}" for number in range(len(names))])
-
-
-def _motion(profile: Floats) -> str:
-    order = np.argsort(-profile[: len(LABELS)], kind="stable")
-    needed = np.searchsorted(profile[order].cumsum(), _NAMED_SHARE) + 1
-    return "mostly " + " or ".join(LABELS[word] for word in order[:needed])
-
-
-def _usual_verdict(profile: Floats) -> str:
-    shares = profile[len(LABELS) : -1]
-    return f", usually {_AGAINST_LIMIT[shares.argmax()]}" if shares[1:].max() > 0.5 else ""
-
-
-def _told_apart(names: list[str], marks: list[str]) -> list[str]:
-    counts = Counter(names)
-    pairs = zip(names, marks, strict=True)
-    return [f"{name} ({mark})" if counts[name] > 1 else name for name, mark in pairs]
-
-
-def _words(profiles: Floats) -> Ints:
-    return profiles[:, : len(LABELS)].argmax(axis=1)
-
-
-def _speeding(profiles: Floats) -> Ints:
-    return profiles[:, len(LABELS) : -1].argmax(axis=1)
+        names = []
+        for number, profile in enumerate(self.profiles[level]):
+            if self._crosses(level):
+                parent, verdict = divmod(number, len(SPEEDING))
+                motion = profiles.motion(profile) if profile.any() else f"tsl1 cluster {parent}"
+                names.append(f"{motion}, {profiles.AGAINST_LIMIT[verdict]}")
+            elif level == 1:
+                names.append(profiles.motion(profile) + profiles.usual_verdict(profile))
+            else:
+                names.append(profiles.motion(profile))
+        return profiles.told_apart(names, self.profiles[level])
 
 
 def _matrix(evidence: Ragged, names: tuple[str, ...] | list[str]) -> Floats:
@@ -147,11 +121,11 @@ def _matrix(evidence: Ragged, names: tuple[str, ...] | list[str]) -> Floats:
 
 
 def _pca(values: Floats, factors: int) -> Floats:
-    centre = values.mean(axis=0)
-    scale = np.where(np.ptp(values, axis=0) > 0, values.std(axis=0), np.inf)
+    """(columns + 1, factors): each column's weights, then the constant. Signs are made definite."""
+    centre, scale = centre_and_scale(values)
     standard = (values - centre) / scale
     variances, axes = np.linalg.eigh(standard.T @ standard / len(values))
-    axes = axes[:, variances > 1e-9][:, ::-1][:, :factors]
+    axes = axes[:, variances > _NO_VARIANCE][:, ::-1][:, :factors]
     signs = np.sign([axis[np.abs(axis).argmax()] for axis in axes.T])
     weights = axes * signs / scale[:, None]
     return np.vstack([weights, -centre @ weights])

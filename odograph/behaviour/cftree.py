@@ -14,9 +14,12 @@ import numpy as np
 from odograph.arrays import Floats, Ints
 from odograph.jit import kernel
 
+_FACTORS_PER_LOG = 16  # one logarithm serves a product of this many variables, short of overflow
+_DEEPEST = 62  # more than any tree's depth, and so than the nodes that one insertion adds
+
 
 class Space(NamedTuple):
-    continuous: int
+    continuous: int  # how many variables of each kind
     categorical: int
     variance_floor: float
 
@@ -39,7 +42,7 @@ def merge_cost(a: Floats, i: int, b: Floats, j: int, space: Space) -> float:
         var = (n * var_a + m * var_b + n * m / (n + m) * (mean_a - mean_b) ** 2) / (n + m)
         widened_a *= var / var_a
         widened_b *= var / var_b
-        if k % 16 == 0 or k == d:  # one logarithm serves many variables, short of overflow
+        if k % _FACTORS_PER_LOG == 0 or k == d:
             cost += 0.5 * (n * math.log(widened_a) + m * math.log(widened_b))
             widened_a, widened_b = 1.0, 1.0
     if space.categorical:
@@ -59,6 +62,7 @@ def _add(target: Floats, i: int, source: Floats, j: int, keep: float) -> None:
 
 @kernel
 def _closest(cfs: Floats, a: int, b: int, other: Floats, j: int, space: Space) -> tuple[int, float]:
+    """The row of `cfs[a:b]` that is cheapest to merge with `other[j]`, and that cost."""
     best, least = a, np.inf
     for i in range(a, b):
         cost = merge_cost(cfs, i, other, j, space)
@@ -99,13 +103,13 @@ def grow_tree(
     sibling (inf if alone), from which the caller takes the threshold of the next tree.
     """
     slots = branching + 1  # a node holds one entry too many just before it splits
-    capacity = 2 * max_leaves + 64
+    capacity = 2 * max_leaves + 2 + _DEEPEST
     cfs = np.zeros((capacity * slots, entries.shape[1]))
     child = np.zeros(capacity * slots, np.int64)  # node 0 is never used: 0 marks a leaf
     size = np.zeros(capacity, np.int64)
     path = np.zeros(capacity, np.int64)
     root, nodes, leaves, taken = 1, 2, 0, 0
-    while taken < len(entries) and leaves <= max_leaves and nodes < capacity - 62:
+    while taken < len(entries) and leaves <= max_leaves and nodes < capacity - _DEEPEST:
         node, depth = root, 0
         while True:
             end = node * slots + size[node]
@@ -205,7 +209,7 @@ def nearest_clusters(
                 continue
             for k in range(d):
                 widened *= 1.0 + weight[c, k] * (values[row, k] - mean[c, k]) ** 2
-                if k % 16 == 15 or k == d - 1:
+                if (k + 1) % _FACTORS_PER_LOG == 0 or k == d - 1:
                     cost += 0.5 * (size[c] + 1.0) * math.log(widened)
                     widened = 1.0
             if cost < least:

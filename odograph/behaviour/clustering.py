@@ -10,7 +10,7 @@ from scipy.special import xlogy
 from odograph.archive import Contents
 from odograph.arrays import Array, Floats, Ints, offsets_of, readonly
 from odograph.behaviour.cftree import Space, agglomerate, grow_tree, nearest_clusters
-from odograph.behaviour.mixtures import checked_k
+from odograph.behaviour.second_opinion import checked_k
 from odograph.errors import InputError
 from odograph.hashing import row_hashes
 
@@ -18,6 +18,11 @@ MAX_LEVELS = 1000
 _CHUNK_CELLS = 500_000
 _CHECKED_ROWS = 4000
 _SAME = 1e-7  # a distance that only rounding made
+# A full tree's threshold rises by this factor, or to this quantile of the gaps between its leaves.
+_THRESHOLD_GROWTH, _GAP_QUANTILE = 1.2, 0.3
+# SPSS's rule for k: BIC has stopped falling at this share of its first gain, and a jump in
+# distance is clear if it is this many times the next largest.
+_SPENT_GAIN, _CLEAR_JUMP = 0.04, 1.15
 
 
 @dataclass(frozen=True)
@@ -92,6 +97,7 @@ class Clusters:
 
     @cached_property
     def _joining_costs(self) -> tuple[Floats, Floats, Floats, Floats]:
+        """The constants that `nearest_clusters` takes."""
         d, n, floor = len(self.centre), self.cfs[:, :1], self.variance_floor
         mean, variance = _moments(self.cfs, d)
         joined = floor + variance * n / (n + 1)
@@ -125,8 +131,8 @@ def fit_clusters(values: Array, codes: Array, params: ClusterParams, seed: int) 
             f"The categorical columns have {level_counts.sum():,} levels, and the limit is "
             f"{MAX_LEVELS:,}. Leave out identifiers, or group rare levels.",
         )
-    varies = np.ptp(values, axis=0) > 0
-    centre, scale = values.mean(axis=0), np.where(varies, values.std(axis=0), np.inf)
+    centre, scale = centre_and_scale(values)
+    varies = scale < np.inf
     space = Space(values.shape[1], codes.shape[1], float(params.variance_floor))
     standard = (values - centre) / scale
     leaves = _precluster(standard, codes, level_counts, space, params)
@@ -138,21 +144,29 @@ def fit_clusters(values: Array, codes: Array, params: ClusterParams, seed: int) 
     free = 2 * varies.sum() + (level_counts - 1).sum()
     bic = np.array([_bic(cfs, space, free) for cfs in solutions])
     k = params.n_clusters or _choose_k(bic, distances, params)
-    shared = centre, np.where(varies, scale, 1.0), level_counts, bic, distances[: len(bic)].copy()
-    clusters = Clusters(solutions[min(k, distinct) - 1], *shared, space.variance_floor)
+    clusters = Clusters(
+        cfs=solutions[min(k, distinct) - 1],
+        centre=centre,
+        scale=np.where(varies, scale, 1.0),
+        level_counts=level_counts,
+        bic=bic,
+        merge_distances=distances[: len(bic)].copy(),
+        variance_floor=space.variance_floor,
+    )
     if params.check_k and not params.n_clusters and varies.any():
-        # Without proportions, halving a large cluster can outrank parting two small ones.
-        merges = agglomerate(solutions[-1].copy(), space, True)[0]
         every = slice(None, None, 1 + len(values) // _CHECKED_ROWS)
         rows = values[every], codes[every]
-        found = [
-            replace(clusters, cfs=cfs).reassigned(*rows).reassigned(*rows)
-            for cfs in _cut(solutions[-1], merges, params.max_clusters)
-        ]
+        finest = replace(clusters, cfs=solutions[-1])
+        found = _alternatives(finest, rows, space, params.max_clusters)
         labellings = [each.predict(*rows) for each in found]
-        k = checked_k(k, labellings, standard[every][:, varies], rows[1], space.variance_floor)
+        k = checked_k(k, labellings, standard[every][:, varies], codes[every], space.variance_floor)
         clusters = found[k - 1].reassigned(values, codes)
     return replace(clusters, cfs=clusters.cfs[np.argsort(-clusters.sizes, kind="stable")])
+
+
+def centre_and_scale(values: Floats) -> tuple[Floats, Floats]:
+    """What standardises each column. A constant one has an infinite scale, which makes it 0."""
+    return values.mean(axis=0), np.where(np.ptp(values, axis=0) > 0, values.std(axis=0), np.inf)
 
 
 def crossed(rows: int, columns: int) -> Clusters:
@@ -182,8 +196,19 @@ def _precluster(
             )
             rows = entries[taken:]
             if len(rows):
-                threshold = max(1.2 * threshold, float(np.quantile(gaps[gaps < np.inf], 0.3)))
+                gap = float(np.quantile(gaps[gaps < np.inf], _GAP_QUANTILE))
+                threshold = max(_THRESHOLD_GROWTH * threshold, gap)
     return leaves
+
+
+def _alternatives(
+    finest: Clusters, rows: tuple[Floats, Ints], space: Space, most: int
+) -> list[Clusters]:
+    """Solutions with 1 to `most` clusters, merged from the finest and settled on these rows."""
+    # Without proportions, halving a large cluster can outrank parting two small ones.
+    merges, _ = agglomerate(finest.cfs.copy(), space, True)
+    solutions = (replace(finest, cfs=cfs) for cfs in _cut(finest.cfs, merges, most))
+    return [each.reassigned(*rows).reassigned(*rows) for each in solutions]
 
 
 def _cut(leaves: Floats, merges: Ints, most: int) -> list[Floats]:
@@ -211,16 +236,17 @@ def _choose_k(bic: Floats, distances: Floats, params: ClusterParams) -> int:
     gains = -np.diff(bic)
     if most == 1 or gains[0] <= 0:
         return 1
-    spent = np.flatnonzero(gains < 0.04 * gains[0])
+    spent = np.flatnonzero(gains < _SPENT_GAIN * gains[0])
     bound = min(most, spent[0] + 1) if len(spent) else most
     padded = np.maximum(np.append(distances, 0.0), _SAME)
     ratios = padded[: bound - 1] / padded[1:bound]
     ranked = np.argsort(-ratios, kind="stable")[:2]
-    clear = ratios[ranked[0]] > 1.15 * ratios[ranked[-1]]
+    clear = ratios[ranked[0]] > _CLEAR_JUMP * ratios[ranked[-1]]
     return int(ranked[0] if clear else ranked.max()) + 2
 
 
 def _moments(cfs: Floats, d: int) -> tuple[Floats, Floats]:
+    """Each cluster's mean and variance of the `d` continuous variables."""
     mean = cfs[:, 1 : 1 + d] / cfs[:, :1]
     return mean, np.maximum(cfs[:, 1 + d : 1 + 2 * d] / cfs[:, :1] - mean**2, 0.0)
 

@@ -19,6 +19,7 @@ from odograph.behaviour.measures import (
     OVER_LIMIT,
     PROBES,
     SPEED,
+    SPELL_COLUMNS,
     Measured,
     Windows,
     measure,
@@ -38,6 +39,10 @@ SPEEDING = ("unknown", "within", "over")
 
 # Slices are compared within bands of `resolution_s`. The first two can show harsh driving.
 RATE_BANDS_S = (1.5, 5.5, 22.0)
+_DENSE_BANDS = 2
+# Peers are slices of one band and with the same of these flags.
+_SENSED, _HEAVY = 4, 8
+PEER_BITS = 4
 SPEED_HOLD_S, HARSH_HOLD_S = 8.0, 2.0
 WORST_ERROR_M = 25.0
 WORST_SPEED_NOISE_MPS = 3.0
@@ -63,10 +68,10 @@ def observe(slices: Slices, features: ArrayLike | None = None, names: Iterable[s
         "road_class": table["road_class"],
         "limit_mps": table["road_limit_mps"],  # what a slice is compared with must not follow speed
         "speeding": ((spen > 0) + 2 * (spen < 0)).astype(np.int8),
-        "peers": (band + 4 * sensed + 8 * heavy).astype(np.int8),
+        "peers": (band + _SENSED * sensed + _HEAVY * heavy).astype(np.int8),
         "speed_doubt_mps": table["speed_noise_mps"],
         "acceleration_doubt_mps2": table["acceleration_noise_mps2"] * sigmas,
-        "obstacles": _obstacles(table, measured.values, band < 2, sensed),
+        "obstacles": _obstacles(table, measured.values, band < _DENSE_BANDS, sensed),
         **measured._asdict(),
     }
     names = [*KEPT_FEATURES, *names]
@@ -109,7 +114,7 @@ def _measure(slices: Slices, sensed: Array) -> Measured:
     )
     out = Measured(
         np.zeros((n, len(MEASURES)), np.float32),
-        np.zeros((n, 3), np.float32),
+        np.zeros((n, SPELL_COLUMNS), np.float32),
         np.zeros((n, PROBES), np.int64),
         np.zeros((n, PROBES), np.float32),
     )
@@ -118,6 +123,7 @@ def _measure(slices: Slices, sensed: Array) -> Measured:
 
 
 def _obstacles(table: Ragged, values: Floats32, dense: Array, sensed: Array) -> Array:
+    """(slices, measures): an index of `OBSTACLES`. `sensed` slices have an accelerometer."""
     from_positions = table["speed_source"] == POSITIONS
     faulty = (table["flags"] & (SliceFlag.REPAIRED | SliceFlag.CONFLICT)) > 0
     astray = np.fmax(table["accuracy_m"], table["road_distance_m"]) > WORST_ERROR_M

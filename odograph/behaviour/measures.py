@@ -12,14 +12,20 @@ from odograph.squares import square_code
 
 MEASURES = ("over_limit", "speed", "acceleration", "braking", "cornering")
 OVER_LIMIT, SPEED, ACCELERATION, BRAKING, CORNERING = range(5)
+# The columns of the worst spell over the limit: its mean excess, its duration, and that limit.
+SPELL_COLUMNS = 3
+SPELL_EXCESS_MPS, SPELL_S, SPELL_LIMIT_MPS = range(SPELL_COLUMNS)
 
 # Speed is compared with others' at three places, this far apart around the slice's middle.
 PROBES = 3
 PROBE_STEP_S = 5.0
 CORNERING_HOLD_S = 3.0
+_FAR_UNDER_MPS = -99.0  # stands in for -inf on a road without a limit: that means unknown
 
 
 class Windows(NamedTuple):
+    """A row per slice. The first four are its series, of `samples` values `step_s` apart."""
+
     speed_mps: Floats32
     acceleration_mps2: Floats32
     turn_rate_dps: Floats32
@@ -37,7 +43,7 @@ class Measured(NamedTuple):
     """A row per slice."""
 
     values: Floats32  # the most of each of `MEASURES` that was held; NaN: no limit to be over
-    spell: Floats32  # of the worst spell over the limit: mean excess, duration and limit
+    spell: Floats32
     places: Ints  # of each probe; -1 without a heading
     probe_mps: Floats32
 
@@ -61,22 +67,35 @@ def _held(x: Floats, n: int, length: int) -> tuple[float, int]:
 @kernel
 def measure(w: Windows, out: Measured) -> None:
     x = np.empty(w.speed_mps.shape[1])
+    _measure_excess(w, x, out)
+    _measure_harshness(w, x, out)
+    _probe_speeds(w, out)
+
+
+@kernel
+def _measure_excess(w: Windows, x: Floats, out: Measured) -> None:
     for row in range(w.samples.size):
         n, step_s = w.samples[row], w.step_s[row]
         for i in range(n):
-            known = w.limit_mps[row, i] > 0
-            x[i] = max(w.speed_mps[row, i] - w.limit_mps[row, i], -99.0) if known else -np.inf
+            over_mps = max(w.speed_mps[row, i] - w.limit_mps[row, i], _FAR_UNDER_MPS)
+            x[i] = over_mps if w.limit_mps[row, i] > 0 else -np.inf
         excess_mps, start = _held(x, n, min(int(w.hold_s[row] / step_s + 1), n))
         out.values[row, OVER_LIMIT] = max(excess_mps, 0.0) if excess_mps > -np.inf else np.nan
-        out.spell[row, 2] = w.limit_mps[row, start]
+        out.spell[row, SPELL_LIMIT_MPS] = w.limit_mps[row, start]
         if excess_mps > 0:
             while start > 0 and x[start - 1] > 0:
                 start -= 1
             end, total = start, 0.0
             while end < n and x[end] > 0:
                 end, total = end + 1, total + x[end]
-            out.spell[row, 0], out.spell[row, 1] = total / (end - start), (end - start) * step_s
+            out.spell[row, SPELL_EXCESS_MPS] = total / (end - start)
+            out.spell[row, SPELL_S] = (end - start) * step_s
 
+
+@kernel
+def _measure_harshness(w: Windows, x: Floats, out: Measured) -> None:
+    for row in range(w.samples.size):
+        n = w.samples[row]
         for which in (ACCELERATION, BRAKING, CORNERING):
             for i in range(n):
                 if which == CORNERING:
@@ -84,9 +103,15 @@ def measure(w: Windows, out: Measured) -> None:
                 else:
                     x[i] = w.acceleration_mps2[row, i] * (1.0 if which == ACCELERATION else -1.0)
             hold_s = max(w.harsh_hold_s[row], CORNERING_HOLD_S if which == CORNERING else 0.0)
-            length = min(max(int(hold_s / step_s + 0.5), 1), n)
+            length = min(max(int(hold_s / w.step_s[row] + 0.5), 1), n)
             out.values[row, which] = max(_held(x, n, length)[0], 0.0)
 
+
+@kernel
+def _probe_speeds(w: Windows, out: Measured) -> None:
+    """The speed at each probe, whose position is reckoned from the slice's middle."""
+    for row in range(w.samples.size):
+        n, step_s = w.samples[row], w.step_s[row]
         out.values[row, SPEED] = np.inf
         for probe in range(PROBES):
             middle, toward = n // 2, probe - PROBES // 2

@@ -16,7 +16,7 @@ from odograph.behaviour.clustering import Clusters
 from odograph.behaviour.evidence import observe, with_drivers
 from odograph.behaviour.findings import Comparison, Report
 from odograph.behaviour.measures import MEASURES
-from odograph.behaviour.norms import QUANTILES, Norms
+from odograph.behaviour.norms import Norms
 from odograph.behaviour.params import BehaviourParams
 from odograph.behaviour.reasons import readable
 from odograph.behaviour.sampling import sample_rows, sample_trips
@@ -47,7 +47,8 @@ class BehaviourModel(Stored):
         seed: int = 0,
     ) -> None:
         if preset and params:
-            raise TypeError("give params or a preset; BehaviourParams.preset() combines them")
+            detail = "Give either params or a preset. BehaviourParams.preset() combines them."
+            raise InputError("bad_parameter", detail)
         self.params = params or BehaviourParams.preset(preset or "default")
         self.seed = seed
 
@@ -59,6 +60,10 @@ class BehaviourModel(Stored):
 
     def fit(self, slices: Slices | Iterable[Slices], features: ArrayLike | None = None) -> Self:
         """Fit on slices, or on any number of batches of them in bounded memory."""
+        if features is not None and not isinstance(slices, Slices):
+            raise InputError(
+                "bad_features", "Features go with one set of slices, not with batches."
+            )
         batches = [slices] if isinstance(slices, Slices) else slices
         return self.fit_evidence(
             with_drivers(self.observe(batch, features), batch.trajectories.trips["driver_id"])
@@ -75,11 +80,12 @@ class BehaviourModel(Stored):
             self.baselines = Baselines.fit(sample, self.params)
         else:
             self.cascade = Cascade(self.params, np.zeros((1, 0)), (), ())
-            nothing = Norms(np.arange(0), np.zeros((0, len(MEASURES), len(QUANTILES)), np.float32))
+            nothing = Norms.empty(len(MEASURES))
             self.baselines = Baselines(nothing, nothing)
         return self
 
     def observe(self, slices: Slices, features: ArrayLike | None = None) -> Ragged:
+        """The evidence, with the features that this model clusters on."""
         return observe(slices, features, self.params.features)
 
     def assign(self, evidence: Ragged, after: Ragged | None = None) -> Ragged:
@@ -106,7 +112,8 @@ class BehaviourModel(Stored):
         labels = self.assign(self.observe(slices, features))
         frame = slices.frame()
         shown = ["start", "end", "lat", "lon", "weight_s", "mean_speed_mps", "limit_mps"]
-        frame = frame[[*frame.loc[:, :"slice"], *shown, "speeding"]]
+        keys = frame.loc[:, :"slice"].columns
+        frame = frame[[*keys, *shown, "speeding"]]
         named = pd.Categorical(self.cascade.names(1)).take(labels["tsl2"], allow_fill=True)
         return frame.assign(**readable(labels, speed_unit), tsl2_name=named)
 

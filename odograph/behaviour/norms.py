@@ -9,6 +9,7 @@ import pandas as pd
 from odograph.arrays import Array, Floats32, Ints, offsets_of
 
 QUANTILES = (0.5, 0.75, 0.98)
+MEDIAN, UPPER, TOP = range(len(QUANTILES))
 _DRIVER_WEIGHT = 720_720 * 1000  # a whole number, so that sums do not depend on their order
 
 
@@ -31,6 +32,10 @@ class Norms:
         return pd.Index(self.contexts)
 
     @staticmethod
+    def empty(measures: int) -> "Norms":
+        return Norms(np.arange(0), np.zeros((0, measures, len(QUANTILES)), np.float32))
+
+    @staticmethod
     def fit(
         contexts: Ints, drivers: Array, values: Floats32, min_count: int, min_drivers: int
     ) -> "Norms":
@@ -41,6 +46,7 @@ class Norms:
         group, names = pd.factorize(contexts, sort=True)
         enough = np.bincount(group)[group] >= min_count
         group, values = group[enough], values[enough]
+        # A pair is a context and a driver.
         pair, pairs = pd.factorize(group << 32 | pd.factorize(drivers[enough])[0])
         quantiles = np.full((len(names), values.shape[1], len(QUANTILES)), np.nan, np.float32)
         for measure, column in enumerate(values.T):
@@ -51,6 +57,7 @@ class Norms:
             people = np.bincount(pairs[visits > 0] >> 32, minlength=len(names))
             counts = np.bincount(group[rows], minlength=len(names))
             kept = np.flatnonzero((counts >= max(min_count, 1)) & (people >= min_drivers))
+            # Each quantile is where the running weight has crossed that share of its context.
             weight = offsets_of(_DRIVER_WEIGHT // visits[pair[rows]])
             edges = weight[offsets_of(counts)]
             wanted = edges[kept, None] + np.outer(np.diff(edges)[kept], QUANTILES).astype(np.int64)

@@ -64,8 +64,8 @@ class BehaviourParams:
             ),
             "words_from is 'slice' or 'cluster'": self.words_from in ("slice", "cluster"),
             "1 <= max_clusters <= 40": 1 <= self.max_clusters <= 40,
-            "max_clustered and max_slices must be above 0": min(self.max_clustered, self.max_slices)
-            > 0,
+            "max_clustered must be above 0": self.max_clustered > 0,
+            "max_slices must be above 0": self.max_slices > 0,
         }
         require("Behaviour parameters", rules)
 

@@ -6,9 +6,11 @@ from sklearn.metrics import silhouette_score
 
 from odograph.arrays import Array, Floats, Ints
 from odograph.behaviour.cascade import LEVELS, Cascade
+from odograph.behaviour.clustering import centre_and_scale
 from odograph.behaviour.findings import Clustering, ClusterProfile
 from odograph.behaviour.words import LABELS, sequence
 from odograph.ragged import Ragged
+from odograph.units import KMH_PER_MPS
 
 KMEANS_FEATURES = ("speed_mean", "speed_std", "acceleration_mean", "acceleration_std")
 KMEANS_CLUSTERS = 4
@@ -16,6 +18,7 @@ SILHOUETTE_ROWS = 2000
 
 
 def cascade_quality(cascade: Cascade, evidence: Ragged, seed: int) -> list[Clustering]:
+    """Each level on these slices, which must be in random order."""
     params, rng = cascade.params, np.random.default_rng(seed)
     factors = [f"factor_{number + 1}" for number in range(cascade.projection.shape[1])]
     inputs = list(params.main_features), ["tsl1", "spen"], ["tsl2", *factors]
@@ -58,8 +61,8 @@ def silhouette(values: Array, codes: Array, labels: Ints) -> float | None:
 
 def _standard(values: Array) -> Floats:
     values = values.astype(np.float64)
-    scale = np.where(np.ptp(values, axis=0) > 0, values.std(axis=0), np.inf)
-    return (values - values.mean(axis=0)) / scale
+    centre, scale = centre_and_scale(values)
+    return (values - centre) / scale
 
 
 def _clustering(
@@ -84,7 +87,7 @@ def _profiles(
             id=cluster,
             name=names[cluster] if names else LABELS[shares.argmax()],
             share=float(rows.mean()),
-            mean_speed_kmh=3.6 * float(evidence["speed_mean"][rows].mean()),
+            mean_speed_kmh=KMH_PER_MPS * float(evidence["speed_mean"][rows].mean()),
             speeding_share=over / (within + over) if within + over else None,
             label_shares=dict(zip(LABELS, shares.tolist(), strict=True)),
             feature_means={name: float(evidence[name][rows].mean()) for name in features},

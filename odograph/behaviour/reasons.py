@@ -11,15 +11,18 @@ from odograph.behaviour.cascade import LEVELS
 from odograph.behaviour.evidence import OBSTACLES
 from odograph.behaviour.measures import MEASURES, OVER_LIMIT, SPEED
 from odograph.behaviour.words import LABELS, STANDING_MPS
+from odograph.errors import require
 from odograph.ragged import Ragged
+from odograph.units import KMH_PER_MPS, MPS_PER_UNIT
 
-SPEED_UNITS = {"km/h": 3.6, "mph": 3600 / 1609.344}
+SPEED_UNITS = {"km/h": KMH_PER_MPS, "mph": 1 / MPS_PER_UNIT["mph"]}
 _HARSH = dict(enumerate(("accelerated", "braked", "cornered"), SPEED + 1))
 _WHERE = {PLACE: "here", KIND: "on this kind of road", FLEET: "in this fleet"}
 
 
 def reasons(labels: Ragged, speed_unit: str = "km/h") -> Array:
     """For each slice, a tuple of sentences that say why it is abnormal; empty if it is not."""
+    require("Labels", {"speed_unit is 'km/h' or 'mph'": speed_unit in SPEED_UNITS})
     found = np.empty(labels.rows, object)
     found.fill(())
     rows, measures = np.nonzero(labels["exceeded"])

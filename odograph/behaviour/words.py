@@ -15,6 +15,9 @@ STANDING, STOP_AND_GO, CHANGING_SPEED, CRUISING = range(4)
 STANDING_MPS = 1.0  # a mean below this
 STOP_MPS = 2.0  # a minimum below this
 CHANGE_MPS, CHANGE_SHARE = 5.0, 0.25  # a range above both, the share being of the mean
+# What a miss of those weighs. Little motion is allowed to pass for standing, and a range is the sum
+# of two departures from the mean.
+_STANDING_GAIN, _RANGE_GAIN = 3.0, 0.5
 
 
 def sequence(
@@ -66,13 +69,11 @@ def _sequence(
     for trip in range(offsets.size - 1):
         label, strain_mps = int(last_label[trip]), last_strain_mps[trip]
         for i in range(offsets[trip], offsets[trip + 1]):
-            # A slice takes the first label whose margin is not negative. Little motion is allowed
-            # to pass for standing, and a range is the sum of two departures from the mean.
-            margin[STANDING] = 3.0 * (STANDING_MPS - mean[i])
+            # A slice takes the first label whose margin is not negative.
+            change_mps = max(CHANGE_MPS, CHANGE_SHARE * mean[i])
+            margin[STANDING] = _STANDING_GAIN * (STANDING_MPS - mean[i])
             margin[STOP_AND_GO] = STOP_MPS - low[i]
-            margin[CHANGING_SPEED] = 0.5 * (
-                high[i] - low[i] - max(CHANGE_MPS, CHANGE_SHARE * mean[i])
-            )
+            margin[CHANGING_SPEED] = _RANGE_GAIN * (high[i] - low[i] - change_mps)
             own = 0
             while margin[own] < 0:
                 own += 1

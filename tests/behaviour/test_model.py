@@ -183,3 +183,13 @@ def test_bad_parameters_are_refused(changes):
 def test_labelling_needs_a_fit(slices):
     with pytest.raises(InputError, match="fit"):
         BehaviourModel().label(slices)
+
+
+def test_options_that_cannot_be_used_are_refused(slices):
+    for call, advice in [
+        (lambda: BehaviourModel(BehaviourParams(), preset="paper"), "either params or a preset"),
+        (lambda: BehaviourModel().fit([slices], odograph.features(slices)), "not with batches"),
+        (lambda: BehaviourModel().fit([]).label(slices, speed_unit="knots"), "speed_unit"),
+    ]:
+        with pytest.raises(InputError, match=advice):
+            call()
