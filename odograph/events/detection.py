@@ -8,7 +8,7 @@ import pandas as pd
 
 from odograph.arrays import Array, Bools, Floats, Ints, readonly
 from odograph.events.manoeuvres import Rates, measure_rates
-from odograph.events.motion import Motion, Runs
+from odograph.events.motion import ROUNDING_S, Motion, Runs
 from odograph.events.params import EventParams
 from odograph.events.review import EVENT_LIMIT_SOURCES, KINDS, VEHICLE_CAP, Review
 from odograph.events.speeding import Limits, Steps, judge_steps
@@ -16,6 +16,7 @@ from odograph.localtime import timestamps
 from odograph.matching.matched import Matched, MatchFlag, as_matched
 from odograph.ragged import Ragged
 from odograph.trajectories import Trajectories
+from odograph.units import KMH_PER_MPS
 
 SPEEDING, HARSH_ACCELERATION, HARSH_BRAKING, HARSH_CORNERING = range(len(KINDS))
 STEADY_MPS2 = 0.3  # a manoeuvre lasts until the speed is steadier than this
@@ -82,88 +83,96 @@ def find_events(
 ) -> Events:
     """Sustained speeding, and harsh acceleration, braking and cornering. Roads are optional."""
     matched, params, review = as_matched(source), params or EventParams(), review or Review()
-    m = Motion.of(matched)
-    trips, n = matched.trajectories.trips, len(m.trip)
+    m, trips = Motion.of(matched), matched.trajectories.trips
     rules = params.rules(trips["vehicle_type"])
     speeding, steps = _speeding(matched, m, rules, review)
+    harsh, manoeuvres, rates = _manoeuvres(matched, m, rules)
 
-    rates = Rates(
-        np.full(n, np.nan),
-        np.zeros(n, np.int64),
-        np.zeros(n, np.bool_),
-        np.full(n, np.nan),
-        np.zeros(n, np.int64),
+    def reviewed(parts: list[Columns]) -> Ragged:
+        table = _by_trip(parts, len(trips))
+        return table.assign(dismissal=review.covering(trips["vehicle_id"], table))
+
+    def total_m(step_m: Floats) -> Floats:
+        return np.bincount(m.trip, step_m, len(trips)).astype(np.float64)
+
+    step_m = np.diff(m.along_m, prepend=0.0)
+    sharp_m, corner_m, manoeuvre_m = (
+        total_m(np.where(shown, step_m, 0))
+        for shown in (rates.sharp, ~np.isnan(rates.across_mps2), ~np.isnan(rates.along_mps2))
     )
+    return Events(
+        trajectories=matched.trajectories,
+        table=reviewed([speeding, *harsh]),
+        manoeuvres=reviewed(manoeuvres),
+        measured_m=np.stack([total_m(steps.measured_m), sharp_m, sharp_m, corner_m], axis=1),
+        manoeuvre_m=manoeuvre_m,
+        motion=m,
+        steps=steps,
+    )
+
+
+def _manoeuvres(
+    matched: Matched, m: Motion, rules: Columns
+) -> tuple[list[Columns], list[Columns], Rates]:
+    """Each kind's harsh events, each kind's manoeuvres, and the rates that show them."""
     thresholds = {kind: rules[f"{KINDS[kind]}_mps2"] for kind in range(1, len(KINDS))}
     doubted = np.minimum(thresholds[HARSH_ACCELERATION], thresholds[HARSH_BRAKING])
+    rates = Rates.unmeasured(m.trip.size)
     measure_rates(m, readonly(np.minimum(doubted, DOUBTED_MPS2)), rates)
-    events, changes = [speeding], []
+
+    harsh, manoeuvres = [], []
     for kind, sign in ((HARSH_ACCELERATION, 1), (HARSH_BRAKING, -1)):
         rate_mps2 = sign * rates.along_mps2
         runs = Runs.of(rate_mps2 >= STEADY_MPS2, rate_mps2)
         change_mps = sign * (m.speed_mps[runs.last] - m.speed_mps[rates.since[runs.first]])
         large = change_mps >= LEAST_CHANGE_MPS
         runs = runs.where(large)
-        found = _harsh(matched, m, kind, runs, rates.since, rate_mps2, thresholds[kind])
-        events.append(_only(found, (found["severity"] >= 1) & rates.sharp[runs.peak]))
-        changes.append(found | {"change_mps": change_mps[large]})
+        found = _rated(matched, m, kind, runs, rates.since, rate_mps2, thresholds[kind])
+        harsh.append(_only(found, (found["severity"] >= 1) & rates.sharp[runs.peak]))
+        manoeuvres.append(found | {"change_mps": change_mps[large]})
+
     across, least = rates.across_mps2, thresholds[HARSH_CORNERING]
     runs = Runs.of(across >= np.minimum(LEAST_CORNER_MPS2, least)[m.trip], across)
-    found = _harsh(matched, m, HARSH_CORNERING, runs, rates.turn_since, across, least)
-    events.append(_only(found, found["severity"] >= 1))
-    changes.append(found | {"change_mps": np.zeros(len(runs.peak))})
-
-    step_m = np.diff(m.along_m, prepend=0.0)
-    sharp_m, corner_m, any_m = (
-        np.bincount(m.trip[shown], step_m[shown], len(trips))
-        for shown in (rates.sharp, ~np.isnan(across), ~np.isnan(rates.along_mps2))
-    )
-    speeding_m = np.bincount(m.trip, steps.measured_m, len(trips))
-    tables = (_by_trip(parts, len(trips)) for parts in (events, changes))
-    table, manoeuvres = (
-        t.assign(dismissal=review.covering(trips["vehicle_id"], t)) for t in tables
-    )
-    return Events(
-        matched.trajectories,
-        table,
-        manoeuvres,
-        np.stack([speeding_m, sharp_m, sharp_m, corner_m], axis=1).astype(np.float64),
-        any_m.astype(np.float64),
-        m,
-        steps,
-    )
+    found = _rated(matched, m, HARSH_CORNERING, runs, rates.turn_since, across, least)
+    harsh.append(_only(found, found["severity"] >= 1))
+    manoeuvres.append(found | {"change_mps": np.zeros(len(runs.peak))})
+    return harsh, manoeuvres, rates
 
 
 def _speeding(matched: Matched, m: Motion, rules: Columns, review: Review) -> tuple[Columns, Steps]:
-    path, n = matched.path, len(m.trip)
+    """The speeding events, and the steps that show them."""
+    path = matched.path
     limit_mps, source = review.limits(path)
     limits = Limits(path.offsets, path["distance_m"], readonly(limit_mps, np.float32))
-    steps = Steps(np.full(n, np.nan), np.zeros(n), np.full(n, np.nan), np.full(n, -1), np.zeros(n))
-    judge_steps(m, limits, readonly(rules["cap_kmh"] / 3.6), steps)
+    steps = Steps.unmeasured(m.trip.size)
+    judge_steps(m, limits, readonly(rules["cap_kmh"] / KMH_PER_MPS), steps)
 
     share = np.where(steps.segment < 0, 0.0, rules["tolerance_share"][m.trip])
-    tolerance_mps = np.maximum(rules["tolerance_kmh"][m.trip] / 3.6, share * steps.limit_mps)
+    tolerance_mps = np.maximum(
+        rules["tolerance_kmh"][m.trip] / KMH_PER_MPS, share * steps.limit_mps
+    )
     excess_mps, step_s = steps.speed_mps - steps.limit_mps, np.diff(m.time_s, prepend=0.0)
     # Hovering around the tolerance is one event, which ends when half of it is given back.
     runs = Runs.of(excess_mps > 0.5 * tolerance_mps, excess_mps - tolerance_mps)
     over_s = runs.reduce(np.add, step_s * (excess_mps - steps.doubt_mps > tolerance_mps))
-    needed_s = np.maximum(rules["min_speeding_s"][m.trip[runs.peak]] - 1e-3, 1e-3)
+    needed_s = np.maximum(rules["min_speeding_s"][m.trip[runs.peak]] - ROUNDING_S, ROUNDING_S)
     runs = runs.where(over_s >= needed_s)
 
     segment = steps.segment[runs.peak]
+    over_m = runs.reduce(np.add, excess_mps / steps.limit_mps * steps.speed_mps * step_s)
     found = _described(matched, m, SPEEDING, runs.first - 1, runs, segment) | {
         "speed_mps": steps.speed_mps[runs.peak],
         "limit_mps": steps.limit_mps[runs.peak],
         "limit_source": np.where(segment < 0, VEHICLE_CAP, source[segment]),
-        "severity": runs.reduce(np.add, excess_mps / steps.limit_mps * steps.speed_mps * step_s)
-        / SEVERITY_M,
+        "severity": over_m / SEVERITY_M,
     }
     return found, steps
 
 
-def _harsh(
+def _rated(
     matched: Matched, m: Motion, kind: int, runs: Runs, since: Ints, rate: Floats, least: Floats
 ) -> Columns:
+    """Runs of a `rate` (by knot) as manoeuvres. Those of `least` (by trip) have a severity of 1."""
     peak = runs.peak
     speed_mps = np.fmax(m.speed_mps[peak], m.speed_mps[since[peak]] * (kind == HARSH_BRAKING))
     segment = np.full(peak.size, -1)

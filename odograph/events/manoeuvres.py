@@ -3,8 +3,10 @@
 import math
 from typing import NamedTuple
 
+import numpy as np
+
 from odograph.arrays import Bools, Floats, Ints
-from odograph.events.motion import DENSE_S, Motion
+from odograph.events.motion import DENSE_S, ROUNDING_S, Motion
 from odograph.geo import offset_m
 from odograph.jit import kernel
 
@@ -15,6 +17,12 @@ MOST_MPS2 = 10.29  # beyond any tyre
 LEAST_TURN_RAD = math.radians(25)
 NOISIEST_MPS = 2.0  # of one step, for a corner to show
 _NOISE_STEPS = 6
+_ALONG_SIGMAS, _ACROSS_SIGMAS = 2, 3  # of noise, that are taken off a rate
+# The shares of a change of speed that the positions must show, and that must last.
+_SHOWN_SHARE, _LASTING_SHARE = 0.8, 0.5
+_SLOWEST_CORNER_MPS = 4
+_SHARPEST_TURN_RAD = 0.6 * math.pi  # within one window; more is a jump and its return
+_JUST_UNDER = 0.99  # a doubted rate that noise could explain is put just under the doubt
 
 
 class Rates(NamedTuple):
@@ -25,6 +33,16 @@ class Rates(NamedTuple):
     sharp: Bools  # whether it could show an event
     across_mps2: Floats  # at this knot, less its noise
     turn_since: Ints
+
+    @staticmethod
+    def unmeasured(knots: int) -> "Rates":
+        return Rates(
+            along_mps2=np.full(knots, np.nan),
+            since=np.zeros(knots, np.int64),
+            sharp=np.zeros(knots, np.bool_),
+            across_mps2=np.full(knots, np.nan),
+            turn_since=np.zeros(knots, np.int64),
+        )
 
 
 @kernel
@@ -51,7 +69,8 @@ def _borne_out(m: Motion, since: int, k: int) -> bool:
     is_mps = (m.along_m[after] - m.along_m[k]) / (m.time_s[after] - m.time_s[k])
     change_mps = m.speed_mps[k] - m.speed_mps[since]
     lasting_mps = m.speed_mps[after] - m.speed_mps[before]
-    return (is_mps - was_mps) / change_mps >= 0.8 and lasting_mps / change_mps >= 0.5
+    shown = (is_mps - was_mps) / change_mps
+    return shown >= _SHOWN_SHARE and lasting_mps / change_mps >= _LASTING_SHARE
 
 
 @kernel
@@ -80,13 +99,14 @@ def _turn_rad(lat: Floats, lon: Floats, a: int, b: int, c: int) -> float:
 
 @kernel
 def _across_mps2(m: Motion, a: int, k: int, c: int) -> float:
+    """At knot `k`, from the turn between the knots `a` before and `c` after."""
     noise_mps = _noise_mps(m, k)
     if not (noise_mps <= NOISIEST_MPS and m.precise[k]):
         return math.nan
     half_s = 0.5 * (m.time_s[c] - m.time_s[a])
     speed_mps = min(m.speed_mps[k], (m.along_m[c] - m.along_m[a]) / (2 * half_s))
     turn_rad = _turn_rad(m.lat, m.lon, a, k, c)
-    if not (speed_mps >= 4 and speed_mps * abs(turn_rad) > half_s):
+    if not (speed_mps >= _SLOWEST_CORNER_MPS and speed_mps * abs(turn_rad) > half_s):
         return 0.0
     # A jump sideways turns one way and then back. A corner stays turned, and the road turns too.
     wide_a, wide_c = _reach(m, a, -1, HOLD_S), _reach(m, c, 1, HOLD_S)
@@ -94,9 +114,9 @@ def _across_mps2(m: Motion, a: int, k: int, c: int) -> float:
         return 0.0
     side = math.copysign(1.0, turn_rad)
     wide_rad = side * _turn_rad(m.road_lat, m.road_lon, wide_a, k, wide_c)
-    if wide_rad < LEAST_TURN_RAD or abs(turn_rad) > 0.6 * math.pi:
+    if wide_rad < LEAST_TURN_RAD or abs(turn_rad) > _SHARPEST_TURN_RAD:
         return 0.0
-    across_mps2 = (speed_mps * min(abs(turn_rad), wide_rad) - 3 * noise_mps) / half_s
+    across_mps2 = (speed_mps * min(abs(turn_rad), wide_rad) - _ACROSS_SIGMAS * noise_mps) / half_s
     return max(across_mps2, 0.0) if across_mps2 <= MOST_MPS2 else math.nan
 
 
@@ -110,7 +130,7 @@ def measure_rates(m: Motion, doubted_mps2: Floats, out: Rates) -> None:
         if a >= 0 and c >= 0 and m.time_s[c] - m.time_s[a] <= 2 * SHARP_WINDOW_S:
             out.across_mps2[k], out.turn_since[k] = _across_mps2(m, a, k, c), a
 
-        since = a if m.device[k] else _reach(m, k, -1, max(HOLD_S, m.span_s[k] - 1e-3))
+        since = a if m.device[k] else _reach(m, k, -1, max(HOLD_S, m.span_s[k] - ROUNDING_S))
         if since < 0 or m.device[since] != m.device[k] or not (m.device[k] or m.precise[k]):
             continue
         # Means over spans of different lengths are further apart, or closer, than their ends.
@@ -128,7 +148,8 @@ def measure_rates(m: Motion, doubted_mps2: Floats, out: Rates) -> None:
                 or not _borne_out(m, since, k)
             ):
                 continue
-            proven_mps2 = abs(rate_mps2) - 2 * noise_mps / window_s
-            rate_mps2 = math.copysign(max(proven_mps2, 0.99 * doubted_mps2[m.trip[k]]), rate_mps2)
+            proven_mps2 = abs(rate_mps2) - _ALONG_SIGMAS * noise_mps / window_s
+            proven_mps2 = max(proven_mps2, _JUST_UNDER * doubted_mps2[m.trip[k]])
+            rate_mps2 = math.copysign(proven_mps2, rate_mps2)
         out.along_mps2[k], out.since[k] = rate_mps2, since
         out.sharp[k] = window_s + m.span_s[k] <= SHARP_WINDOW_S

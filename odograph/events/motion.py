@@ -13,10 +13,12 @@ from odograph.slicing.speeds import fix_speeds
 
 LONGEST_STEP_S = 130.0
 DENSE_S = 5.5  # fixes this close show a manoeuvre
+ROUNDING_S = 1e-3  # durations that differ by less are equal
 WORST_ERROR_M = 25.0
 LEAST_CONFIDENCE = 0.5
 # A route this much longer than the straight line may be a false detour, so no more is believed.
 MOST_WINDING = 1.15
+_LOST_STEPS = 2.5  # a step this many times as long as the one before has lost fixes
 
 
 class Motion(NamedTuple):
@@ -57,7 +59,7 @@ class Motion(NamedTuple):
         precise = ~(error_m > WORST_ERROR_M)
         sound = ~knots.levelled | (device & np.roll(device, 1))
         step_s = np.diff(track.time_s[fix], prepend=0.0)
-        lost = (step_s > 2.5 * np.roll(step_s, 1)) & (knots.step_mps > MOVING_MPS)
+        lost = (step_s > _LOST_STEPS * np.roll(step_s, 1)) & (knots.step_mps > MOVING_MPS)
         lost &= ~np.isnan(np.roll(knots.step_mps, 1))
         columns = {
             "trip": fixes.group[fix],
@@ -105,6 +107,7 @@ class Runs(NamedTuple):
         return Runs(rows[starts], rows[np.append(starts[1:], rows.size) - 1], peak)
 
     def reduce(self, operation: np.ufunc, values: Array) -> Array:
+        """Such as the sum or the maximum of each run's values."""
         edges = np.stack([self.first, self.last + 1], axis=1).ravel()
         return operation.reduceat(np.append(values, values[:1]), edges)[::2]
 

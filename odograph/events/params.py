@@ -65,6 +65,7 @@ class EventParams:
         )
 
     def types(self, vehicle_types: Iterable[str | None]) -> list[str]:
+        """With the default in place of any that is missing."""
         return [t if t in VEHICLE_TYPES else self.default_vehicle_type for t in vehicle_types]
 
     def rules(self, vehicle_types: Iterable[str | None]) -> dict[str, Floats]:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from odograph.arrays import Floats, Floats32, Ints
-from odograph.events.motion import DENSE_S, MOST_WINDING, Motion
+from odograph.events.motion import DENSE_S, MOST_WINDING, ROUNDING_S, Motion
 from odograph.jit import kernel
 from odograph.slicing.evidence import POSITION_NOISE_M
 
@@ -14,6 +14,11 @@ from odograph.slicing.evidence import POSITION_NOISE_M
 MOST_ABOVE_NEIGHBOURS = 1.25
 # Where a cap is the only limit, slower driving could be breaking a limit that is not known.
 NEAR_CAP = 0.75
+_TAKEN_BACK = (
+    0.7,
+    1.4,
+)  # a neighbour that is slower by this share of a step's gain betrays a fault
+_ONE_LIMIT_SHARE = 0.9  # of a step
 
 
 class Limits(NamedTuple):
@@ -32,6 +37,16 @@ class Steps(NamedTuple):
     limit_mps: Floats  # the highest on the way, or the cap; NaN with neither
     segment: Ints  # of the path, that has this limit; -1 for the cap
     measured_m: Floats  # on which speeding would have shown
+
+    @staticmethod
+    def unmeasured(knots: int) -> "Steps":
+        return Steps(
+            speed_mps=np.full(knots, np.nan),
+            doubt_mps=np.zeros(knots),
+            limit_mps=np.full(knots, np.nan),
+            segment=np.full(knots, -1),
+            measured_m=np.zeros(knots),
+        )
 
 
 @kernel
@@ -55,13 +70,14 @@ def _speed_and_doubt_mps(m: Motion, k: int) -> tuple[float, float]:
     speed_mps = min(speed_mps, MOST_ABOVE_NEIGHBOURS * beside_mps)
     # Such a fault also takes from a neighbour what it gives to this step.
     given_mps, taken_mps = m.speed_mps[k] - beside_mps, abs(before_mps - after_mps)
-    if 0.7 * given_mps < taken_mps < 1.4 * given_mps:
+    if _TAKEN_BACK[0] * given_mps < taken_mps < _TAKEN_BACK[1] * given_mps:
         return speed_mps, m.noise_mps[k] + max(speed_mps - beside_mps, 0.0)
     return speed_mps, m.noise_mps[k]
 
 
 @kernel
 def judge_steps(m: Motion, path: Limits, cap_mps: Floats, out: Steps) -> None:
+    """Fill in the steps that can be believed. `cap_mps` is by trip."""
     at = 0
     for k in range(1, m.trip.size):
         if not m.joined[k]:
@@ -73,7 +89,7 @@ def judge_steps(m: Motion, path: Limits, cap_mps: Floats, out: Steps) -> None:
         # A speed from positions is a mean over `span_s`, so the limits of all that stretch count.
         since, trip = k - 1, m.trip[k]
         sure = m.on_this_road[k] and m.on_this_road[since]
-        while m.joined[since] and m.time_s[k] - m.time_s[since] < m.span_s[k] - 1e-3:
+        while m.joined[since] and m.time_s[k] - m.time_s[since] < m.span_s[k] - ROUNDING_S:
             since -= 1
         first, last = path.offsets[trip], path.offsets[trip + 1] - 1
         at = min(max(at, first), last)
@@ -99,5 +115,5 @@ def judge_steps(m: Motion, path: Limits, cap_mps: Floats, out: Steps) -> None:
         elif highest_mps < np.inf:
             out.limit_mps[k], out.segment[k] = highest_mps, segment
             # Across a change of limit, a mean speed can prove speeding but not rule it out.
-            if under_m >= 0.9 * step_m or speed_mps > highest_mps:
+            if under_m >= _ONE_LIMIT_SHARE * step_m or speed_mps > highest_mps:
                 out.measured_m[k] = under_m
