@@ -1,13 +1,18 @@
-"""Driver scorecards that compare like with like, and say how sure they are."""
+"""Driver scorecards that compare like with like, and say how sure they are.
+
+Trips are cut into `stretches`. `baselines` holds what is usual for those and for manoeuvres, and
+`comparison` how far each differs; `model` runs both. The `ledger` sums that and the events by trip,
+`risk` turns any sum of trips into penalties, and `cards` those into scorecards.
+"""
 
 import numpy as np
 import pandas as pd
 
 from odograph.events.review import Review
-from odograph.matching.matched import Matched, as_matched
+from odograph.matching.matched import Matched
 from odograph.scoring.cards import REASONS, apportion, summarise
 from odograph.scoring.ledger import Assessment
-from odograph.scoring.model import ScoreModel
+from odograph.scoring.model import ScoreModel, in_batches
 from odograph.scoring.params import PARTS, ScoreParams, Weights
 from odograph.trajectories import Trajectories
 
@@ -32,9 +37,9 @@ def scorecards(
     model: ScoreModel | None = None,
 ) -> pd.DataFrame:
     """A row per driver, the best first. Without a model, drivers are compared with each other."""
-    matched = as_matched(source)
-    model = model or ScoreModel.fit(matched, params)
-    return summarise(model.assess(matched, params, review).frame(), params)
+    model = model or ScoreModel.fit(in_batches(source), params)
+    ledgers = [model.assess(batch, params, review).frame() for batch in in_batches(source)]
+    return summarise(pd.concat(ledgers, ignore_index=True), params)
 
 
 def warm_up() -> pd.DataFrame:

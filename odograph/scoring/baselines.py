@@ -18,6 +18,9 @@ from odograph.jit import kernel
 
 _ROUNDS = 6
 _HABIT_PRIOR = 3.0  # the weight that draws a driver's habit towards none
+_FEWEST_DRIVERS = 3
+_MOST_SQUARED_ERROR = 18.0  # in scatters: one wild value must not end all trust in a context
+_WEIGHT, _NET, _SQUARES = range(3)  # what a round sums for each context
 
 
 class Cases(NamedTuple):
@@ -90,48 +93,81 @@ def _means(
 
 @kernel
 def _fit(cases: Cases, driver: Ints, scatter: float, usual: Floats32, trust: Floats32) -> None:
-    """Alternate between contexts and habits, with Cauchy weights against outliers."""
-    offsets, context, values, size = cases.offsets, cases.contexts, cases.values, usual.size
-    seen, count, drivers = np.full((size, 3), -1), np.zeros(size), 0
+    """Alternate between contexts and habits, with Cauchy weights against outliers.
+
+    Contexts with too few drivers keep a `usual` of NaN.
+    """
+    offsets, context, values = cases.offsets, cases.contexts, cases.values
+    count = _counts(cases, driver, usual.size)
+    drivers = 0
     for case in range(values.size):
         drivers = max(drivers, driver[case] + 1)
-        for j in range(offsets[case], offsets[case + 1] if not math.isnan(values[case]) else 0):
-            count[context[j]] += 1
-            for slot in range(3):
-                if seen[context[j], slot] < 0 or seen[context[j], slot] == driver[case]:
-                    seen[context[j], slot] = driver[case]
-                    break
-
     habit, robust, error = np.zeros(drivers), np.ones(values.size), np.zeros(values.size)
     for turn in range(_ROUNDS + 1):
-        sums = np.zeros((size, 3))
+        sums = np.zeros((usual.size, 3))
         for case in range(values.size):
-            for j in range(offsets[case], offsets[case + 1] if not math.isnan(values[case]) else 0):
-                sums[context[j], 0] += robust[case]
-                sums[context[j], 1] += robust[case] * (values[case] - habit[driver[case]])
-                sums[context[j], 2] += min((error[case] / scatter) ** 2, 18.0)
-        for c in range(size):
-            if seen[c, 2] >= 0:
-                usual[c], trust[c] = sums[c, 1] / sums[c, 0], (count[c] + 1) / (sums[c, 2] + 2)
+            if math.isnan(values[case]):
+                continue
+            weight = robust[case]
+            net = weight * (values[case] - habit[driver[case]])
+            square = min((error[case] / scatter) ** 2, _MOST_SQUARED_ERROR)
+            for j in range(offsets[case], offsets[case + 1]):
+                c = context[j]
+                sums[c, _WEIGHT] += weight
+                sums[c, _NET] += net
+                sums[c, _SQUARES] += square
+        for c in range(usual.size):
+            if count[c]:
+                usual[c] = sums[c, _NET] / sums[c, _WEIGHT]
+                trust[c] = (count[c] + 1) / (sums[c, _SQUARES] + 2)
         if turn == _ROUNDS:
             break
-        pulls = np.zeros((drivers, 2))
+
+        pull, evidence = np.zeros(drivers), np.zeros(drivers)
         for case in range(values.size):
+            if math.isnan(values[case]):
+                continue
             total, trusted, known = 0.0, 0.0, 0
             for j in range(offsets[case], offsets[case + 1]):
-                if seen[context[j], 2] >= 0:
-                    total, trusted = total + usual[context[j]], trusted + trust[context[j]]
-                    known += 1
-            if known and not math.isnan(values[case]):
+                c = context[j]
+                if not math.isnan(usual[c]):
+                    total, trusted, known = total + usual[c], trusted + trust[c], known + 1
+            if known:
                 above = values[case] - total / known
                 error[case] = above - habit[driver[case]]
                 robust[case] = 1 / (1 + 0.5 * (error[case] / scatter) ** 2)
                 weight = cases.weight[case] * robust[case] * trusted / known
-                pulls[driver[case], 0] += weight * above
-                pulls[driver[case], 1] += weight
-        total, people = 0.0, 1e-9
-        for d in range(drivers):
-            habit[d] = pulls[d, 0] / (pulls[d, 1] + _HABIT_PRIOR)
-            total, people = total + habit[d], people + pulls[d, 1] / (pulls[d, 1] + _HABIT_PRIOR)
-        for d in range(drivers):
-            habit[d] -= total / people * pulls[d, 1] / (pulls[d, 1] + _HABIT_PRIOR)
+                pull[driver[case]] += weight * above
+                evidence[driver[case]] += weight
+        _set_habits(habit, pull, evidence)
+
+
+@kernel
+def _counts(cases: Cases, driver: Ints, contexts: int) -> Floats:
+    """The values in each context; 0 where too few drivers gave them."""
+    seen, count = np.full((contexts, _FEWEST_DRIVERS), -1), np.zeros(contexts)
+    for case in range(cases.values.size):
+        if math.isnan(cases.values[case]):
+            continue
+        for j in range(cases.offsets[case], cases.offsets[case + 1]):
+            c = cases.contexts[j]
+            count[c] += 1
+            for slot in range(_FEWEST_DRIVERS):
+                if seen[c, slot] < 0 or seen[c, slot] == driver[case]:
+                    seen[c, slot] = driver[case]
+                    break
+    for c in range(contexts):
+        if seen[c, _FEWEST_DRIVERS - 1] < 0:
+            count[c] = 0
+    return count
+
+
+@kernel
+def _set_habits(habit: Floats, pull: Floats, evidence: Floats) -> None:
+    """Each driver's mean pull, drawn towards 0, and shifted so that the habits add up to 0."""
+    total, people = 0.0, 1e-9
+    for d in range(habit.size):
+        habit[d] = pull[d] / (evidence[d] + _HABIT_PRIOR)
+        total, people = total + habit[d], people + evidence[d] / (evidence[d] + _HABIT_PRIOR)
+    for d in range(habit.size):
+        habit[d] -= total / people * evidence[d] / (evidence[d] + _HABIT_PRIOR)

@@ -8,14 +8,21 @@ import pandas as pd
 
 from odograph.arrays import Array, Floats
 from odograph.scoring.params import PARTS, ScoreParams
-from odograph.scoring.risk import COMPARED_PARTS, EVENT_PARTS, FACE_VALUE, SUMS, ratio, risks
+from odograph.scoring.risk import COMPARED_PARTS, EVENT_PARTS, FACE_VALUE, SUMS, Risks, ratio, risks
+from odograph.units import DAY_S, HOUR_S
 
 STEEPNESS = 0.35  # a score is 100 exp(-STEEPNESS risk)
 ORDINARY_SCORE = 85.0  # what thin evidence is drawn towards
 ENOUGH_M = 20_000.0
 SIGMAS = 1.645  # intervals are of 90 %
 PRIOR_TRIPS = 3.0
-DAY_S, EPOCH_S = 86_400.0, 1.7e9
+EPOCH_S = 1.7e9  # days count from here, so that sums of their squares keep their precision
+# Standard deviations of risk, each a base and a share of the risk: between ordinary trips, and
+# between what was measured and what was not.
+TRIP_SCATTER, UNSEEN_SCATTER, SCATTER_SHARE = 0.15, 0.05, 0.3
+ORDINARY_TRIP_M = 6000.0
+# A trend needs this many trips and this much spread in time, and is clear at this many errors.
+TREND_TRIPS, TREND_SPREAD_DAYS, TREND_SIGMAS = 4, 0.25, 2
 
 REASONS = {
     "nothing_measurable": "Nothing could be measured. Send fixes at least every two minutes, and "
@@ -28,7 +35,7 @@ REASONS = {
 
 
 def moments(measured_m: Any, risk: Any, start_s: Any) -> dict[str, Any]:
-    """Per-trip terms whose sums give intervals and trends. Takes arrays or SQL expressions."""
+    """Per-trip terms whose sums give intervals and trends."""
     w, day = measured_m, (start_s - EPOCH_S) / DAY_S
     return {
         "w_risk": w * risk,
@@ -94,42 +101,61 @@ def cards(
     risk = believed * found.risk + (1 - believed) * prior
     score = score_of(risk)
     points_per_risk = np.where(risk > 0, ratio(100 - score, risk), 0)
-
-    # The interval also holds what the evidence says before it is shrunk.
-    least, most = np.sort([risk, risks(sums, params.weights, FACE_VALUE).risk], axis=0)
+    thin_points = np.where(np.isnan(score), np.nan, points_per_risk * (1 - believed) * prior)
     error, trips = _error(sums, risk)
-    # What was not measured may be unlike the rest, and is as likely as anyone's to be poor.
-    error *= 1 + 1 / (trips - 1 + PRIOR_TRIPS)  # as Student's t, nearly
-    spread = SIGMAS * np.hypot(error, (1 - found.seen) * (0.05 + 0.3 * risk))
-    unseen = 0.5 * (1 - found.seen) * np.maximum(prior - risk, 0)
-    low, high = score_of(most + np.hypot(spread, unseen)), score_of(np.maximum(least - spread, 0))
-
-    least_m = 1000 * params.min_ranked_km
-    judged = sums["judged_m"] >= np.maximum(least_m, params.min_ranked_share * distance_m)
-    why = [np.isnan(score), distance_m < least_m, ~judged]
-    reason = np.select(why, np.array(list(REASONS), object)[:, None], None)  # type: ignore[call-overload]
-    ranked, shown = ~np.any(why, axis=0), score.round(1)
-    columns = {
-        "score": shown,
-        "low": np.floor(10 * low) / 10,
-        "high": np.ceil(10 * high) / 10,
-        "ranked": ranked,
-        "rank": np.where(ranked, np.searchsorted(np.sort(-shown[ranked]), -shown) + 1, np.nan),
-        "reason": reason,
+    face_value = risks(sums, params.weights, FACE_VALUE).risk
+    return {
+        "score": score.round(1),
+        **_interval(risk, face_value, prior, error, found.seen),
+        **_ranking(sums, score.round(1), params),
         "trips": sums["trips"].astype(np.int64),
         "distance_km": distance_m / 1000,
-        "duration_h": sums["duration_s"] / 3600,
+        "duration_h": sums["duration_s"] / HOUR_S,
         "measured_share": ratio(sums["measured_m"], distance_m).clip(0, 1),
         **_trend(sums, score, error, trips),
-        "thin_evidence_points": points_per_risk * (1 - believed) * prior + 0 * score,
+        "thin_evidence_points": thin_points,
+        **_parts(sums, found, points_per_risk * believed),
     }
+
+
+def score_of(risk: Floats) -> Floats:
+    return 100 * np.exp(-STEEPNESS * risk)
+
+
+def _interval(
+    risk: Floats, face_value: Floats, prior: float, error: Floats, seen: Floats
+) -> dict[str, Array]:
+    """`low` and `high`, rounded outwards. They also hold the risk before it was shrunk."""
+    least, most = np.sort([risk, face_value], axis=0)
+    # What was not measured may be unlike the rest, and is as likely as anyone's to be poor.
+    spread = SIGMAS * np.hypot(error, (1 - seen) * (UNSEEN_SCATTER + SCATTER_SHARE * risk))
+    unseen = 0.5 * (1 - seen) * np.maximum(prior - risk, 0)
+    low, high = score_of(most + np.hypot(spread, unseen)), score_of(np.maximum(least - spread, 0))
+    return {"low": np.floor(10 * low) / 10, "high": np.ceil(10 * high) / 10}
+
+
+def _ranking(sums: Mapping[str, Floats], score: Floats, params: ScoreParams) -> dict[str, Array]:
+    """`ranked`, and the `rank` or else the first of `REASONS` that holds."""
+    distance_m, least_m = sums["distance_m"], 1000 * params.min_ranked_km
+    judged = sums["judged_m"] >= np.maximum(least_m, params.min_ranked_share * distance_m)
+    why = np.array([np.isnan(score), distance_m < least_m, ~judged])
+    ranked = ~why.any(axis=0)
+    rank = np.searchsorted(np.sort(-score[ranked]), -score) + 1
+    reason = _first_that_holds(dict(zip(REASONS, why, strict=True)))
+    return {"ranked": ranked, "rank": np.where(ranked, rank, np.nan), "reason": reason}
+
+
+def _parts(sums: Mapping[str, Floats], found: Risks, points_per_risk: Floats) -> dict[str, Array]:
+    """Each part's own score, the points that it cost, and the evidence for them."""
+    columns = {}
     for part, name in enumerate(PARTS):
         penalty = np.where(found.weight[part] > 0, found.penalty[part], np.nan)
-        points = points_per_risk * believed * found.weight[part] * penalty
+        points = points_per_risk * found.weight[part] * penalty
+        share = ratio(sums[f"{name}_m"], sums["distance_m"])
         columns[f"{name}_score"] = score_of(penalty)
         columns[f"{name}_points"] = points
         columns[f"{name}_weight"] = found.weight[part]
-        columns[f"{name}_share"] = np.nan_to_num(ratio(sums[f"{name}_m"], distance_m)).clip(0, 1)
+        columns[f"{name}_share"] = np.nan_to_num(share).clip(0, 1)
         if part in COMPARED_PARTS:
             mean = ratio(sums[f"{name}_total"], sums[f"{name}_weight"])
             columns[f"{name}_above_usual"] = np.expm1(mean)
@@ -138,10 +164,6 @@ def cards(
             columns[f"{name}_events"] = np.where(count + sums[f"{name}_m"] > 0, count, np.nan)
             columns[f"{name}_event_points"] = points * found.from_events[part]
     return columns
-
-
-def score_of(risk: Floats) -> Floats:
-    return 100 * np.exp(-STEEPNESS * risk)
 
 
 def _error(sums: Mapping[str, Floats], risk: Floats) -> tuple[Floats, Floats]:
@@ -154,9 +176,13 @@ def _error(sums: Mapping[str, Floats], risk: Floats) -> tuple[Floats, Floats]:
     trips, mean = ratio(weight**2, sums["w2"]), ratio(sums["w_risk"], weight)
     squares = sums["w2_risk2"] - 2 * mean * sums["w2_risk"] + mean**2 * sums["w2"]
     own = ratio(np.maximum(squares, 0), weight**2) * trips
-    ordinary = (0.15 + 0.3 * risk) ** 2 * 0.5 * (1 / trips + ratio(np.array(6000.0), weight))
-    blended = (own + PRIOR_TRIPS * ordinary) / (trips - 1 + PRIOR_TRIPS)
-    return np.sqrt(np.maximum(blended, own / np.maximum(trips - 1, 1))), trips
+    # Half of an ordinary variance falls with the number of trips, and half with their length.
+    ordinary = (TRIP_SCATTER + SCATTER_SHARE * risk) ** 2 * 0.5
+    ordinary *= 1 / trips + ratio(np.array(ORDINARY_TRIP_M), weight)
+    freedom = trips - 1 + PRIOR_TRIPS
+    blended = (own + PRIOR_TRIPS * ordinary) / freedom
+    error = np.sqrt(np.maximum(blended, own / np.maximum(trips - 1, 1)))
+    return error * (1 + 1 / freedom), trips  # as Student's t, nearly
 
 
 def _trend(
@@ -168,9 +194,16 @@ def _trend(
         for name in ("w_day", "w_day2", "w_risk", "w_day_risk")
     )
     spread_days = np.sqrt(np.maximum(day2 - day**2, 0))
-    change = ratio(both - day * risk, np.where((trips >= 4) & (spread_days > 0.25), spread_days, 0))
+    enough = (trips >= TREND_TRIPS) & (spread_days > TREND_SPREAD_DAYS)
+    change = ratio(both - day * risk, np.where(enough, spread_days, 0))
     # Evenly spread trips span the square root of 12 standard deviations.
     points = np.clip(-STEEPNESS * score * np.sqrt(12) * change, -100, 100)
-    words = np.array(["worsening", "improving", "steady"], object)[:, None]
-    cases = [change > 2 * error, change < -2 * error, ~np.isnan(points)]
-    return {"trend_points": points, "trend": np.select(cases, words, None)}  # type: ignore[call-overload]
+    clear = TREND_SIGMAS * error
+    cases = {"worsening": change > clear, "improving": change < -clear, "steady": ~np.isnan(points)}
+    return {"trend_points": points, "trend": _first_that_holds(cases)}
+
+
+def _first_that_holds(cases: Mapping[str, Array]) -> Array:
+    """For each row, the name of the first case that is true, or None."""
+    first = np.select(list(cases.values()), list(range(len(cases))), len(cases))
+    return np.array([*cases, None], object)[first]

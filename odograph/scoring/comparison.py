@@ -25,6 +25,16 @@ MANOEUVRE_SCATTER = 0.3
 HELD_UP = 0.15  # this far below the usual speed is the traffic's doing, and says little
 SLOW_ZONE = 0.12  # where the usual speed is this far below that just before or after
 PACE_DISCOUNT = 0.75  # of a trip's own pace, which is scored already, in its slow zones
+# No one stretch or manoeuvre outweighs many: these bound its excess, either way.
+MOST_PACE, MOST_GAIN, MOST_UNSTEADINESS, MOST_HARSHNESS = 0.3, 0.15, 1.0, 0.7
+ODD_GAIN = 0.2  # a slow zone this far from its trip's pace weighs half
+PACE_PRIOR = 0.5  # the weight that draws a trip's own pace towards the usual
+SPEED_BIN_MPS = 7
+FULL_CHANGE_MPS, MOST_CHANGES = (
+    8,
+    1.5,
+)  # a change of speed weighs 1 at the first, and grows this far
+WINDOW_S, LONGEST_WINDOW_S = 2, 11  # over which an acceleration is measured, at best and at worst
 HARMLESS_MPS = 8.3  # where no limit is known
 CREEP_MPS = 5.5
 # No manoeuvre below these costs anything, however gently everyone else drives.
@@ -49,12 +59,12 @@ class Compared(NamedTuple):
 def compare_speeds(
     s: Stretches, usual: Floats, weight: Floats, limit_mps: Floats | float = np.nan
 ) -> dict[int, Compared]:
-    """`usual` and `weight` are from `Baseline.expect`."""
+    """Pace and slow zones, by part. `usual` and `weight` are from `Baseline.expect`."""
     usual, weight = usual[SPEED], weight[SPEED]
     above, known = np.nan_to_num(s.cases.values[SPEED] - usual), weight > 0
     pace_weight = weight * _fading(np.minimum(above, 0) / HELD_UP)
-    pace = np.clip(above, -0.3, 0.3)
-    own = np.bincount(s.trip, pace_weight * pace) / (np.bincount(s.trip, pace_weight) + 0.5)
+    pace = np.clip(above, -MOST_PACE, MOST_PACE)
+    own = np.bincount(s.trip, pace_weight * pace) / (np.bincount(s.trip, pace_weight) + PACE_PRIOR)
     own = own[s.trip]
 
     # A driver who brakes late and pulls away hard loses less time where everyone must slow down.
@@ -62,22 +72,24 @@ def compare_speeds(
     rise = np.where(s.follows, np.diff(usual, prepend=0.0), np.nan)
     slow = (-rise > SLOW_ZONE) | (np.append(rise, np.nan)[1:] > SLOW_ZONE)
     gained = above - own
-    zone_weight = (slow & known) * _fading(gained / 0.2) / (1 << s.band)
-    zone = np.clip(gained, -0.15, 0.15) + (1 - PACE_DISCOUNT) * own
+    zone_weight = (slow & known) * _fading(gained / ODD_GAIN) / (1 << s.band)
+    zone = np.clip(gained, -MOST_GAIN, MOST_GAIN) + (1 - PACE_DISCOUNT) * own
 
     lawful_mps = np.where(np.isnan(limit_mps), HARMLESS_MPS, limit_mps)
-    speeds = s.first, s.last, s.speed_mps, np.exp(usual)
-    return {
-        PACE: Compared(*speeds, pace, pace_weight, _over(s.speed_mps, lawful_mps), known, s.band),
-        SLOW_ZONES: Compared(
-            *speeds,
-            zone,
-            zone_weight,
-            _over(s.speed_mps, np.fmax(speeds[3], CREEP_MPS)),
-            known,
-            s.band,
-        ),
-    }
+    paces = Compared(
+        first=s.first,
+        last=s.last,
+        value=s.speed_mps,
+        usual=np.exp(usual),
+        excess=pace,
+        weight=pace_weight,
+        ceiling=_over(s.speed_mps, lawful_mps),
+        measured=known,
+        band=s.band,
+    )
+    ceiling = _over(s.speed_mps, np.fmax(paces.usual, CREEP_MPS))
+    zones = paces._replace(excess=zone, weight=zone_weight, ceiling=ceiling)
+    return {PACE: paces, SLOW_ZONES: zones}
 
 
 def compare_steadiness(s: Stretches, usual: Floats, *, finely: bool = True) -> Compared:
@@ -89,9 +101,17 @@ def compare_steadiness(s: Stretches, usual: Floats, *, finely: bool = True) -> C
     usual_mps2 = np.sqrt(np.maximum((value**2 + floor**2) / np.exp(2 * above) - floor**2, 0))
     above -= np.where(fine, 0, 0.5 * np.log1p(s.jitter_mps**2 / np.exp(2 * usual[CHANGE])))
     known = ~np.isnan(above)
-    excess, weight = np.nan_to_num(above).clip(-1, 1), known / (1 << s.band)
-    rest = _over(value, floor), known, np.where(fine, FINE, s.band)
-    return Compared(s.first, s.last, value, usual_mps2, excess, weight, *rest)
+    return Compared(
+        first=s.first,
+        last=s.last,
+        value=value,
+        usual=usual_mps2,
+        excess=np.nan_to_num(above).clip(-MOST_UNSTEADINESS, MOST_UNSTEADINESS),
+        weight=known / (1 << s.band),
+        ceiling=_over(value, floor),
+        measured=known,
+        band=np.where(fine, FINE, s.band),
+    )
 
 
 def manoeuvre_cases(events: Events, heavy: Bools) -> Cases:
@@ -99,15 +119,15 @@ def manoeuvre_cases(events: Events, heavy: Bools) -> Cases:
     m, table = events.motion, events.manoeuvres
     kind, offsets = table["kind"].astype(np.int64), np.arange(table.rows + 1)
     corner, change_mps = kind == HARSH_CORNERING, np.maximum(table["change_mps"], 1)
-    like = np.log2(change_mps).astype(np.int64) << 4 | (table["speed_mps"] // 7).astype(np.int64)
-    like = like << 1 | m.device[table["peak"]]
+    size, speed = np.log2(change_mps), table["speed_mps"] // SPEED_BIN_MPS
+    like = (size.astype(np.int64) << 4 | speed.astype(np.int64)) << 1 | m.device[table["peak"]]
     like[corner] = places(
         m, table["since"][corner], table["peak"][corner], offsets[: corner.sum() + 1]
     )
     window = np.rint(2 * np.log2(_window_s(events))).astype(np.int64)
     contexts = ((like << 3 | window) << 2 | kind) << 1 | heavy[table.group]
     # A small change of speed is over before it shows how hard the driver would go.
-    weight = np.where(corner, 1.0, np.minimum(change_mps / 8, 1.5) ** 2)
+    weight = np.where(corner, 1.0, np.minimum(change_mps / FULL_CHANGE_MPS, MOST_CHANGES) ** 2)
     return Cases(offsets, contexts, np.log(table["acceleration_mps2"])[None], weight)
 
 
@@ -117,19 +137,27 @@ def compare_manoeuvres(events: Events, heavy: Bools, baseline: Baseline) -> Comp
     usual = baseline.expect(cases)[0][0]
     known, value = ~np.isnan(usual), table["acceleration_mps2"]
     # A longer window flattens all peaks alike, so it is magnified, and believed less.
-    gain = np.sqrt(np.maximum(_window_s(events) / 2, 1))
+    gain = np.sqrt(np.maximum(_window_s(events) / WINDOW_S, 1))
     excess = bounded(gain * (cases.values[0] - usual))
     gentle = np.take(GENTLE_MPS2, table["kind"])
     effort = np.minimum(gentle, GENTLE_W_PER_KG / np.maximum(table["speed_mps"], 1))
     gentle = np.where(table["kind"] == HARSH_ACCELERATION, effort, gentle)
-    weight = cases.weight / gain**2 * known * (table["dismissal"] < 0)
-    rest = _over(value * gain, gentle) * gain, known, np.full(table.rows, FINE)
-    return Compared(table["first"], table["last"], value, np.exp(usual), excess, weight, *rest)
+    return Compared(
+        first=table["first"],
+        last=table["last"],
+        value=value,
+        usual=np.exp(usual),
+        excess=excess,
+        weight=cases.weight / gain**2 * known * (table["dismissal"] < 0),
+        ceiling=_over(value * gain, gentle) * gain,
+        measured=known,
+        band=np.full(table.rows, FINE),
+    )
 
 
 def bounded(excess: Floats) -> Floats:
-    """No one manoeuvre outweighs many."""
-    return np.nan_to_num(excess).clip(-0.7, 0.7)
+    """A manoeuvre's excess within its bounds; 0 if it is unknown."""
+    return np.nan_to_num(excess).clip(-MOST_HARSHNESS, MOST_HARSHNESS)
 
 
 def part_of(kind: Ints) -> Ints:
@@ -153,7 +181,7 @@ def excused(events: Events, s: Stretches) -> Bools:
 
 def _window_s(events: Events) -> Floats:
     time_s, table = events.motion.time_s, events.manoeuvres
-    return np.clip(time_s[table["peak"]] - time_s[table["since"]], 1, 11)
+    return np.clip(time_s[table["peak"]] - time_s[table["since"]], 1, LONGEST_WINDOW_S)
 
 
 def _fading(x: Floats) -> Floats:
@@ -162,4 +190,5 @@ def _fading(x: Floats) -> Floats:
 
 
 def _over(value: Floats, harmless: Floats | float) -> Floats:
+    """The logarithm of how many times a value exceeds what is harmless; 0 if it does not."""
     return np.log(np.fmax(value / harmless, 1.0))

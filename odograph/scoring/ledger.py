@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from odograph.arrays import Array, Floats
+from odograph.arrays import Array, Floats, Ints
 from odograph.events.detection import Events
 from odograph.localtime import timestamps
 from odograph.scoring.comparison import Compared, part_of
@@ -69,6 +69,7 @@ class Assessment:
 def assessed(
     events: Events, parts: dict[int, Compared], distance_m: Floats, params: ScoreParams
 ) -> Assessment:
+    """Sum the events and each part's comparisons by trip."""
     m, table, fixes = events.motion, events.table, events.trajectories.fixes
     ledger = {"distance_m": distance_m, "duration_s": fixes.last("time_s") - fixes.first("time_s")}
 
@@ -77,6 +78,8 @@ def assessed(
 
     standing, event_part = table["dismissal"] < 0, part_of(table["kind"])
     charged = table["severity"] * standing
+    corners = event_part == CORNERING
+    charged[corners] *= _share_charged(parts[CORNERING], table["last"][corners])
     for part in COMPARED_PARTS:
         found, name = parts[part], PARTS[part]
         trip = m.trip[found.first]
@@ -86,11 +89,6 @@ def assessed(
         if part < ACCELERATION:
             length_m = m.along_m[found.last] - m.along_m[found.first]
             ledger[f"{name}_m"] = total(trip, length_m * found.measured)
-        elif part == CORNERING:
-            own = event_part == part
-            row = np.searchsorted(found.last, table["last"][own])
-            unusual = np.clip(np.log(found.value[row] / found.usual[row]) / UNUSUAL, 0, 1)
-            charged[own] *= np.where(found.measured[row], unusual, 1)
     for kind, part in enumerate(EVENT_PARTS):
         own, name = event_part == part, PARTS[part]
         ledger[f"{name}_events"] = table.sums(own & standing).astype(np.float64)
@@ -107,3 +105,10 @@ def assessed(
     ledger = {name: ledger[name] for name in SUMS}
     risk = risks(ledger, params.weights, FACE_VALUE).risk
     return Assessment(events, charged, parts, ledger | {"risk": np.nan_to_num(risk)})
+
+
+def _share_charged(corners: Compared, last: Ints) -> Floats:
+    """Of each harsh corner, given by its last knot: from 0 if it is usual there, to 1."""
+    row = np.searchsorted(corners.last, last)
+    unusual = np.clip(np.log(corners.value[row] / corners.usual[row]) / UNUSUAL, 0, 1)
+    return np.where(corners.measured[row], unusual, 1)

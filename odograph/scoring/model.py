@@ -1,8 +1,8 @@
 """How a fleet usually drives, frozen, and each trip's evidence against that."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -30,9 +30,33 @@ from odograph.scoring.comparison import (
 from odograph.scoring.ledger import Assessment, assessed
 from odograph.scoring.params import ACCELERATION, PARTS, STEADINESS, ScoreParams
 from odograph.scoring.stretches import LEAST_S, SCATTERS, Stretches, stretches
-from odograph.trajectories import Trajectories
+from odograph.trajectories import Trajectories, checked
 
 Driving = Matched | Trajectories
+FIXES_AT_ONCE = 100_000  # finding events takes about 300 bytes a fix
+_FIELDS = ("contexts", "usual", "trust")  # of a baseline
+_CENTRING_ROUNDS = 10
+_HALF_BELIEVED = 5  # the weight of evidence at which a driver counts as half a driver
+_TINY = 1e-9  # keeps a divisor above 0
+
+
+def in_batches(source: Driving) -> Iterator[Driving]:
+    """Consecutive trips of about `FIXES_AT_ONCE` fixes at a time. There is always a batch."""
+    fixes = (source if isinstance(source, Matched) else checked(source)).fixes
+    if fixes.rows <= FIXES_AT_ONCE:
+        yield source
+        return
+    batch = fixes.offsets[:-1] // FIXES_AT_ONCE
+    for rows in np.split(np.arange(len(source)), np.flatnonzero(np.diff(batch)) + 1):
+        yield source.take(rows)
+
+
+class _Moves(NamedTuple):
+    """A batch's manoeuvres."""
+
+    cases: Cases
+    driver: Ints
+    kind: Ints
 
 
 @dataclass(frozen=True)
@@ -49,9 +73,9 @@ class ScoreModel(Stored):
         """Fit on trips, or on batches of them. Of `params`, the default vehicle type matters."""
         types = EventParams((params or EventParams()).default_vehicle_type)
         thinned: list[tuple[Stretches, Ints]] = []
-        moves: list[tuple[Cases, Ints, Ints]] = []
+        moves: list[_Moves] = []
         numbers: dict[str, int] = {}
-        for batch in [source] if isinstance(source, Driving) else source:
+        for batch in in_batches(source) if isinstance(source, Driving) else source:
             events = find_events(batch, types)
             heavy, table = _heavy(events, types), events.manoeuvres
             names = events.trajectories.trips["driver_id"].tolist()
@@ -60,27 +84,13 @@ class ScoreModel(Stored):
             for band in range(len(LEAST_S)):
                 s = stretches(events.motion, heavy, band)
                 thinned.append((s, driver[s.trip]))
-            moves.append((manoeuvre_cases(events, heavy), driver[table.group], table["kind"]))
+            moves.append(_Moves(manoeuvre_cases(events, heavy), driver[table.group], table["kind"]))
         if not thinned:
             return cls.fit(Trajectories.from_arrays([0.0], [0.0], [0.0]))
 
-        cases = Cases.concat([s.cases for s, _ in thinned])
-        places = Baseline.fit(cases, np.concatenate([own for _, own in thinned]), SCATTERS)
         centring = _Centring(len(numbers))
-        for s, driver in thinned:
-            usual, weight = places.expect(s.cases)
-            coarse, fine = (compare_steadiness(s, usual, finely=choice) for choice in (False, True))
-            fine = fine._replace(weight=fine.weight * (fine.band == FINE))
-            speeds = compare_speeds(s, usual, weight).items()
-            for part, found in (*speeds, (STEADINESS, coarse), (STEADINESS, fine)):
-                centring.add(part, found.band, driver, found.excess, found.weight)
-
-        cases = Cases.concat([move[0] for move in moves])
-        driver, kind = (np.concatenate([move[k] for move in moves]) for k in (1, 2))
-        kinds = Baseline.fit(cases, driver, (MANOEUVRE_SCATTER,))
-        above = cases.values[0] - kinds.expect(cases)[0][0]
-        centring.add(part_of(kind), FINE, driver, bounded(above), cases.weight * ~np.isnan(above))
-        return cls(places, kinds, centring.centres())
+        baselines = _fit_stretches(thinned, centring), _fit_manoeuvres(moves, centring)
+        return cls(*baselines, centring.centres())
 
     def assess(
         self, source: Driving, params: ScoreParams | None = None, review: Review | None = None
@@ -88,7 +98,7 @@ class ScoreModel(Stored):
         """Each trip's events and evidence. None depends on the other trips given."""
         matched, params = as_matched(source), params or ScoreParams()
         events = find_events(matched, params, review)
-        heavy, known = _heavy(events, params), self.stretches.contexts & 1
+        heavy, known = _heavy(events, params), self.stretches.contexts & 1  # their last bit
         if known.size and known.min() == known.max():  # fitted on one class, or before any was set
             heavy[:] = known[0]
         s = stretches(events.motion, heavy)
@@ -122,7 +132,29 @@ class ScoreModel(Stored):
         return cls(places, kinds, contents.arrays["centres"])
 
 
-_FIELDS = ("contexts", "usual", "trust")
+def _fit_stretches(thinned: list[tuple[Stretches, Ints]], centring: "_Centring") -> Baseline:
+    """From stretches and each one's driver. Their excesses over it go to `centring`."""
+    cases = Cases.concat([s.cases for s, _ in thinned])
+    baseline = Baseline.fit(cases, np.concatenate([driver for _, driver in thinned]), SCATTERS)
+    for s, driver in thinned:
+        usual, weight = baseline.expect(s.cases)
+        coarse, fine = (compare_steadiness(s, usual, finely=choice) for choice in (False, True))
+        fine = fine._replace(weight=fine.weight * (fine.band == FINE))
+        speeds = compare_speeds(s, usual, weight).items()
+        for part, found in (*speeds, (STEADINESS, coarse), (STEADINESS, fine)):
+            centring.add(part, found.band, driver, found.excess, found.weight)
+    return baseline
+
+
+def _fit_manoeuvres(moves: list[_Moves], centring: "_Centring") -> Baseline:
+    cases = Cases.concat([each.cases for each in moves])
+    driver = np.concatenate([each.driver for each in moves])
+    part = part_of(np.concatenate([each.kind for each in moves]))
+    baseline = Baseline.fit(cases, driver, (MANOEUVRE_SCATTER,))
+    usual, _ = baseline.expect(cases)
+    above = cases.values[0] - usual[0]
+    centring.add(part, FINE, driver, bounded(above), cases.weight * ~np.isnan(above))
+    return baseline
 
 
 def _heavy(events: Events, params: EventParams) -> Bools:
@@ -133,18 +165,22 @@ class _Centring:
     """The mean over drivers of each one's mean. Those with next to nothing to show count less."""
 
     def __init__(self, drivers: int) -> None:
-        self.sums = np.zeros((2, len(PARTS), FINE + 1, drivers))
+        self.shape = len(PARTS), FINE + 1, drivers
+        self.total, self.weight = np.zeros(self.shape), np.zeros(self.shape)
 
-    def add(self, part: Ints | int, band: Ints | int, driver: Ints, x: Floats, w: Floats) -> None:
-        cell = (np.asarray(part, np.int64) * (FINE + 1) + band) * self.sums.shape[-1] + driver
-        for total, values in zip(self.sums, (w * x, w), strict=True):
-            total += np.bincount(cell, values, total.size).reshape(total.shape)
+    def add(
+        self, part: Ints | int, band: Ints | int, driver: Ints, excess: Floats, weight: Floats
+    ) -> None:
+        cell = np.ravel_multi_index((part, band, driver), self.shape)
+        np.add.at(self.total.ravel(), cell, weight * excess)
+        np.add.at(self.weight.ravel(), cell, weight)
 
     def centres(self) -> Floats:
         """Only some drivers are in the finer bands, so their habits are allowed for."""
-        means, belief = self.sums[0] / (self.sums[1] + 1e-9), self.sums[1] / (self.sums[1] + 5)
+        means = self.total / (self.weight + _TINY)
+        belief = self.weight / (self.weight + _HALF_BELIEVED)
         habits, present = np.zeros_like(means[:, :1]), belief.max(axis=1, keepdims=True)
-        for _ in range(10):
+        for _ in range(_CENTRING_ROUNDS):
             centres = _mean(means - habits, belief, axis=2)
             habits = _mean(means - centres, belief, axis=1)
             habits -= _mean(habits, present, axis=2)
@@ -153,4 +189,4 @@ class _Centring:
 
 def _mean(values: Floats, weights: Floats, axis: int) -> Floats:
     total = (values * weights).sum(axis, keepdims=True)
-    return total / (weights.sum(axis, keepdims=True) + 1e-9)
+    return total / (weights.sum(axis, keepdims=True) + _TINY)

@@ -43,7 +43,10 @@ SPEEDING_UNIT = 0.04  # 20 % over the limit for a fifth of the distance
 HARSH_UNITS = {ACCELERATION: 0.33, BRAKING: 0.33, CORNERING: 0.8}
 MANOEUVRE_M = 2000.0  # so far without one counts as a manoeuvre done well
 PRIOR_M = 3000.0
-KNEE = 0.5
+KNEE = 0.5  # in units: how gradually a penalty sets in around the usual
+MOST_OF_EXCESS = 2  # a penalty is at most this many times what was done above the usual
+HARSH_GAIN = 1.5
+BARELY_KNOWN = 0.01  # an event counts even where no distance could be measured
 FACE_VALUE = 0.25  # of the usual shrinking: just enough to tame a few observations
 
 SUMS = (
@@ -72,38 +75,58 @@ class Risks(NamedTuple):
 
 
 def risks(sums: Mapping[str, Floats], weights: Weights, shrink: float = 1.0) -> Risks:
-    shape = len(PARTS), len(sums["distance_m"])
-    compared, events, known = np.zeros(shape), np.zeros(shape), np.zeros(shape)
+    """From the `SUMS` of each set of trips. `shrink` scales the priors that damp thin evidence."""
+    compared, known_by_comparison = _from_comparisons(sums, shrink)
+    events, known_by_events = _from_events(sums, shrink)
+    # A harsh manoeuvre is in both, so they are not simply added.
+    penalty = np.hypot(compared, events)
+    from_events = np.nan_to_num(ratio(events**2, penalty**2))
+    weight, seen = _weigh(np.maximum(known_by_comparison, known_by_events), weights)
+    return Risks(penalty, from_events, weight, seen)
+
+
+def _from_comparisons(sums: Mapping[str, Floats], shrink: float) -> tuple[Floats, Floats]:
+    """Each part's penalty, and how well it is known, from 0 to 1."""
+    penalty, known = np.zeros((2, len(PARTS), len(sums["distance_m"])))
     for part, (unit, prior) in SCALES.items():
         weight, total, excess = (sums[f"{PARTS[part]}_{n}"] for n in ("weight", "total", "excess"))
         believed = weight + shrink * prior
         softened = KNEE * np.logaddexp(0, total / believed / unit / KNEE)
         # Nothing is lost without evidence to show for it.
-        compared[part] = np.minimum(softened, 2 * excess / believed / unit)
+        penalty[part] = np.minimum(softened, MOST_OF_EXCESS * excess / believed / unit)
         known[part] = weight / believed
+    return penalty, known
+
+
+def _from_events(sums: Mapping[str, Floats], shrink: float) -> tuple[Floats, Floats]:
+    """As `_from_comparisons`."""
+    penalty, known = np.zeros((2, len(PARTS), len(sums["distance_m"])))
     for part in EVENT_PARTS:
         severity, measured_m = sums[f"{PARTS[part]}_severity"], sums[f"{PARTS[part]}_m"]
         believed_m = measured_m + shrink * PRIOR_M
         if part == SPEEDING:
-            events[part] = severity * SEVERITY_M / believed_m / SPEEDING_UNIT
+            penalty[part] = severity * SEVERITY_M / believed_m / SPEEDING_UNIT
         else:  # by the manoeuvre, since town driving needs more of them
             chances = sums[f"{PARTS[part]}_weight"] + believed_m / MANOEUVRE_M
-            events[part] = 1.5 * np.log1p(severity / chances / HARSH_UNITS[part])
+            penalty[part] = HARSH_GAIN * np.log1p(severity / chances / HARSH_UNITS[part])
         # What is seen on a small share of the roads may not hold on the rest.
-        share = np.nan_to_num(ratio(measured_m, sums["distance_m"]))
-        known[part] = np.maximum(known[part], measured_m / believed_m * np.sqrt(share.clip(0, 1)))
-        known[part] = np.maximum(known[part], 0.01 * (severity > 0))
-    # A harsh manoeuvre is in both, so they are not simply added.
-    penalty = np.hypot(compared, events)
-    setting = np.array(astuple(weights))[:, None] / sum(astuple(weights))
-    # Comparisons stand in for each other, so speeding weighs the same whatever the tracker.
-    weight, others = setting * known, list(COMPARED_PARTS)
-    best = (known * (setting > 0))[others].max(axis=0)
-    standing_in = ratio(setting[others].sum() * best, weight[others].sum(axis=0))
+        share = np.nan_to_num(ratio(measured_m, sums["distance_m"])).clip(0, 1)
+        by_distance = measured_m / believed_m * np.sqrt(share)
+        known[part] = np.maximum(by_distance, BARELY_KNOWN * (severity > 0))
+    return penalty, known
+
+
+def _weigh(known: Floats, weights: Weights) -> tuple[Floats, Floats]:
+    """The `weight` and `seen` of `Risks`."""
+    settings = astuple(weights)
+    setting = np.array(settings)[:, None] / sum(settings)
+    weight, compared = setting * known, list(COMPARED_PARTS)
     seen = weight.sum(axis=0)
-    weight[others] *= np.nan_to_num(standing_in)
-    share = np.nan_to_num(ratio(weight, weight.sum(axis=0)))
-    return Risks(penalty, np.nan_to_num(ratio(events**2, penalty**2)), share, seen)
+    # Comparisons stand in for each other, so speeding weighs the same whatever the tracker.
+    best = (known * (setting > 0))[compared].max(axis=0)
+    standing_in = ratio(setting[compared].sum() * best, weight[compared].sum(axis=0))
+    weight[compared] *= np.nan_to_num(standing_in)
+    return np.nan_to_num(ratio(weight, weight.sum(axis=0))), seen
 
 
 def ratio(top: Floats, bottom: Floats) -> Floats:

@@ -28,6 +28,10 @@ TOWN_MPS = 14.0  # a stretch at this speed weighs 1
 STEADY_MPS = 1.5  # smaller changes of speed are mostly noise
 STEADY_MPS2 = 0.25
 _HOP_S = (2.5, 4.5)  # long enough to quiet a device's noise, and the same for most devices
+_HOPPED_SHARE = 0.7  # of a stretch's time, for its effort to be known
+# A chord is believed up to this factor of the device's highest speed, and this much more.
+_DEVICE_SLACK, _DEVICE_SLACK_MPS = 1.1, 1.0
+# The middle of a stretch is looked up on the map this often.
 _PROBED_SHARE, _PROBE_M, _MOST_PROBES = 0.6, 60.0, 12
 _MOTORWAY = ROAD_CLASSES.index("motorway")
 
@@ -69,28 +73,31 @@ def stretches(m: Motion, heavy: Bools, band: int | None = None) -> Stretches:
     probes = np.clip(np.ceil(_PROBED_SHARE * length_m / _PROBE_M), 1, _MOST_PROBES).astype(np.int64)
     # The class parts a motorway from the street beside it.
     motorway = (m.road_class[first] == _MOTORWAY) | (m.road_class[last] == _MOTORWAY)
-    peers = bands << 2 | motorway << 1 | heavy[m.trip[first]]
+    peers = bands << 2 | motorway << 1 | heavy[m.trip[first]]  # four bits
     offsets = offsets_of(probes)
     contexts = places(m, first, last, offsets) << 4 | np.repeat(peers, probes)
-    cases = Cases(offsets, contexts, values, speed_mps / TOWN_MPS)
-    trip, known = m.trip[first], ~np.isnan(m.error_m)
+    return Stretches(
+        first=first,
+        last=last,
+        trip=m.trip[first],
+        span_s=span_s,
+        band=bands,
+        speed_mps=speed_mps,
+        change_mps=change_mps,
+        jitter_mps=_jitter_m(m)[m.trip[first]] / span_s,
+        effort_mps2=effort_mps2,
+        follows=follows,
+        cases=Cases(offsets, contexts, values, speed_mps / TOWN_MPS),
+    )
+
+
+def _jitter_m(m: Motion) -> Floats:
+    """By trip: what its receiver adds to a second difference of positions, beyond a good one."""
+    known = ~np.isnan(m.error_m)
     squares_m2 = np.bincount(m.trip, np.where(known, np.minimum(m.error_m, WORST_ERROR_M) ** 2, 0))
     variance_m2 = squares_m2 / np.maximum(np.bincount(m.trip, known), 1)
-    # A change of speed is a second difference of positions, with six times their variance.
-    jitter_mps = np.sqrt(6 * np.maximum(variance_m2 - POSITION_NOISE_M**2, 0))[trip] / span_s
-    return Stretches(
-        first,
-        last,
-        trip,
-        span_s,
-        bands,
-        speed_mps,
-        change_mps,
-        jitter_mps,
-        effort_mps2,
-        follows,
-        cases,
-    )
+    # A second difference has six times the variance of its terms.
+    return np.sqrt(6 * np.maximum(variance_m2 - POSITION_NOISE_M**2, 0))
 
 
 def places(m: Motion, first: Ints, last: Ints, offsets: Ints) -> Ints:
@@ -102,6 +109,7 @@ def places(m: Motion, first: Ints, last: Ints, offsets: Ints) -> Ints:
 
 @kernel
 def _cut(m: Motion, least_s: float) -> tuple[Ints, Ints, Floats]:
+    """The first and last knots of consecutive stretches of at least `least_s`, and their chords."""
     size, count, first, device_mps = m.trip.size, 0, 0, 0.0
     firsts, lasts, lengths_m = np.empty(size, np.int64), np.empty(size, np.int64), np.empty(size)
     for k in range(size):
@@ -114,7 +122,9 @@ def _cut(m: Motion, least_s: float) -> tuple[Ints, Ints, Floats]:
             length_m = distance_m(
                 m.road_lat[first], m.road_lon[first], m.road_lat[k], m.road_lon[k]
             )
-            if m.precise[k] and length_m <= span_s * (1.1 * device_mps + 1):
+            if m.precise[k] and length_m <= span_s * (
+                _DEVICE_SLACK * device_mps + _DEVICE_SLACK_MPS
+            ):
                 firsts[count], lasts[count], lengths_m[count] = first, k, length_m
                 count += 1
         first, device_mps = k, 0.0
@@ -123,6 +133,7 @@ def _cut(m: Motion, least_s: float) -> tuple[Ints, Ints, Floats]:
 
 @kernel
 def _efforts(m: Motion, first: Ints, last: Ints, out: Floats) -> None:
+    """Fill in `effort_mps2`, from the device's changes of speed over hops of a few seconds."""
     for row in range(first.size):
         since, change_mps, seen_s = first[row], 0.0, 0.0
         for k in range(first[row] + 1, last[row] + 1):
@@ -132,7 +143,7 @@ def _efforts(m: Motion, first: Ints, last: Ints, out: Floats) -> None:
                     change_mps += abs(m.speed_mps[k] - m.speed_mps[since])
                     seen_s += hop_s
                 since = k
-        if seen_s >= 0.7 * (m.time_s[last[row]] - m.time_s[first[row]]):
+        if seen_s >= _HOPPED_SHARE * (m.time_s[last[row]] - m.time_s[first[row]]):
             out[row] = change_mps / seen_s
 
 
@@ -141,10 +152,8 @@ def _probe(m: Motion, first: Ints, last: Ints, offsets: Ints, out: Ints) -> None
     lat, lon = m.road_lat, m.road_lon
     for row in range(first.size):
         a, b, count = first[row], last[row], offsets[row + 1] - offsets[row]
-        heading_deg, east_deg = (
-            bearing_deg(lat[a], lon[a], lat[b], lon[b]),
-            wrap_deg(lon[b] - lon[a]),
-        )
+        heading_deg = bearing_deg(lat[a], lon[a], lat[b], lon[b])
+        east_deg = wrap_deg(lon[b] - lon[a])
         for j in range(count):
             share = 0.5 + _PROBED_SHARE * ((j + 0.5) / count - 0.5)
             out[offsets[row] + j] = square_code(

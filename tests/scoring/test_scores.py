@@ -16,6 +16,7 @@ from odograph.scoring import (
     summarise,
 )
 from odograph.scoring.baselines import Baseline, Cases
+from odograph.scoring.model import in_batches
 from odograph.trajectories import Trajectories
 from tests.events.drives import fleet, limited, roadless
 from tests.slicing.drives import START_S, drive
@@ -61,6 +62,14 @@ def test_a_slower_tracker_shows_the_same_pace(every):
     assert moved["fast"] < 0.25 * dense.loc["fast", "pace_above_usual"]
     # Those who keep their trackers are still compared with the whole fleet.
     assert moved.drop("fast").max() < 0.015
+
+
+def test_working_in_batches_changes_nothing(monkeypatch):
+    trips = fleet(MIXED)
+    whole = scorecards(trips)
+    monkeypatch.setattr("odograph.scoring.model.FIXES_AT_ONCE", trips.fixes.rows // 5)
+    assert len(list(in_batches(trips))) >= 5
+    pd.testing.assert_frame_equal(scorecards(trips), whole)
 
 
 def test_good_drivers_score_well_among_good_drivers():
