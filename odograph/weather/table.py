@@ -50,18 +50,22 @@ _LATEST_S = 2**32
 
 
 def read_weather(
-    source: str | PathLike[str] | pd.DataFrame, *, timezone: str | None = None
+    source: str | PathLike[str] | pd.DataFrame,
+    *,
+    timezone: str | None = None,
+    date_order: str | None = None,
 ) -> Weather:
     """Read a table file or a frame: `time`, `lat`, `lon` and any of `VARIABLES`.
 
     Other units are converted if the header names them, as in `Wind speed (km/h)`. Times are
-    spelled as for fixes; `timezone` is for those without an offset. Of several rows for one
-    place and time, the last value of each variable holds.
+    spelled as for fixes; `timezone` is for those without an offset, and `date_order` for dates
+    such as 01/02/2024. Of several rows for one place and time, the last value of each variable
+    holds.
     """
     table = read_table(source, max_rows=MAX_ROWS)
     names = table.cells.schema.names
     found = _find_columns(names)
-    time_s, options = np.zeros(0), ReadOptions(timezone=timezone)
+    time_s, options = np.zeros(0), ReadOptions(timezone=timezone, date_order=date_order)
     if len(table):
         time_s = parse_times(table, names[found["time"][0]], options, "The weather table")
     columns = {"time_s": time_s.round()}

@@ -103,3 +103,9 @@ def test_merging_agrees_with_a_sorted_group_by_in_any_order(seed):
     merged = merge(frame.pop("stream").to_numpy(), 3, {n: c.to_numpy() for n, c in frame.items()})
     found = pd.DataFrame({"stream": merged.group, **merged.columns})
     pd.testing.assert_frame_equal(found, expected)
+
+
+def test_only_a_trip_of_nothing_but_coarse_fixes_is_spared():
+    trips = Ragged([0, 3, 5], {"accuracy_m": np.float32([5, 900, np.nan, 900, 900])})
+    assert list(jumps.without_coarse(trips).lengths) == [2, 0]
+    assert list(jumps.without_coarse(trips, spare_trips=True).lengths) == [2, 2]

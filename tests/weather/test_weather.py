@@ -103,3 +103,17 @@ def test_what_cannot_be_read_says_what_to_change(tmp_path, monkeypatch, content,
     with pytest.raises(InputError) as refusal:
         read(tmp_path, content, **options)
     assert refusal.value.code == code
+
+
+def test_the_option_that_an_unclear_date_asks_for_exists(tmp_path):
+    text = "time,lat,lon,temperature_c\n01/02/2024 12:00,52,13,4\n"
+    with pytest.raises(InputError, match="`date_order`"):
+        read(tmp_path, text, timezone="UTC")
+    weather = read(tmp_path, text, timezone="UTC", date_order="dmy")
+    assert list(weather.observations.time_s) == [pd.Timestamp("2024-02-01T12:00Z").timestamp()]
+
+
+@pytest.mark.parametrize("time", ["45426.5", "12:00"])
+def test_a_time_without_a_date_says_what_to_change_in_the_file(tmp_path, time):
+    with pytest.raises(InputError, match=f"row 2: '{time}' is not a date. Write times like"):
+        read(tmp_path, f"time,lat,lon,temperature_c\n{time},52,13,4\n", timezone="UTC")

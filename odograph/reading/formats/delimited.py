@@ -45,6 +45,8 @@ def _best_split(top: list[str], options: ReadOptions) -> tuple[str, Header, list
     """The separator that shows most known columns, or else splits most lines, or else a comma."""
     splits = []
     for separator in _SEPARATORS:
+        if separator != "," and not any(separator in line for line in top):
+            continue
         rows = [_cells(line, separator) for line in top]
         header = find_header(rows, options)
         splits_most = sum(len(row) > 2 for row in rows) > sum(map(bool, top)) / 2

@@ -139,6 +139,7 @@ def _with_spelling(
             return replace(clock, date_column=columns["date"].name)
         if options.date:
             return replace(clock, date=options.date)
+        _refuse_unless_of_fixes(clock, sample, sheet)
         detail = (
             f"{_example(clock, sample, sheet)} has no date. Pass `date`, or map one in `columns`."
         )
@@ -164,12 +165,23 @@ def _unit(
     stated = TIME_UNITS.get(plain(clock.column.unit))
     unit = options.time_unit or next(iter(fitting), stated)
     if not unit:
+        _refuse_unless_of_fixes(clock, sample, sheet)
         raise InputError(
             "time_unit_needed",
             f"{_example(clock, sample, sheet)} is not a Unix time. Pass `time_unit`: excel for a "
             "spreadsheet's day numbers, or s, ms, us or ns since 1970.",
         )
     return unit
+
+
+def _refuse_unless_of_fixes(clock: Clock, sample: Batch, sheet: Sheet) -> None:
+    """Rosters and weather have no options `date` and `time_unit`, so their file must change."""
+    if sheet.format == _NOT_FIXES:
+        raise InputError(
+            "bad_times",
+            f"{_example(clock, sample, sheet)} is not a date. Write times like 2024-05-14 12:00, "
+            "in one cell; in a spreadsheet, format the column as dates.",
+        )
 
 
 def _refuse_repeats(
