@@ -1,4 +1,8 @@
-"""The `odograph` command. Each command imports what it needs when it runs, so `--help` is quick."""
+"""The `odograph` command.
+
+The modules imported here declare commands. Each imports what it needs when it runs, so that
+`--help` is quick.
+"""
 
 import sys
 

@@ -11,6 +11,8 @@ from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, T
 from app.cli import local
 from odograph.errors import InputError
 
+POLL_S = 0.3  # between updates of the progress bar; a job's end is reported at once
+
 
 class Client:
     def __init__(self, server: local.Server) -> None:
@@ -26,10 +28,8 @@ class Client:
     @staticmethod
     def found() -> "Client":
         """From ODOGRAPH_URL and ODOGRAPH_API_KEY, else the local server's."""
-        url, key = (
-            os.environ.get("ODOGRAPH_URL", "").rstrip("/"),
-            os.environ.get("ODOGRAPH_API_KEY"),
-        )
+        url = os.environ.get("ODOGRAPH_URL", "").rstrip("/")
+        key = os.environ.get("ODOGRAPH_API_KEY")
         for server in local.running():
             if url in ("", server.url, server.url.replace("127.0.0.1", "localhost")):
                 return Client(local.Server(server.url, key or server.key))
@@ -41,6 +41,7 @@ class Client:
         return Client(local.Server(url, key))
 
     def call(self, method: str, path: str, **request: Any) -> Any:
+        """The reply's JSON. A refusal, or no reply, raises `InputError`."""
         try:
             reply = self.http.request(method, path, **request)
         except httpx.TransportError as error:
@@ -77,7 +78,7 @@ class Client:
                 progress.update(bar, completed=job["progress"], stage=job["stage"])
                 if job["state"] not in ("queued", "running"):
                     break
-                job = self.get(job["url"], wait=0.3)
+                job = self.get(job["url"], wait=POLL_S)
         if job["state"] != "succeeded":
             error = job["error"] or {"code": "cancelled", "detail": "Its job was cancelled."}
             raise InputError(error["code"], f"{title}: {error['detail']}")

@@ -1,6 +1,9 @@
-"""What `odograph match` writes."""
+"""What `odograph match` writes, a part of the trajectories at a time."""
 
 import gzip
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -9,36 +12,83 @@ import pyarrow as pa
 import shapely
 
 from app.services import shapes
+from app.services.frames import edges_of, fixes_of
 from odograph.arrays import Array, offsets_of, ranges
 from odograph.localtime import timestamps
 from odograph.matching import Matched
 from odograph.ragged import Ragged
 from odograph.spreadsheet import csv_parts
 
+_GZIP_LEVEL = 3  # twice as quick as the usual 6
 _SLACK_M = 0.01  # lengths of edges are single precision
 
 
-def summary(matched: Matched) -> str:
-    share = np.count_nonzero(matched.fixes["way_id"] != -1) / max(matched.fixes.rows, 1)
-    text = (
-        f"{len(matched):,} trajectories, {matched.distance_m.sum() / 1000:,.1f} km. "
-        f"{share:.1%} of {matched.fixes.rows:,} fixes are on a road."
-    )
-    if without := np.count_nonzero(matched.matched_share == 0):
-        text += f"\nNo road was found for {without:,} of them. Does the extract cover them?"
-    return text
+@dataclass
+class Totals:
+    trajectories: int = 0
+    off_the_map: int = 0  # trajectories with no fix on a road
+    fixes: int = 0
+    fixes_on_road: int = 0
+    distance_m: float = 0.0
+
+    def add(self, matched: Matched) -> None:
+        self.trajectories += len(matched)
+        self.off_the_map += int(np.count_nonzero(matched.matched_share == 0))
+        self.fixes += matched.fixes.rows
+        self.fixes_on_road += int(np.count_nonzero(matched.fixes["way_id"] != -1))
+        self.distance_m += matched.distance_m.sum()
+
+    def summary(self) -> str:
+        if not self.trajectories:
+            return "No trajectories: no vehicle went anywhere."
+        lines = [
+            f"{self.trajectories:,} trajectories, {self.distance_m / 1000:,.1f} km. "
+            f"{self.fixes_on_road / self.fixes:.1%} of {self.fixes:,} fixes are on a road."
+        ]
+        if count := self.off_the_map:
+            lines.append(f"No road was found for {count:,} of them. Does the extract cover them?")
+        return "\n".join(lines)
 
 
-def write(matched: Matched, table: str, out: Path) -> None:
-    name = out.name.lower()
-    if name.endswith("json"):
-        features = {"routes": _route_features, "fixes": _fix_features, "edges": _edge_features}
-        _write_geojson(*features[table](matched), out)
-        return
-    frame = {"routes": _routes, "fixes": _fixes, "edges": _edges}[table](matched)
-    rows = pa.Table.from_pandas(frame, preserve_index=False)
-    with gzip.open(out, "wb", 6) if name.endswith(".gz") else out.open("wb") as file:
-        file.writelines(csv_parts(rows.schema, [rows]))
+def write(parts: Iterable[Matched], table: str, out: Path) -> Totals:
+    """Write one table of all the parts, in the format that the file's name asks for."""
+    totals, name = Totals(), out.name.lower()
+
+    def numbered() -> Iterator[tuple[int, Matched]]:
+        for matched in parts:
+            yield totals.trajectories, matched
+            totals.add(matched)
+
+    pieces = (_geojson if name.endswith("json") else _csv)(numbered(), table)
+    with gzip.open(out, "wb", _GZIP_LEVEL) if name.endswith(".gz") else out.open("wb") as file:
+        file.writelines(pieces)
+    return totals
+
+
+def _csv(parts: Iterable[tuple[int, Matched]], table: str) -> Iterator[bytes]:
+    frame_of = {"routes": _routes, "fixes": _fixes, "edges": _edges}[table]
+    frames = (_numbered_from(first, frame_of(matched)) for first, matched in parts)
+    tables = (pa.Table.from_pandas(frame, preserve_index=False) for frame in frames)
+    head = next(tables)
+    return csv_parts(head.schema, chain([head], tables))
+
+
+def _geojson(parts: Iterable[tuple[int, Matched]], table: str) -> Iterator[bytes]:
+    features_of = {"routes": _route_features, "fixes": _fix_features, "edges": _edge_features}
+    yield b'{"type":"FeatureCollection","features":['
+    separator = ""
+    for first, matched in parts:
+        frame, geometry = features_of[table](matched)
+        text = _numbered_from(first, frame).to_json(orient="records", lines=True, date_format="iso")
+        for shape, record in zip(shapely.to_geojson(geometry), text.split("\n"), strict=False):
+            feature = f'{{"type":"Feature","geometry":{shape or "null"},"properties":{record}}}'
+            yield f"{separator}\n{feature}".encode()
+            separator = ","
+    yield b"\n]}\n"
+
+
+def _numbered_from(first: int, frame: pd.DataFrame) -> pd.DataFrame:
+    return frame.assign(trajectory=frame["trajectory"] + first)
 
 
 def _routes(matched: Matched) -> pd.DataFrame:
@@ -46,19 +96,15 @@ def _routes(matched: Matched) -> pd.DataFrame:
 
 
 def _fixes(matched: Matched) -> pd.DataFrame:
-    from app.services.frames import fixes_of  # slow to load, and routes do without it
-
     return _keyed(matched, matched.fixes, fixes_of(matched))
 
 
 def _edges(matched: Matched) -> pd.DataFrame:
-    from app.services.frames import edges_of
-
     return _keyed(matched, matched.edges, edges_of(matched))
 
 
 def _keyed(matched: Matched, rows: Ragged, frame: pd.DataFrame) -> pd.DataFrame:
-    frame["flags"] = [" ".join(flags) for flags in frame["flags"]]
+    frame["flags"] = pd.array(list(map(" ".join, frame["flags"].tolist())), "str")
     return matched.trajectories.keyed(rows.group, dict(frame.items()))
 
 
@@ -100,13 +146,3 @@ def _edge_features(matched: Matched) -> tuple[pd.DataFrame, Array]:
     rows = ranges(first, last + 1 - first)
     points = {name: path[name][rows].round(7) for name in ("lat", "lon")}
     return _edges(matched), shapes.lines(Ragged(offsets_of(last + 1 - first), points))
-
-
-def _write_geojson(properties: pd.DataFrame, geometry: Array, out: Path) -> None:
-    records = properties.to_json(orient="records", lines=True, date_format="iso").split("\n")
-    features = (
-        f'{{"type":"Feature","geometry":{shape or "null"},"properties":{record}}}'
-        for shape, record in zip(shapely.to_geojson(geometry), records, strict=False)
-    )
-    body = ",\n".join(features)
-    out.write_text(f'{{"type":"FeatureCollection","features":[\n{body}\n]}}\n', encoding="utf-8")

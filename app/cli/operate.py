@@ -8,24 +8,28 @@ from typing import Annotated
 
 import typer
 
+from app.cli.options import is_writable_folder
 from app.cli.storage import DataDir, database
 from odograph.errors import InputError
+from odograph.units import HOUR_S
 
 LEAST_FREE_BYTES = 2**30
-STUCK_S = 3600
+STUCK_S = HOUR_S  # of a job that has not finished
 
 
 def compile() -> None:
     """Compile the kernels now, once for this install, rather than at the first start."""
     from concurrent.futures import ProcessPoolExecutor
 
+    from app.cli import kernels
     from app.services import startup
 
-    print("Compiling kernels. The first time takes a minute or two.", flush=True)
     with ProcessPoolExecutor(1) as other:
         backwards = other.submit(startup.warm_up, reverse=True)
-        startup.warm_up()
+        with kernels.announced():
+            startup.warm_up()
         backwards.result()
+    print("The kernels are compiled.")
 
 
 def migrate(data_dir: DataDir = None) -> None:
@@ -38,8 +42,8 @@ def migrate(data_dir: DataDir = None) -> None:
 
 def backup(file: Annotated[Path, typer.Argument(dir_okay=False)], data_dir: DataDir = None) -> None:
     """Write everything that is stored to one file. The service may be running."""
-    if not file.parent.is_dir():
-        raise InputError("no_folder", f"There is no folder {file.parent}.")
+    if not is_writable_folder(file.parent):
+        raise InputError("no_folder", f"{file.parent} is not a folder that you can write to.")
     with database(data_dir), tempfile.TemporaryDirectory(dir=file.parent) as folder:
         from app.db import backup, schema
 

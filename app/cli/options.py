@@ -1,8 +1,10 @@
-"""The options of every command that reads fixes. See `odograph.reading.ReadOptions`."""
+"""Options that commands share. For those that read fixes, see `odograph.reading.ReadOptions`."""
 
 import functools
 import inspect
+import os
 from collections.abc import Callable
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
@@ -27,12 +29,16 @@ _HELP = {
 _TYPES = {"column": list[str], "signal": list[str], "degrees_scale": float}
 
 
+def is_writable_folder(path: Path) -> bool:
+    return path.is_dir() and os.access(path, os.W_OK)
+
+
 def reads_fixes(command: Callable[..., None]) -> Callable[..., None]:
     """Give a command these options. Its parameter `reading` gets those that were passed."""
 
     @functools.wraps(command)
     def with_options(**arguments: Any) -> None:
-        given = {name: value for name in _HELP if (value := arguments.pop(name))}
+        given = {name: value for name in _HELP if (value := arguments.pop(name)) is not None}
         if pairs := given.pop("column", None):
             if not all("=" in pair for pair in pairs):
                 raise typer.BadParameter("Write ours=yours, as lat=Breite.", param_hint="--column")

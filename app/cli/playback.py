@@ -16,12 +16,13 @@ from odograph.cutting.from_files import Tally
 from odograph.errors import InputError
 from odograph.fixes import CHANNELS
 from odograph.reading import ReadOptions, read_fixes
+from odograph.units import KMH_PER_MPS
 
 TICK_S = 0.05  # fixes that are due this close together share a request
 MOST_FIXES = 2000
 PATIENCE_S = 60.0  # with a server that is restarting or busy
 
-_PASSING = ("no_server", "storage_unavailable", "too_many_requests")
+_WORTH_RETRYING = ("no_server", "storage_unavailable", "too_many_requests")
 
 
 def read(file: Path, options: dict[str, Any]) -> tuple[pa.Table, Counter[str]]:
@@ -61,19 +62,19 @@ def _body(fixes: pa.Table, shift_s: float) -> bytes:
     frame = frame.astype({name: float for name in CHANNELS if name in frame})
     frame["time_s"] += shift_s
     if "speed_mps" in frame:
-        frame["speed_kmh"] = frame.pop("speed_mps") * 3.6
+        frame["speed_kmh"] = frame.pop("speed_mps") * KMH_PER_MPS
     frame = frame.rename(columns={"time_s": "time", "heading_deg": "heading"})
     return orjson.dumps({"fixes": frame.dropna(axis=1, how="all").to_dict("records")})
 
 
 def _send(client: Client, body: bytes) -> Any:
-    """Sending twice is harmless."""
+    """POST the fixes, and retry while the server is away. It merges any that arrive twice."""
     until = time.monotonic() + PATIENCE_S
     while True:
         try:
             headers = {"Content-Type": "application/json"}
             return client.call("POST", "/v1/ingest/fixes", content=body, headers=headers)
         except InputError as error:
-            if error.code not in _PASSING or time.monotonic() > until:
+            if error.code not in _WORTH_RETRYING or time.monotonic() > until:
                 raise
         time.sleep(1)

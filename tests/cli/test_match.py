@@ -1,6 +1,7 @@
 """`odograph match`."""
 
 import json
+import zipfile
 
 import numpy as np
 import pandas as pd
@@ -8,7 +9,8 @@ import pytest
 import shapely
 from typer.testing import CliRunner
 
-from app.cli import commands
+import odograph
+from app.cli import commands, match_input
 from odograph.geo import distances_m
 from odograph.roads import read_ways
 from odograph.simulation import simulate_drives
@@ -66,3 +68,41 @@ def test_geojson(run, tmp_path):
 @pytest.mark.parametrize("out", ["routes.xlsx", "nowhere/routes.csv", "in.csv"])
 def test_a_bad_output_file_is_refused_before_any_work(run, out):
     assert run(out).exit_code == 2
+
+
+@pytest.mark.parametrize("table", ["routes", "fixes", "edges"])
+@pytest.mark.parametrize("out", ["out.csv", "out.geojson"])
+def test_a_file_matched_in_parts_gives_the_same(run, tmp_path, monkeypatch, out, table):
+    fixes = pd.read_csv(tmp_path / "in.csv")
+    parked = fixes[:1].assign(vehicle_id="parked", trip_id=None)  # a part with no trip, and first
+    pd.concat([fixes, parked]).sample(frac=1, random_state=0).to_csv(tmp_path / "in.csv")
+    whole = run(out, f"--table={table}").output, (tmp_path / out).read_text()
+    monkeypatch.setattr(match_input, "PART_FIXES", 1)
+    assert (run(out, f"--table={table}").output, (tmp_path / out).read_text()) == whole
+    assert not list(tmp_path.glob(".odograph-*"))
+
+
+def test_parts_gather_each_vehicle_from_all_chunks(run, tmp_path, monkeypatch):
+    fixes = pd.read_csv(tmp_path / "in.csv").rename(columns={"up": "lat"})
+    shuffled = fixes.sample(frac=1, random_state=0)
+    with zipfile.ZipFile(tmp_path / "in.zip", "w") as archive:
+        archive.writestr("a.csv", shuffled[::2].to_csv(index=False))
+        archive.writestr("b.csv", shuffled[1::2].assign(speed_kmh=30).to_csv(index=False))
+    monkeypatch.setattr(match_input, "PART_FIXES", 1)
+    parts = list(match_input.SortedTraces(tmp_path / "in.zip", {}, tmp_path).parts())
+    assert len(parts) == 3
+    whole = odograph.read_trajectories(tmp_path / "in.zip")
+    pd.testing.assert_frame_equal(odograph.Trajectories.concat(parts).frame(), whole.frame())
+
+
+def test_rejected_rows_are_reported_and_no_trips_is_not_a_share_of_zero(run, tmp_path):
+    rows = "vehicle_id,time,up,lon", "a,2024-05-01T10:00Z,48.1,9.1", "a,2024-05-01T10:01Z,,9.1"
+    (tmp_path / "in.csv").write_text("\n".join(rows))
+    output = run("out.csv").output
+    assert "1 of 2 rows were rejected" in output
+    assert "No trajectories" in output
+
+
+def test_an_option_of_zero_is_checked_and_not_ignored(run):
+    with pytest.raises(odograph.InputError, match="degrees_scale"):
+        run("out.csv", "--degrees-scale=0")
