@@ -19,7 +19,7 @@ const LIMITS = {
 
 export const where = (one) => one.road_name ?? position(one);
 
-export function eventFigures(event) {
+function eventFigures(event) {
   if (event.kind !== "speeding")
     return `${number(event.acceleration_mps2, 1)}\u00a0m/s² at ${speed(event.speed_kmh)}`;
   const source = LIMITS[event.speed_limit_source] ?? event.speed_limit_source;

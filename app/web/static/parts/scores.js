@@ -34,7 +34,7 @@ export const UNRANKED = {
 const TRENDS = { improving: ["↗", "good"], steady: ["→", "plain"], worsening: ["↘", "alert"] };
 const [GOOD_FROM, FAIR_FROM] = [80, 60];
 
-export const scoreColour = ({ score, ranked = true }) =>
+const scoreColour = ({ score, ranked = true }) =>
   !ranked ? MUTED : score >= GOOD_FROM ? ACCENT : score >= FAIR_FROM ? CAUTION : ALERT;
 
 export const intervalText = ({ interval }) =>

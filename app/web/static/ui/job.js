@@ -45,7 +45,7 @@ export function progress() {
   };
 }
 
-export async function ended(job, onChange = () => {}) {
+async function ended(job, onChange = () => {}) {
   while (!job.finished_at) {
     onChange(job);
     job = await get(`/v1/jobs/${job.id}`, { wait: POLL_S });
