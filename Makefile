@@ -36,10 +36,11 @@ $(BIN)/uv:
 	$(PYTHON) -m venv $(VENV)
 	$(BIN)/python -m pip install --quiet uv
 
-# uv is quicker, but only pip reads this machine's pip settings, such as a mirror.
+# uv is quicker, but only pip reads pip's settings, such as a mirror. Without bytecode, which uv
+# skips by default, a command takes seconds to start wherever Python may not write it.
 $(VENV)/.has-%: WANTED = --quiet --editable '.$(if $(filter core,$*),,[$*])'
 $(VENV)/.has-%: pyproject.toml | $(BIN)/uv
 	@echo 'Installing odograph into $(VENV)'
-	@UV_SYSTEM_CERTS=1 $(BIN)/uv pip install --python $(BIN)/python $(WANTED) \
+	@UV_SYSTEM_CERTS=1 $(BIN)/uv pip install --compile-bytecode --python $(BIN)/python $(WANTED) \
 		|| $(BIN)/python -m pip install $(WANTED)
 	@touch $@
