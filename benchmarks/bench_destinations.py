@@ -5,7 +5,6 @@
 
 import http.client
 import sys
-import time
 from datetime import datetime
 from urllib.parse import urlsplit
 
@@ -30,6 +29,7 @@ from tests.service.harness import Api, serving
 
 NEAR_ROUTE_M = 50
 ROUTES_EVERY = 3  # of the queries, for the chains
+END_COLUMNS = ["start_time", "start_lat", "start_lon", "end_time", "end_lat", "end_lon"]
 
 
 def main(parts=None):
@@ -49,14 +49,14 @@ def training():
         for trips in (large, small)
     )
     peer_s = large.fixes.rows / porto_fixes_per_cpu_second()
-    day = next(fleets.days(fixes=fleets.DAY_FIXES // 10, vehicles=fleets.DAY_VEHICLES // 10))
+    day = fleets.porto_day(fixes=fleets.DAY_FIXES // 10, vehicles=fleets.DAY_VEHICLES // 10)
     taxis = list(by_driver(odograph.read_trajectories(day)))
     taxi_s = harness.cpu_seconds(lambda: [DriverModel().fit(t).to_bytes() for t in taxis])
     rows = [
         (f"simulated, {len(large):,} trips", f"{large.fixes.rows:,}", f"{large_s:.3f}"),
         (f"simulated, {len(small):,} trips", f"{small.fixes.rows:,}", f"{small_s:.3f}"),
         ("the fastest peer matching as many Porto fixes", f"{large.fixes.rows:,}", f"{peer_s:.1f}"),
-        (f"{len(taxis)} Porto drivers of 9 trips", f"{len(day):,}", f"{taxi_s:.3f}"),
+        (f"{len(taxis)} Porto drivers of one day", f"{len(day):,}", f"{taxi_s:.3f}"),
     ]
     harness.table("Training", ["", "Fixes", "CPU seconds"], rows)
     harness.target("training over the peer's matching", large_s / peer_s, at_most=0.5)
@@ -88,7 +88,7 @@ def ved():
     with serving(ODOGRAPH_MAX_REQUESTS_PER_S="100000") as server, Api(server) as api:
         for follow_up in api.upload(train)["follow_ups"]:
             api.result(follow_up)
-        harness.console.print(f"Weights: {api.json('/v1/prediction-weights')}")
+        harness.say(f"Weights: {api.json('/v1/prediction-weights')}")
         ours = Client(server.url, server.key)
         requests = [(f"/v1/drivers/{q.vehicle_id}/predictions", _body(q.prefix)) for q in queries]
         replies = [orjson.loads(ours.call(*request)) for request in requests]
@@ -143,9 +143,7 @@ class Client:
         return content
 
     def seconds(self, *request):
-        start = time.perf_counter()
-        self.call(*request)
-        return time.perf_counter() - start
+        return harness.timed(lambda: self.call(*request))[1]
 
 
 def _body(prefix):
@@ -219,14 +217,11 @@ def _covered(driven, route):
 
 def _arrivals(train, test, queries, replies, radius_m):
     """Judged on the first item that lies where the trip ended."""
-    past, actual = (
-        {v: g.to_numpy()[:, 1:].astype(float) for v, g in _ends(train).groupby("vehicle_id")},
-        _ends(test),
-    )
-    actual = dict(zip(actual.index, actual.to_numpy()[:, 1:].astype(float), strict=True))
+    past = {name: own[END_COLUMNS].to_numpy() for name, own in _ends(train).groupby("vehicle_id")}
+    actual = _ends(test)[END_COLUMNS]
     errors_s, inside = [], []
     for query, reply in zip(queries, replies, strict=True):
-        start_s, start_lat, start_lon, end_s, end_lat, end_lon = actual[query.trip_id]
+        start_s, start_lat, start_lon, end_s, end_lat, end_lon = actual.loc[query.trip_id]
         points = np.array([(item["lat"], item["lon"]) for item in reply["items"]])
         right = np.flatnonzero(distances_m(end_lat, end_lon, *points.T) <= radius_m)
         if not right.size:
@@ -255,10 +250,12 @@ def _arrivals(train, test, queries, replies, radius_m):
 
 
 def _ends(fixes):
+    """Each trip's vehicle and `END_COLUMNS`, with times in seconds."""
     seconds = fixes["time"].to_numpy("datetime64[ms]").astype(float) / 1000
     trips = fixes.assign(time=seconds).groupby("trip_id")
     where = ["time", "lat", "lon"]
-    return pd.concat([trips[["vehicle_id", *where]].first(), trips[where].last()], axis=1)
+    starts, ends = trips[where].first().add_prefix("start_"), trips[where].last().add_prefix("end_")
+    return pd.concat([trips["vehicle_id"].first(), starts, ends], axis=1)
 
 
 if __name__ == "__main__":

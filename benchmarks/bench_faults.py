@@ -6,12 +6,14 @@ import tempfile
 import time
 from pathlib import Path
 
-from benchmarks.harness import console, table, target
+from benchmarks.harness import say, table, target
+from benchmarks.uploads import metric
 from tests.service import faults, town
 from tests.service.harness import Api
 from tests.service.topology import apart, wait_until_ready
 
 DISK = "400m"
+FULL_S = 30
 
 
 def main():
@@ -35,7 +37,7 @@ def compare(fault, jobs, shaken, calm):
 def full_disk():
     """The database's disk, a small one in memory, fills while uploads are under way."""
     if os.geteuid() != 0:
-        console.print("The full disk needs root, to mount a small one.")
+        say("The full disk needs root, to mount a small one.")
         return
     with tempfile.TemporaryDirectory() as disk:
         subprocess.run(["mount", "-t", "tmpfs", "-o", f"size={DISK}", "tmpfs", disk], check=True)
@@ -45,11 +47,9 @@ def full_disk():
                 jobs = [fleet.post_file(faults.part(number)).json() for number in range(16)]
                 subprocess.run(["cp", "/dev/zero", f"{disk}/filler"], capture_output=True)
                 refusal = fleet.post_file(town.driving()).status_code
-                time.sleep(30)
-                waiting = fleet.get("/metrics").text.rpartition("odograph_unfinished_jobs ")[2][:4]
-                console.print(
-                    f"Disk full: an upload got {refusal}; jobs waiting: {waiting.strip()}"
-                )
+                time.sleep(FULL_S)
+                waiting = metric(fleet, "odograph_unfinished_jobs")
+                say(f"Disk full for {FULL_S} s: an upload got {refusal}; {waiting:.0f} jobs waited")
                 Path(disk, "filler").unlink()
                 wait_until_ready(server)
                 jobs, shaken = faults.outcome(fleet, jobs)

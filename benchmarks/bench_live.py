@@ -23,7 +23,7 @@ from tests.live.feeding import Feed, agreement
 from tests.service import live, town
 from tests.service.harness import new_fleet, serving
 
-ROADS = DATA / "porto/network.osm.pbf"
+ROADS = fleets.PORTO_ROADS
 VEHICLES = 2000
 VED_FIXES = 600  # of each car
 STEP_FIXES = 8  # of each vehicle, sent before the worker is waited for
@@ -75,7 +75,7 @@ def judge(name, provisional, final):
     share = partial(agreement, provisional, final)
     harness.target(f"{name}: time with the final label", share(["label"]), at_least=0.95)
     clusters, abnormal = share(["tsl1", "tsl2", "tsl3"]), share(["abnormal"])
-    harness.console.print(f"       with the final clusters {clusters:.4f}, verdict {abnormal:.4f}")
+    harness.say(f"       with the final clusters {clusters:.4f}, verdict {abnormal:.4f}")
 
 
 @contextmanager
@@ -83,7 +83,7 @@ def prepared(server):
     """A fleet with roads, and a pinned model that is the same each time."""
     with new_fleet(server) as fleet:
         fleet.upload(ROADS, "/v1/networks")
-        others = next(fleets.days(fixes=10_000, vehicles=20))
+        others = fleets.porto_day(fixes=10_000, vehicles=20)
         fleet.upload(others.assign(vehicle_id=-1 - others.vehicle_id))
         town.pin_first_model(fleet)
         yield fleet
@@ -152,7 +152,7 @@ def listening(fleet):
 
 def under_load(server, database_url):
     """Porto's trips, a fix every 15 s: every other fix ends a slice."""
-    day = next(fleets.days(fixes=120 * VEHICLES, vehicles=VEHICLES, first=1))
+    day = fleets.porto_day(1, fixes=120 * VEHICLES, vehicles=VEHICLES)
     day = day.astype({"vehicle_id": str}).assign(turn=day.groupby("vehicle_id").cumcount())
     day = day[day.turn < max(LOADS.values())].sort_values("turn", kind="stable", ignore_index=True)
     queries = [

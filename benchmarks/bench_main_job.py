@@ -5,7 +5,10 @@ import pandas as pd
 
 from app.embedded.servers import running_servers
 from benchmarks.harness import DATA, target
+from odograph.geo import distances_m
 from tests.service.harness import new_fleet, serving
+
+JUMPY_TRIP = "poli-alonso-20231229"
 
 
 def main():
@@ -40,13 +43,9 @@ def ved(fleet):
     errors, sums = [], []
     for driver in fleet.items("/v1/drivers")[::8]:
         url = f"/v1/drivers/{driver['driver_id']}"
-        moves = pd.DataFrame(
-            link["properties"] for link in fleet.json(f"{url}/network")["features"]
-        )
-        states = sorted({*moves.from_state, *moves.to_state})
-        chain = moves.pivot(index="from_state", columns="to_state", values="probability")
-        chain = chain.reindex(index=states, columns=states).fillna(0)
-        dense = pd.DataFrame(np.linalg.inv(np.eye(len(chain)) - chain), states, states)
+        links = fleet.json(f"{url}/network")["features"]
+        moves = pd.DataFrame(link["properties"] for link in links)
+        dense = expected_visits(moves)
         for state in sorted(set(moves.from_state))[::25]:
             path = f"{url}/states/{state}/destinations"
             plain = fleet.items(path, chain="plain")
@@ -58,11 +57,22 @@ def ved(fleet):
     target("VED: the largest difference from a dense solve", max(errors), at_most=1e-6)
 
 
+def expected_visits(moves):
+    """The chain's fundamental matrix, by a dense solve. At a destination it is the absorption."""
+    states = sorted({*moves.from_state, *moves.to_state})
+    chain = moves.pivot(index="from_state", columns="to_state", values="probability")
+    chain = chain.reindex(index=states, columns=states).fillna(0)
+    return pd.DataFrame(np.linalg.inv(np.eye(len(chain)) - chain), states, states)
+
+
 def polidriving(fleet):
     fixes = pd.read_csv(DATA / "polidriving/traces.csv.gz")
+    lat, lon = fixes[fixes.trip_id == JUMPY_TRIP][["lat", "lon"]].to_numpy().T
+    naive_km = distances_m(lat[:-1], lon[:-1], lat[1:], lon[1:]).sum() / 1000
     for name, frame in (("with", fixes), ("without", fixes.drop(columns="speed_kmh"))):
         upload = fleet.upload(frame)
-        (trip,) = fleet.items("/v1/trajectories", trip_id="poli-alonso-20231229")
+        (trip,) = fleet.items("/v1/trajectories", trip_id=JUMPY_TRIP)
         km = trip["distance_m"] / 1000
-        target(f"km of the trip with 378 jumps, {name} speeds", km, at_least=92, at_most=104)
+        label = f"km of a trip whose jumps sum naively to {naive_km:,.0f} km, {name} speeds"
+        target(label, km, at_least=92, at_most=104)
         fleet.result(fleet.delete(f"/v1/uploads/{upload['upload_id']}"))

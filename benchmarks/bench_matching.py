@@ -6,9 +6,9 @@ The parts are those of `PARTS`, by default all. `--ours` leaves the peers out.
 """
 
 import argparse
-import time
 from collections import defaultdict
 from functools import partial
+from importlib.metadata import version
 from statistics import geometric_mean, mean
 from typing import NamedTuple
 
@@ -18,7 +18,7 @@ import odograph.matching
 from benchmarks import harness
 from benchmarks import matching_sets as sets
 from benchmarks.peers import PEERS
-from benchmarks.peers.base import timed
+from benchmarks.peers.base import least_cpu
 from odograph.matching import MatchFlag
 from odograph.ragged import Ragged
 from odograph.trajectories import Trajectories
@@ -59,7 +59,7 @@ def our_runs(extract):
     roads = odograph.read_roads(extract)
 
     def run(trips):
-        matched, cpu_s = timed(lambda: odograph.match(roads, trips, threads=1))
+        matched, cpu_s = least_cpu(lambda: odograph.match(roads, trips, threads=1))
         return [our_routes(matched)], cpu_s
 
     yield (OURS, "default"), run
@@ -113,10 +113,17 @@ def measure(name, contenders):
     return rates, mismatches
 
 
-def show(title, results, form):
-    if results:
-        rows = [[label, *map(form.format, row.values())] for label, row in results.items()]
-        harness.table(title, ["", *next(iter(results.values()))], rows)
+def show(title, results, form, best):
+    """A row for each set and interval, which ends with ours over the best peer's."""
+    if not results:
+        return
+    matchers = list(next(iter(results.values())))
+    rows = []
+    for label, row in results.items():
+        ratio = f"{row[OURS] / peers_best(row, best):.2f}" if len(matchers) > 1 else "-"
+        rows.append([label, *map(form.format, row.values()), ratio])
+    names = [f"{matcher} {version(matcher)}" for matcher in matchers]
+    harness.table(title, ["", *names, "Over the best peer's"], rows)
 
 
 def peers_best(row, best):
@@ -130,7 +137,7 @@ def judge_speed(rates):
     ratios = {label: row[OURS] / peers_best(row, max) for label, row in counted.items()}
     for label, ratio in ratios.items():
         harness.target(f"{label}: speed over the fastest peer's", ratio, at_least=4)
-    if len(ratios) == 6:
+    if len(ratios) == sum(len(data.intervals_s) for data in SETS.values() if data.counts_for_speed):
         harness.target("speed ratio, geometric mean", geometric_mean(ratios.values()), at_least=8)
 
 
@@ -150,9 +157,8 @@ def threads():
     roads, trips = odograph.read_roads(case.extract), Trajectories.concat([case.trips] * 4)
     wall_s = {1: np.inf, 2: np.inf}
     for count in (1, 2) * 4:
-        start = time.perf_counter()
-        odograph.match(roads, trips, threads=count)
-        wall_s[count] = min(wall_s[count], time.perf_counter() - start)
+        _, seconds = harness.timed(partial(odograph.match, roads, trips, threads=count))
+        wall_s[count] = min(wall_s[count], seconds)
     harness.target("two threads over one", wall_s[1] / wall_s[2], at_least=1.8)
 
 
@@ -160,10 +166,8 @@ def online():
     """Fixes go in one at a time. One agrees if it is on the same way, in the same direction."""
     (porto,), (chicago,) = sets.city("porto"), sets.city("chicago")
     samples = {
-        "porto": [porto._replace(trips=porto.trips.take(np.arange(0, len(porto.trips), 8)))],
-        "chicago": [
-            chicago._replace(trips=chicago.trips.take(np.arange(0, len(chicago.trips), 20)))
-        ],
+        "porto": [porto._replace(trips=sets.every(porto.trips, 8))],
+        "chicago": [chicago._replace(trips=sets.every(chicago.trips, 20))],
         "kubicka": list(sets.kubicka())[::3],
     }
     for name, cases in samples.items():
@@ -195,8 +199,8 @@ def main(parts=REAL, contenders=(our_runs, peer_runs)):
         own_rates, own_mismatches = measure(name, contenders)
         rates |= own_rates
         mismatches |= own_mismatches
-    show("Fixes per CPU second", rates, "{:,.0f}")
-    show("Mean route mismatch, %", mismatches, "{:.2f}")
+    show("Fixes per CPU second", rates, "{:,.0f}", max)
+    show("Mean route mismatch, %", mismatches, "{:.2f}", min)
     if peer_runs in contenders:
         judge_speed(rates)
         judge_accuracy(mismatches)

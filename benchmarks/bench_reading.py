@@ -1,12 +1,9 @@
 """Reading clean CSV beside a bare pyarrow read, and ten million fixes beside one million."""
 
 import gzip
-import multiprocessing
-import resource
 import tempfile
-import time
-from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 from pyarrow import csv
@@ -17,29 +14,23 @@ from odograph.reading import read_fixes
 MILLION = 1_000_000
 
 
+class Streamed(NamedTuple):
+    fixes: int
+    cpu_s: float
+    peak_mb: float
+
+
 def count(path):
     return sum(len(chunk.fixes) for chunk in read_fixes(path))
 
 
 def stream(path, repeats):
-    """Fixes, CPU seconds and peak megabytes, in a process of its own."""
     # Averaged, so that a short read is not timed at a luckier moment than a long one.
     seconds = harness.cpu_seconds(lambda: [count(path) for _ in range(repeats)], 2) / repeats
-    return count(path), seconds, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
-
-
-def wall_seconds(call):
-    times = []
-    for _ in range(5):
-        start = time.perf_counter()
-        call()
-        times.append(time.perf_counter() - start)
-    return min(times)
+    return Streamed(count(path), seconds, harness.memory_mb())
 
 
 def main():
-    # A server forked before any data is loaded, since a child inherits its parent's peak memory.
-    context = multiprocessing.get_context("forkserver")
     with (
         tempfile.TemporaryDirectory() as folder,
         gzip.open(harness.DATA / "ved/traces.csv.gz") as ved,
@@ -49,17 +40,15 @@ def main():
         one.write_bytes(header + body)
         with ten.open("wb") as file:
             file.writelines([header, *[body] * 10])
-        reads = (lambda: csv.read_csv(one), lambda: count(one))
-        cpu, wall = (
-            np.array([clock(read) for read in reads])
-            for clock in (harness.cpu_seconds, wall_seconds)
-        )
-        with ProcessPoolExecutor(1, context, max_tasks_per_child=1) as pool:
-            small, large = pool.map(stream, [one, ten], [10, 1])
+        reads = {"pyarrow.csv": lambda: csv.read_csv(one), "odograph": lambda: count(one)}
+        cpu = np.array([harness.cpu_seconds(read) for read in reads.values()])
+        wall = np.array([harness.wall_seconds(read) for read in reads.values()])
+        small = harness.in_new_process(stream, one, 10)
+        large = harness.in_new_process(stream, ten, 1)
     harness.table(
         "A million rows of VED",
         ["reader", "CPU s", "wall s"],
-        zip(["pyarrow.csv", "odograph"], cpu.round(3), wall.round(3), strict=True),
+        zip(reads, cpu.round(3), wall.round(3), strict=True),
     )
     harness.table(
         "Streaming one CSV",
@@ -68,5 +57,6 @@ def main():
     )
     harness.target("speed beside bare pyarrow, by CPU time", cpu[0] / cpu[1], at_least=0.5)
     harness.target("speed beside bare pyarrow, by the clock", wall[0] / wall[1], at_least=0.5)
-    harness.target("peak MB for ten million fixes", large[2], at_most=1000)
-    harness.target("rate for ten million over that for one", 10 * small[1] / large[1], at_least=0.9)
+    harness.target("peak MB for ten million fixes", large.peak_mb, at_most=1000)
+    rate = 10 * small.cpu_s / large.cpu_s
+    harness.target("rate for ten million over that for one", rate, at_least=0.9)

@@ -1,9 +1,7 @@
 """Preparing roads: Porto beside the peers, and a generated network of two million edges."""
 
-import multiprocessing
 import tempfile
 import time
-from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +9,8 @@ import osmium
 
 import odograph.matching
 from benchmarks import harness
+from benchmarks.fleets import PORTO_ROADS
+from benchmarks.harness import in_new_process, memory_mb
 from benchmarks.peers import PEERS
 from benchmarks.peers.base import CACHE, cpu_now
 from odograph.roads.graph import Roads
@@ -22,7 +22,7 @@ BLOCKS_PER_WAY = 4
 
 
 def prepare_porto():
-    extract, cpu_s = harness.DATA / "porto/network.osm.pbf", {}
+    extract, cpu_s = PORTO_ROADS, {}
     with tempfile.TemporaryDirectory() as folder:
         for kind in PEERS:
             own = Path(folder, kind.PACKAGE)
@@ -78,17 +78,6 @@ def open_and_match(saved):
     return time.perf_counter() - start, share, memory_mb("RssAnon") - private_mb
 
 
-def memory_mb(field):
-    """From Linux's account of this process."""
-    lines = Path("/proc/self/status").read_text().splitlines()
-    return next(int(line.split()[1]) for line in lines if line.startswith(field)) / 1024
-
-
-def in_new_process(function, *arguments):
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-        return pool.submit(function, *arguments).result()
-
-
 def large_network():
     extract = CACHE / f"grid-{SIDE}.osm.pbf"
     if not extract.exists():
@@ -99,7 +88,7 @@ def large_network():
         described, cpu_s, peak_mb = in_new_process(build, extract, saved)
         open_s, share, private_mb = in_new_process(open_and_match, saved)
         file_mb = saved.stat().st_size / 2**20
-    harness.console.print(
+    harness.say(
         f"{described}, built in {cpu_s:.1f} CPU s. Processes share its file of {file_mb:.0f} MB, "
         f"and each adds {private_mb:.0f} MB of its own."
     )

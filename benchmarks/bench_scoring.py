@@ -4,6 +4,7 @@ from functools import cache
 
 import numpy as np
 import pandas as pd
+from scipy.stats import sem
 from sklearn.metrics import roc_auc_score
 
 import odograph
@@ -67,15 +68,24 @@ def auc(score, types):
     return roc_auc_score(known == "aggressive", -score[known.index])
 
 
+def auc_error(score, types):
+    """The AUC's standard error, by DeLong's method."""
+    normal, aggressive = (score[types.index[types == kind]] for kind in ("normal", "aggressive"))
+    ordered = normal.to_numpy()[:, None] > aggressive.to_numpy()
+    return np.hypot(sem(ordered.mean(axis=0)), sem(ordered.mean(axis=1)))
+
+
 def halves(rows):
     return [cards(rows[rows.groupby("driver_id").cumcount() % 2 == half]) for half in (0, 1)]
 
 
 def overlap(a, b):
+    """The share of drivers whose intervals on two sets of cards overlap."""
     return ((a["low"] <= b["high"]) & (b["low"] <= a["high"])).mean()
 
 
 def separated(card):
+    """The share of calm and aggressive pairs whose intervals lie apart, the right way round."""
     calm, aggressive = (card[drivers()["type"] == kind] for kind in ("calm", "aggressive"))
     return (calm["low"].to_numpy()[:, None] > aggressive["high"].to_numpy()).mean()
 
@@ -90,41 +100,44 @@ def shifts(dense, sparse, before):
     return pd.concat(found) / before.std()
 
 
+def figures_of(trips):
+    card, types, both = cards(trips), drivers()["type"], halves(trips)
+    within = card["score"] - card["score"].groupby(types).transform("mean")
+    by_road_mix = within.groupby(drivers()["road_mix"]).transform("mean")
+    return {
+        "AUC": auc(card["score"], types),
+        "its standard error": auc_error(card["score"], types),
+        "variance from road_mix": by_road_mix.var() / within.var(),
+        "halves' intervals overlap": overlap(*both),
+        "calm parted from aggressive": separated(card),
+        "halves part calm from aggressive": np.mean([separated(half) for half in both]),
+        "share scored": card["score"].notna().mean(),
+    }
+
+
+def targets_at(interval_s):
+    if interval_s > 15:
+        return {"share scored": {"at_least": 1}}
+    return {
+        "AUC": {"at_least": 0.95 if interval_s == 1 else 0.9},
+        "variance from road_mix": {"at_most": 0.1},
+        "halves' intervals overlap": {"at_least": 0.9},
+        "halves part calm from aggressive": {"at_least": 0.5},
+    }
+
+
 def simulated_fleet():
-    rows, checks = [], []
     for with_roads, where in ((True, "with roads"), (False, "without roads")):
+        found = {rate: figures_of(sumo_ledger(every, with_roads)) for rate, every in RATES.items()}
+        rows = pd.DataFrame(found).map("{:.3f}".format).itertuples()
+        table(f"Scores on sumo_fleet (simulated), {where}", ["", *RATES], rows)
         for rate, every in RATES.items():
-            trips = sumo_ledger(every, with_roads)
-            card, label = cards(trips), f"sumo_fleet, {rate}, {where}"
-            within = card["score"] - card["score"].groupby(drivers()["type"]).transform("mean")
-            mix = within.groupby(drivers()["road_mix"]).transform("mean").var() / within.var()
-            both = halves(trips)
-            figures = auc(card["score"], drivers()["type"]), mix, overlap(*both), separated(card)
-            figures += (np.mean([separated(half) for half in both]), card["score"].notna().mean())
-            rows.append([rate, where, *(f"{figure:.3f}" for figure in figures)])
-            if every > 15:
-                checks.append((f"{label}: share scored", figures[5], {"at_least": 1}))
-                continue
-            checks += [
-                (f"{label}: AUC", figures[0], {"at_least": 0.95 if every == 1 else 0.9}),
-                (f"{label}: variance from road_mix", mix, {"at_most": 0.1}),
-                (f"{label}: halves' intervals overlap", figures[2], {"at_least": 0.9}),
-                (f"{label}: halves part calm from aggressive", figures[4], {"at_least": 0.5}),
-            ]
+            for name, bound in targets_at(every).items():
+                target(f"sumo_fleet, {rate}, {where}: {name}", found[rate][name], **bound)
         before = cards(sumo_ledger(1, with_roads))["score"]
         moved = shifts(sumo(1, with_roads), sumo(15, with_roads), before)
-        checks += [
-            (f"thinning, {where}: median move in SDs", moved.abs().median(), {"at_most": 1 / 3}),
-            (
-                f"thinning, {where}: mean shift in SEs",
-                abs(moved.mean()) / moved.sem(),
-                {"at_most": 2},
-            ),
-        ]
-    header = "AUC", "road_mix", "halves overlap", "calm apart", "in halves", "scored"
-    table("Scores on sumo_fleet (simulated)", ["Rate", "Roads", *header], rows)
-    for name, value, bound in checks:
-        target(name, value, **bound)
+        target(f"thinning, {where}: median move in SDs", moved.abs().median(), at_most=1 / 3)
+        target(f"thinning, {where}: mean shift in SEs", abs(moved.mean()) / moved.sem(), at_most=2)
 
 
 def speeding_precision():

@@ -147,6 +147,7 @@ def speed(porto):
     costs_s = {
         "DTRB": dtrb_s,
         "138 features": features_s,
+        "Both": ours_s,
         f"TSFEL, the {shared} shared features": tsfel_s * len(slices),
         "Fastest peer, matching": peer_s,
     }

@@ -1,40 +1,101 @@
-"""Large inputs, made from Porto's taxi trips."""
+"""Large inputs: days of a fleet, made from Porto's taxi trips or simulated in Baltimore."""
+
+from functools import cache
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.csv
 
-from benchmarks.harness import DATA
+from benchmarks.harness import DATA, SCALE
 from odograph.arrays import ranges
+from odograph.roads import read_ways
+from odograph.simulation import simulate_fleet
+from odograph.units import DAY_S
 
-DAY_FIXES, DAY_VEHICLES = 978_000, 2638
+DAY_FIXES, DAY_VEHICLES = round(978_000 * SCALE), round(2638 * SCALE)  # the behaviour paper's day
 JITTER_DEG = 2e-5  # about 2 m
 
+PORTO_ROADS = DATA / "porto/network.osm.pbf"
+PORTO_FIRST_DAY_S = 1_372_636_800  # 2013-07-01
+PORTO_INTERVAL_S = 15
+LATEST_START_S, SHORTEST_BREAK_S = 600, 300  # of a trip, within its slot of the day
 
-def days(count=1, fixes=DAY_FIXES, vehicles=DAY_VEHICLES, first=0):
-    """Days the size of the behaviour paper's: real trips, dealt out, shifted and jittered."""
-    porto = pd.read_csv(DATA / "porto/traces.csv.gz")
+COMMUTER_ROADS = DATA / "osm/baltimore.osm.pbf"
+COMMUTER_INTERVALS_S = (1, 3, 5, 15, 30)
+COMMUTERS_PER_INTERVAL = 10
+SPEEDS_UP_TO_S = 5  # sparser trackers send positions alone
+
+
+def porto_day(number=0, fixes=DAY_FIXES, vehicles=DAY_VEHICLES):
+    """Real trips drawn at random, dealt out to the vehicles in turn, shifted and jittered."""
+    porto, rng = _porto(), np.random.default_rng(number)
     starts = np.flatnonzero(porto.trip_id != porto.trip_id.shift())
     lengths = np.diff(starts, append=len(porto))
-    for day in range(first, first + count):
-        rng = np.random.default_rng(day)
-        trips = rng.integers(len(starts), size=2 * fixes * len(starts) // len(porto) + 9)
-        trips = trips[: np.searchsorted(lengths[trips].cumsum(), fixes) + 1]
-        rows = ranges(starts[trips], lengths[trips])[:fixes]
-        trip = np.repeat(np.arange(len(trips)), lengths[trips])[:fixes]
-        slot_s = max(86_400 // -(-len(trips) // vehicles), 15 * lengths.max() + 900)
-        leaves_s = np.arange(len(trips)) // vehicles * slot_s + rng.integers(0, 600, len(trips))
-        seconds = 1_372_636_800 + 86_400 * day + leaves_s[trip] + 15 * (rows - starts[trips][trip])
-        yield pd.DataFrame(
-            {
-                "vehicle_id": trip % vehicles,
-                "trip_id": day * 10**6 + trip,
-                "time": pd.to_datetime(seconds, unit="s", utc=True),
-                "lat": (porto.lat.to_numpy()[rows] + rng.normal(0, JITTER_DEG, fixes)).round(6),
-                "lon": (porto.lon.to_numpy()[rows] + rng.normal(0, JITTER_DEG, fixes)).round(6),
-            }
+
+    more_than_enough = 2 * fixes * len(starts) // len(porto) + 9
+    drawn = rng.integers(len(starts), size=more_than_enough)
+    drawn = drawn[: np.searchsorted(lengths[drawn].cumsum(), fixes) + 1]
+    rows = ranges(starts[drawn], lengths[drawn])[:fixes]
+    trip = np.repeat(np.arange(len(drawn)), lengths[drawn])[:fixes]
+
+    slot = np.arange(len(drawn)) // vehicles
+    longest_s = PORTO_INTERVAL_S * lengths.max() + LATEST_START_S + SHORTEST_BREAK_S
+    leaves_s = slot * max(DAY_S // (slot[-1] + 1), longest_s)
+    leaves_s += rng.integers(0, LATEST_START_S, len(drawn))
+    driven_s = PORTO_INTERVAL_S * (rows - starts[drawn][trip])
+    time_s = PORTO_FIRST_DAY_S + DAY_S * number + leaves_s[trip] + driven_s
+    columns = {
+        "vehicle_id": trip % vehicles,
+        "trip_id": number * 10**6 + trip,
+        "time": pd.to_datetime(time_s, unit="s", utc=True),
+        **_jittered(porto.iloc[rows], rng),
+    }
+    return pd.DataFrame(columns)
+
+
+def commuter_days(count):
+    """Working days of simulated commuters, whose trackers report at different rates.
+
+    Each simulated driver is copied, with jitter, until the day has `DAY_FIXES`.
+    """
+    for number, day in enumerate(_commuters_by_day()[:count]):
+        copy, rows = np.divmod(np.arange(DAY_FIXES), len(day))
+        fixes = day.iloc[rows].reset_index(drop=True)
+        suffix = "-" + pd.Series(copy).astype(str)
+        yield fixes.assign(
+            vehicle_id=fixes.vehicle_id + suffix,
+            trip_id=fixes.trip_id + suffix,
+            **_jittered(fixes, np.random.default_rng(number)),
         )
+
+
+@cache
+def _porto():
+    return pd.read_csv(DATA / "porto/traces.csv.gz")
+
+
+@cache
+def _commuters_by_day():
+    """Ten working days, in each of which the drivers take turns by their rate."""
+    ways, fleets = read_ways(COMMUTER_ROADS), []
+    for interval_s in COMMUTER_INTERVALS_S:
+        fleet = simulate_fleet(
+            ways, drivers=COMMUTERS_PER_INTERVAL, days=12, interval_s=interval_s, seed=interval_s
+        )
+        fleet.attrs.clear()
+        fleet[["vehicle_id", "trip_id"]] += f"-{interval_s}s"
+        fleets.append(fleet if interval_s <= SPEEDS_UP_TO_S else fleet.drop(columns="speed_kmh"))
+    fixes = pd.concat(fleets, ignore_index=True).sort_values("vehicle_id", kind="stable")
+    start = fixes.groupby("trip_id").time.transform("first").dt.tz_convert("America/New_York")
+    return [day for date, day in fixes.groupby(start.dt.normalize()) if date.weekday() < 5]
+
+
+def _jittered(fixes, rng):
+    return {
+        name: (fixes[name].to_numpy() + rng.normal(0, JITTER_DEG, len(fixes))).round(6)
+        for name in ("lat", "lon")
+    }
 
 
 def write_csv(path, frames):

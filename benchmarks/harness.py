@@ -1,19 +1,31 @@
-"""What every benchmark needs: the data, the scorers, a clock and a verdict."""
+"""What every benchmark needs: the data, the scorers, clocks, memory gauges and a verdict."""
 
 import importlib.util
+import multiprocessing
 import os
 import sys
 import time
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
+from typing import NamedTuple
 
 from rich.console import Console
 from rich.table import Table
+from rich.text import Text
 
 SHARED = Path(os.environ.get("ODOGRAPH_SHARED", Path(__file__).parents[2] / "shared"))
 DATA = SHARED / "data"
+SCALE = float(os.environ.get("ODOGRAPH_BENCH_SCALE", "1"))  # of a day's fixes and vehicles
+CORES = 2
 
-console = Console(width=140)
-missed = []
+
+class Verdict(NamedTuple):
+    met: bool
+    line: str
+
+
+console = Console(width=160, highlight=False)
+verdicts = []
 
 
 def scorer(name):
@@ -24,29 +36,55 @@ def scorer(name):
     return sys.modules[name]
 
 
+def timed(call, clock=time.perf_counter):
+    """The result of one call, and its seconds."""
+    start = clock()
+    result = call()
+    return result, clock() - start
+
+
 def cpu_seconds(call, repeats=3):
     """The least CPU time of several calls, after one to warm up."""
     call()
-    times = []
-    for _ in range(repeats):
-        start = time.process_time()
-        call()
-        times.append(time.process_time() - start)
-    return min(times)
+    return min(timed(call, time.process_time)[1] for _ in range(repeats))
+
+
+def wall_seconds(call, repeats=5):
+    """The least time by the clock of several calls."""
+    return min(timed(call)[1] for _ in range(repeats))
+
+
+def memory_mb(field="VmHWM", pid="self"):
+    """From Linux's account of a process. `VmHWM` is its peak resident memory."""
+    lines = Path(f"/proc/{pid}/status").read_text().splitlines()
+    return next(int(line.split()[1]) for line in lines if line.startswith(field)) / 1024
+
+
+def reset_peak_memory(pid="self"):
+    """Set a process's `VmHWM` to what it holds now."""
+    Path(f"/proc/{pid}/clear_refs").write_text("5")
+
+
+def in_new_process(function, *arguments):
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        return pool.submit(function, *arguments).result()
+
+
+def say(text):
+    console.print(text, markup=False, soft_wrap=True)
 
 
 def table(title, header, rows):
     shown = Table(*header, title=title, title_justify="left")
     for row in rows:
-        shown.add_row(*map(str, row))
+        shown.add_row(*(Text(str(cell)) for cell in row))
     console.print(shown)
 
 
 def target(name, value, *, at_least=None, at_most=None):
-    """Print a figure beside its target, and remember a miss for the exit status."""
+    """Print a figure beside its target, and keep the verdict for the closing list."""
     met = (at_least is None or value >= at_least) and (at_most is None or value <= at_most)
     bounds = [f"{s} {b:g}" for s, b in ((">=", at_least), ("<=", at_most)) if b is not None]
-    verdict = "met   " if met else "MISSED"
-    console.print(f"{verdict} {name}: {value:.4g} (target {', '.join(bounds)})", markup=False)
-    if not met:
-        missed.append(name)
+    line = f"{'met   ' if met else 'MISSED'} {name}: {value:.4g} (target {', '.join(bounds)})"
+    verdicts.append(Verdict(bool(met), line))
+    say(line)

@@ -50,6 +50,10 @@ def thin(trips, interval_s):
     return Trajectories(trips.trips, trips.fixes.where(keep))
 
 
+def every(trips, step):
+    return trips.take(np.arange(0, len(trips), step))
+
+
 def true_routes(path, trips):
     frame = pd.read_csv(path, dtype={"trip_id": str}).sort_values("seq")
     by_trip = frame.groupby("trip_id")[["lat", "lon"]]
@@ -64,8 +68,7 @@ def kubicka():
 
 def sumo_fleet():
     """Every sixth trip. The truth is the noise-free position in the lane, once a second."""
-    trips = read_traces(DATA / "sumo_fleet/traces.csv.gz")
-    trips = trips.take(np.arange(0, len(trips), 6))
+    trips = every(read_traces(DATA / "sumo_fleet/traces.csv.gz"), 6)
     truth = true_routes(DATA / "sumo_fleet/truth.csv.gz", trips)
     yield Case(DATA / "osm/north-bayreuth.osm.pbf", trips, truth)
 

@@ -12,6 +12,8 @@ import numpy as np
 import platformdirs
 from filelock import FileLock
 
+from benchmarks.harness import timed
+
 CACHE = platformdirs.user_cache_path("odograph") / "benchmarks"
 
 
@@ -57,16 +59,15 @@ class Peer:
         """The answers, and the CPU seconds of the match calls alone."""
         requests = self.requests(trajectories)
         self.match(requests[0])
-        return timed(lambda: [self.match(request) for request in requests])
+        return least_cpu(lambda: [self.match(request) for request in requests])
 
 
-def timed(call):
+def least_cpu(call):
     """The result and the least CPU time of four calls, or of as many as begin within a second."""
     times_s = []
     while len(times_s) < 4 and sum(times_s) < 1:
-        start = time.process_time()
-        result = call()
-        times_s.append(time.process_time() - start)
+        result, seconds = timed(call, time.process_time)
+        times_s.append(seconds)
     return result, min(times_s)
 
 

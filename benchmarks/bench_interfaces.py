@@ -1,0 +1,102 @@
+"""Every feature through HTTP, the command line and the library: on a trip, a day and ten days.
+
+The fleet is simulated, on roads and at a mix of rates that no code was tuned to.
+"""
+
+import tempfile
+import time
+from collections import defaultdict
+from datetime import datetime
+from pathlib import Path
+from typing import NamedTuple
+
+from benchmarks import fleets, harness, uploads
+from benchmarks.interfaces import Cost, Size, commands, library, reads, subjects, writes
+from tests.service import town
+from tests.service.harness import Api, serving
+
+UPLOAD = "POST /v1/trajectories, the whole file"
+SETTINGS = {"ODOGRAPH_WEBHOOK_NETWORKS": '["127.0.0.1/32"]'}  # the webhook names the server itself
+
+
+class Costs(NamedTuple):
+    """At one size, by the name of the feature."""
+
+    http: dict[str, Cost]
+    commands: dict[str, Cost]
+    library: dict[str, Cost]
+
+
+def main():
+    with tempfile.TemporaryDirectory() as folder:
+        sizes = write_inputs(Path(folder))
+        trip = measure(sizes[0], sizes[0])
+        day = measure(sizes[1], sizes[0])
+        ten = measure(sizes[2], sizes[0], like=day.http)
+    show("HTTP: ms, with the first call's in brackets", "API's", trip.http, day.http, ten.http)
+    show("The command line: ms", "Its", trip.commands, day.commands, ten.commands)
+    show("The library: ms", "Added", trip.library, day.library, ten.library)
+    judge(day.http, ten.http)
+
+
+def write_inputs(folder):
+    day = next(fleets.commuter_days(1))
+    trip = day[day.trip_id == day.trip_id.iloc[0]]
+    return [
+        Size("One trip", fleets.write_csv(folder / "trip.csv", [trip]), 0),
+        Size("One day", fleets.write_csv(folder / "day.csv", [day]), 1),
+        Size("Ten days", fleets.write_csv(folder / "ten.csv", fleets.commuter_days(10)), 10),
+    ]
+
+
+def measure(size, smallest, like=None):
+    """The fixes are uploaded once, by the command. HTTP's time for that is the job's own."""
+    began_s = time.perf_counter()
+    with serving(workers=harness.CORES, **SETTINGS) as server, Api(server) as api:
+        start = Cost(time.perf_counter() - began_s, harness.memory_mb(pid=server.process.pid))
+        on_command_line = {"serve, until ready": start} | commands.upload(server, size)
+        job = next(job for job in api.items("/v1/jobs") if job["kind"] == "upload")
+        created, finished = (datetime.fromisoformat(job[t]) for t in ("created_at", "finished_at"))
+        upload = Cost((finished - created).total_seconds(), uploads.peak_mb(server))
+        uploads.describe(size.name, api, job["result"], upload.seconds, upload.peak_mb)
+
+        values = subjects.parameter_values(api)
+        over_http = {UPLOAD: upload} | writes.measure(api, values, size)
+        town.settle(api)
+        over_http |= reads.measure(api, values, lacking_allowed=size.days == 0, like=like)
+        on_command_line |= commands.measure(server, size)
+    return Costs(over_http, on_command_line, library.measure(size, smallest))
+
+
+def show(title, whose, trip, day, ten):
+    header = "", "One trip", "One day", "Ten days", "Ten over one", f"{whose} peak MB"
+    rows = []
+    for name in day | ten | trip:
+        costs = [size.get(name) for size in (trip, day, ten)]
+        growth = f"{ten[name].seconds / day[name].seconds:.1f}" if all(costs[1:]) else "-"
+        memory = ", ".join(f"{cost.peak_mb:,.0f}" if cost else "-" for cost in costs)
+        rows.append((name, *map(milliseconds, costs), growth, memory))
+    harness.table(title, header, rows)
+
+
+def milliseconds(cost):
+    if cost is None:
+        return "-"
+    first = f" ({1e3 * cost.first_s:,.0f})" if cost.first_s else ""
+    return f"{1e3 * cost.seconds:,.{1 if cost.seconds < 0.1 else 0}f}{first}"
+
+
+def judge(day, ten):
+    harness.target("MB of the largest process, ten days", ten[UPLOAD].peak_mb, at_most=1000)
+    rate = 10 * day[UPLOAD].seconds / ten[UPLOAD].seconds
+    harness.target("an upload's rate at ten days over its rate at one", rate, at_least=0.9)
+
+    pages = defaultdict(list)
+    for name, cost in day.items():
+        if cost.items is not None and name in ten:
+            pages[name.partition("?")[0]].append(name)
+    for names in pages.values():
+        worst = max(names, key=lambda name: ten[name].seconds / day[name].seconds)
+        one_s, ten_s = day[worst].seconds, ten[worst].seconds
+        name = f"{worst}, ten days over one ({1e3 * one_s:.1f} to {1e3 * ten_s:.1f} ms)"
+        harness.target(name, ten_s / one_s, at_most=2)

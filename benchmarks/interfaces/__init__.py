@@ -1,0 +1,17 @@
+"""Each way into odograph, measured feature by feature. See `bench_interfaces`."""
+
+from pathlib import Path
+from typing import NamedTuple
+
+
+class Size(NamedTuple):
+    name: str
+    file: Path  # a CSV of fixes
+    days: int  # 0 for a single trip
+
+
+class Cost(NamedTuple):
+    seconds: float
+    peak_mb: float
+    first_s: float | None = None  # of the first call, where `seconds` is of later ones
+    items: int | None = None  # on the page, for a list

@@ -1,0 +1,64 @@
+"""The library, stage by stage, in a process of its own with its kernels loaded."""
+
+import warnings
+from functools import partial
+
+import odograph
+from benchmarks import harness
+from benchmarks.fleets import COMMUTER_ROADS
+from benchmarks.interfaces import Cost
+from odograph.destinations.evaluation import by_driver
+from odograph.topics import road_states
+
+
+def measure(size, warm_up_size):
+    """Each cost's memory is what the call added, at its peak, to what the process held."""
+    return harness.in_new_process(_after_warming, size.file, warm_up_size.file)
+
+
+def _after_warming(file, warm_up_file):
+    warnings.simplefilter("ignore")
+    _stages(warm_up_file)
+    return _stages(file)
+
+
+def _stages(file):
+    costs = {}
+
+    def stage(name, function, *arguments):
+        harness.reset_peak_memory()
+        held_mb = harness.memory_mb()
+        result, seconds = harness.timed(partial(function, *arguments))
+        costs[name] = Cost(seconds, harness.memory_mb() - held_mb)
+        return result
+
+    trips = stage("read_trajectories", odograph.read_trajectories, file)
+    roads = stage("read_roads", odograph.read_roads, COMMUTER_ROADS)
+    matched = stage("match", odograph.match, roads, trips)
+    stage("Matched.routes", matched.routes)
+    stage("find_events", odograph.find_events, matched)
+    stage("scorecards", odograph.scorecards, matched)
+
+    slices = stage("slices", odograph.slices, matched)
+    stage("features", odograph.features, slices)
+    behaviour = stage("BehaviourModel.fit", odograph.BehaviourModel().fit, slices)
+    stage("BehaviourModel.label", behaviour.label, slices)
+    if len(trips) > 1:
+        stage("BehaviourModel.report", behaviour.report, slices)
+        stage("select_features", odograph.select_features, slices)
+
+    stage("DriverModel.fit, every driver", _fit_every_driver, trips)
+    own = next(by_driver(trips))
+    driver = stage("DriverModel.fit, one driver", odograph.DriverModel().fit, own)
+    stage("DriverModel.predict", driver.predict, own.take([0]))
+    stage("DriverModel.absorption_along", driver.absorption_along, own.take([0]))
+    stage("TopicModel.fit, one driver", odograph.TopicModel().fit, own, driver)
+    states = stage("road_states, every driver", road_states, trips)
+    topics = stage("FleetTopics.fit", odograph.FleetTopics().fit, trips, states)
+    stage("FleetTopics.profiles", topics.profiles, trips, states)
+    return costs
+
+
+def _fit_every_driver(trips):
+    for own in by_driver(trips):
+        odograph.DriverModel().fit(own)

@@ -1,0 +1,135 @@
+"""Every GET of the OpenAPI document: plain, with each of its parameters, and on a deep page.
+
+The calls are made from the document, so a new route is measured without being listed here. One
+whose parameter has no value in `subjects` stops the benchmark.
+"""
+
+from string import Formatter
+from typing import NamedTuple
+
+import httpx
+
+from benchmarks.harness import SCALE
+from benchmarks.interfaces import subjects
+from benchmarks.interfaces.gauge import cost_of
+
+PAGE_ITEMS = 100
+STRIDE_ITEMS = max(round(2500 * SCALE), 20)  # of the pages that lead to a deep one
+MONTH = {"from": "2024-05-01T00:00:00Z", "to": "2024-06-01T00:00:00Z"}
+NOT_FILTERS = ("limit", "cursor", "wait")
+GOES_WITH = {"heading": ["near"]}
+# Their parameters are what a tracker sends, or choose among events that are yet to come.
+OSMAND, STREAM = "/v1/ingest/osmand", "/v1/live/stream"
+
+
+class Read(NamedTuple):
+    name: str
+    url: str
+    query: dict
+    is_list: bool
+    is_export: bool
+
+
+def measure(api, values, *, lacking_allowed, like=None):
+    """The cost of each read.
+
+    With `lacking_allowed`, a read that the stored data cannot answer is left out. `like` holds the
+    costs at a smaller size, so that each page is asked for as many items as it had there.
+    """
+    costs = {}
+    for read in _reads(api.json("/openapi.json"), values, lacking_allowed):
+        try:
+            costs[read.name] = _cost(api, read, like)
+            is_fleet_wide = read.is_list and read.name == f"GET {read.url}"
+            if is_fleet_wide and (cursor := _deep_cursor(api, read)):
+                deep = read._replace(name=f"{read.name}, a deep page", query={"cursor": cursor})
+                costs[deep.name] = _cost(api, deep, like)
+        except httpx.HTTPStatusError as error:
+            if not (lacking_allowed and error.response.is_client_error):
+                raise
+    return costs
+
+
+def _reads(document, values, lacking_allowed):
+    for path, operations in document["paths"].items():
+        if "get" in operations:
+            try:
+                yield from _reads_of(path, operations["get"], document, values)
+            except KeyError as name:
+                if not lacking_allowed:
+                    raise LookupError(f"GET {path} is not covered: no value for {name}") from None
+
+
+def _reads_of(path, operation, document, values):
+    if path.startswith("/v1/live/"):
+        values = values | {"vehicle_id": subjects.LIVE_ID, "driver_id": subjects.LIVE_ID}
+    url = path.format(**{name: values[name] for _, name, *_ in Formatter().parse(path) if name})
+    query = {p["name"]: p for p in operation.get("parameters", []) if p["in"] == "query"}
+    if path == OSMAND:
+        lat, lon = values["near"].split(",")
+        yield Read(f"GET {path}", url, {"id": "osmand", "lat": lat, "lon": lon}, False, False)
+        return
+    required = {name: values[name] for name, one in query.items() if one.get("required")}
+    plain = Read(f"GET {path}", url, required, "cursor" in query, path.endswith("/export"))
+    yield plain
+    if path == STREAM:
+        return
+    # The whole of the data is exported once. Each variant exports one driver's.
+    base = required | ({"driver_id": values["driver_id"]} if "format" in query else {})
+    for name, parameter in query.items():
+        if name not in (*required, *NOT_FILTERS):
+            company = {other: values[other] for other in GOES_WITH.get(name, ())}
+            for label, value in _choices(parameter, document, values):
+                variant = base | company | {name: value}
+                yield plain._replace(name=f"GET {path}?{label}", query=variant)
+    if path == "/v1/scorecards":
+        yield plain._replace(name=f"GET {path}, a month", query=MONTH)
+
+
+def _choices(parameter, document, values):
+    """Labels and values to try: the subject's, or else one that is not the default."""
+    name, schema = parameter["name"], parameter["schema"]
+    if name in values:
+        return [(name, values[name])]
+    default = schema.get("default")
+    schema = schema.get("anyOf", [schema])[0]
+    schema = schema.get("items", schema)
+    if "$ref" in schema:
+        schema = document["components"]["schemas"][schema["$ref"].rpartition("/")[2]]
+    if schema.get("type") == "boolean":
+        others = ["false" if default else "true"]
+    elif "enum" in schema:
+        others = [value for value in schema["enum"] if value != default]
+    else:
+        raise KeyError(name)
+    return [(f"{name}={value}", value) for value in (others if name == "format" else others[:1])]
+
+
+def _cost(api, read, like):
+    if not read.is_list:
+        return cost_of(api, lambda: _get(api, read.url, read.query), again=not read.is_export)
+    smaller = (like or {}).get(read.name)
+    query = read.query | {"limit": max(smaller.items, 1) if smaller else PAGE_ITEMS}
+    cost = cost_of(api, lambda: _get(api, read.url, query))
+    return cost._replace(items=len(api.json(read.url, **query)["items"]))
+
+
+def _get(api, url, query):
+    """Receive the reply without parsing or keeping it. Of the endless stream, only its head."""
+    with api.stream("GET", url, params=query) as reply:
+        if reply.is_error:
+            raise httpx.HTTPStatusError(
+                f"{reply.url}: {reply.read().decode()}", request=reply.request, response=reply
+            )
+        if url != STREAM:
+            for _ in reply.iter_raw():
+                pass
+
+
+def _deep_cursor(api, read):
+    """Of the last full page but one, in strides. None for a list too short to have one."""
+    cursors, page = [], api.json(read.url, limit=STRIDE_ITEMS)
+    while page["next"]:
+        cursors.append(httpx.URL(page["next"]).params["cursor"])
+        page = api.json(page["next"])
+    return cursors[max(len(cursors) - 2, 0)] if cursors else None
