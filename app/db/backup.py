@@ -32,6 +32,7 @@ def write(target: IO[bytes]) -> None:
         tables = {
             table.name: [column.name for column in table.c if column.computed is None]
             for table in metadata.sorted_tables
+            if not table.info.get("rebuilt")
         }
         archive.writestr(MANIFEST, json.dumps({"revision": schema.revision(db), "tables": tables}))
         cursor: Any = db.connection.cursor()

@@ -8,7 +8,7 @@ from sqlalchemy import Connection, LargeBinary, create_mock_engine, text
 from sqlalchemy.schema import CreateIndex, CreateTable
 
 from app.db.engine import lock, transaction
-from app.db.tables.base import metadata, views
+from app.db.tables.base import metadata, routines, views
 from odograph.errors import InputError
 
 # A wheel carries the migrations beside this file; a checkout has them at its top.
@@ -64,6 +64,7 @@ def statements() -> Iterator[str]:
                 yield f'ALTER TABLE {table.name} ALTER "{column.name}" SET COMPRESSION lz4'
     for name, query in views.items():
         yield f"CREATE VIEW {name} AS\n{query}"
+    yield from routines
 
 
 if __name__ == "__main__":

@@ -10,7 +10,7 @@ from pydantic import BaseModel, Field, FiniteFloat
 from app.api.paging import Number, Page, Paging
 from app.api.parameters import Reader, RowId, Which
 from app.api.routes.features import EXPORTS
-from app.services.scoring import events
+from app.services.scoring import events, hot_spots
 from app.services.scoring.events import Choice, Order
 from app.services.table_formats import FORMATS, FormatName
 
@@ -112,7 +112,7 @@ def list_hot_spots(
     size_m: Annotated[float, Query(ge=10, le=100_000, description="Of a square.")] = 200,
 ) -> Any:
     """Squares of the map where events gather, the worst first. Dismissed ones do not count."""
-    return paging.by_position(lambda rows: events.hot_spots(fleet_id, choice, size_m, rows))
+    return paging.by_position(lambda rows: hot_spots.listing(fleet_id, choice, size_m, rows))
 
 
 @router.get("/{event_id}", response_model=Event)

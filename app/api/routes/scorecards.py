@@ -14,7 +14,8 @@ from app.api.paging import Page, Paging
 from app.api.parameters import Reader, RowId, Since, Until, check_period
 from app.services.frames import records
 from app.services.scoring import evidence, scorecards
-from app.services.scoring.scorecards import Period, Step
+from app.services.scoring.periods import Period
+from app.services.scoring.scorecards import Step
 from odograph.scoring import ScoreParams
 from odograph.spreadsheet import csv_parts
 

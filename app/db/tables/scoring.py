@@ -13,10 +13,14 @@ from sqlalchemy import (
     Table,
     Text,
     Uuid,
+    text,
 )
 
 from app.db.tables.base import Time, created_at, fleet_id, metadata, owned_by, required, view
+from odograph.scoring.cards import moments
 from odograph.scoring.risk import SUMS
+
+SUMMED = (*SUMS, *moments(0, 0, 0))  # what a scorecard needs, summed over a driver's trips
 
 # Fitted when its behaviour model first becomes active, and never changed.
 score_models = Table(
@@ -37,7 +41,7 @@ trip_scores = Table(
     required("model_id", Uuid),
     required("version", BigInteger),  # of the model and settings; 0 once a review outdates it
     required("risk", Double),
-    *(required(name, Double) for name in SUMS),
+    *(required(name, Double) for name in SUMMED),
     required("ways", LargeBinary),  # little-endian int64 ids: searched when a limit is corrected
     Index(None, "fleet_id", "start"),
     Index(None, "fleet_id", "driver_id", "start"),
@@ -66,6 +70,7 @@ trip_events = Table(
     Index(None, "fleet_id", "start", "id"),
     Index(None, "fleet_id", "driver_id", "start", "id"),
     Index(None, "fleet_id", "severity", "id"),
+    Index(None, "fleet_id", "dismissal_id", postgresql_where=text("dismissal_id IS NOT NULL")),
 )
 
 

@@ -13,6 +13,7 @@ from sqlalchemy import (
     Table,
     Text,
     Uuid,
+    text,
 )
 
 from app.db.tables.base import Time, fleet_id, metadata, owned_by, required, view
@@ -45,6 +46,7 @@ trajectories = Table(
     Index(None, "fleet_id", "vehicle_id", "start", "id"),
     Index(None, "fleet_id", "driver_id", "start", "id"),
     Index(None, "fleet_id", "trip_id"),
+    Index("trajectories_duration", "fleet_id", text('("end" - start)')),
     Index(None, "extent", postgresql_using="gist"),
 )
 
@@ -63,7 +65,7 @@ analyses = Table(
     required("path", LargeBinary),
     required("edges", LargeBinary),
     required("slices", LargeBinary),
-    required("series", LargeBinary),  # features are quicker to compute from these than to read
+    required("features", LargeBinary),  # one column, `values`, in the order of the catalogue
     required("slice_outcomes", LargeBinary),
     required("evidence", LargeBinary),  # what behaviour models read of the slices
 )

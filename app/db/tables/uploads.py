@@ -66,7 +66,7 @@ fix_batches = Table(
     metadata,
     Column("id", BigInteger, Identity(), primary_key=True),
     fleet_id(),
-    Column("upload_id", ForeignKey("uploads.id", ondelete="CASCADE"), index=True),
+    Column("upload_id", ForeignKey("uploads.id", ondelete="CASCADE")),
     required("vehicle_id", Text),
     Column("trip_id", Text),
     Column("driver_id", Text),
@@ -78,6 +78,7 @@ fix_batches = Table(
     Column("end_lon", Double),
     required("count", Integer),
     required("fixes", LargeBinary),  # Ragged.pack
+    Index(None, "upload_id", "start_s"),
     Index(None, "fleet_id", "vehicle_id", "start_s"),
     Index(None, "fleet_id", "vehicle_id", "trip_id", postgresql_where=text("trip_id IS NOT NULL")),
 )

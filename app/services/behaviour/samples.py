@@ -9,12 +9,14 @@ from app.db.bulk import fetch
 from app.db.queries import among
 from app.db.tables.trajectories import analyses, trajectories
 from app.services.errors import Conflict
+from app.services.fleet_settings import settings_of
 from app.services.jobs import batched
-from app.services.trips.stored import load_slices
-from odograph.behaviour import observe, with_drivers
+from app.services.trips.stored import load_matched
+from odograph.behaviour import with_drivers
 from odograph.behaviour.evidence import KEPT_FEATURES
+from odograph.feature_extraction import FEATURE_NAMES
 from odograph.ragged import Ragged
-from odograph.slicing import Slices
+from odograph.slicing import Slices, slices
 
 STUDIED_SLICES = 20_000  # for a report, a comparison or a choice of features
 _t, _a = trajectories.c, analyses.c
@@ -43,15 +45,15 @@ def load_evidence(
     db: Connection, fleet_id: int, ids: Iterable[int], features: Iterable[str]
 ) -> tuple[list[int], Ragged]:
     """Those of the trajectories that are analysed, and their evidence with these features."""
-    if set(features) <= set(KEPT_FEATURES):
-        query = select(_t.id, _t.driver_id, _a.evidence).select_from(trajectories.join(analyses))
-        rows = fetch(db, query.where(_t.fleet_id == fleet_id, among(_t.id, ids)))
-        evidence = Ragged.unpack(row[2] for row in rows)
-        return [row[0] for row in rows], with_drivers(evidence, [row[1] for row in rows])
-    sliced = load_slices(db, fleet_id, ids)
-    trips = sliced.trajectories.trips
-    evidence = observe(sliced, None, features) if len(trips) else sliced.table
-    return trips["id"].tolist(), with_drivers(evidence, trips["driver_id"])
+    further = [name for name in features if name not in KEPT_FEATURES]
+    query = select(_t.id, _t.driver_id, _a.evidence, *([_a.features] if further else []))
+    query = query.select_from(trajectories.join(analyses))
+    rows = fetch(db, query.where(_t.fleet_id == fleet_id, among(_t.id, ids)))
+    evidence = Ragged.unpack(row[2] for row in rows)
+    if further and rows:
+        values = Ragged.unpack(row[3] for row in rows)["values"]
+        evidence = evidence.assign(**{n: values[:, FEATURE_NAMES.index(n)] for n in further})
+    return [row[0] for row in rows], with_drivers(evidence, [row[1] for row in rows])
 
 
 def sampled_evidence(
@@ -64,9 +66,11 @@ def sampled_evidence(
 
 
 def sampled_slices(db: Connection, fleet_id: int) -> Slices:
+    """Sliced afresh, since their series are not stored."""
     require_slices(db, fleet_id)
+    params = settings_of(db, fleet_id).slicing
     batches = _sample(db, fleet_id, STUDIED_SLICES)
-    return Slices.concat([load_slices(db, fleet_id, ids) for ids in batches])
+    return Slices.concat([slices(load_matched(db, fleet_id, ids), params) for ids in batches])
 
 
 def _sample(db: Connection, fleet_id: int, most: int) -> Iterator[list[int]]:

@@ -28,6 +28,7 @@ from odograph.events import EVENT_LIMIT_SOURCES, KINDS, Correction, Dismissal, R
 from odograph.localtime import timestamps
 from odograph.matching.matched import Matched
 from odograph.scoring import Assessment, ScoreParams
+from odograph.scoring.cards import moments
 from odograph.units import KMH_PER_MPS
 
 DIRECTIONS = {"forward": (False,), "backward": (True,), "both": (False, True)}
@@ -129,14 +130,16 @@ def _assess(db: Connection, job: Job, payload: Json) -> Json:
     review, dismissal_ids = review_of(db, fleet_id, matched)
     found = baselines.ensure(db, fleet_id, *standard).assess(matched, standard.params, review)
     trips, count = matched.trajectories.trips, len(matched)
+    start_s = matched.trajectories.fixes.first("time_s")
+    ledger = found.ledger | moments(found.ledger["measured_m"], found.ledger["risk"], start_s)
     columns = {
         "trajectory_id": trips["id"].tolist(),
         "driver_id": trips["driver_id"].tolist(),
-        "start": _times(matched.trajectories.fixes.first("time_s")),
+        "start": _times(start_s),
         "model_id": [standard.model_id] * count,
         "version": [standard.version] * count,
         "ways": _ways(matched),
-        **{name: values.tolist() for name, values in found.ledger.items()},
+        **{name: values.tolist() for name, values in ledger.items()},
     }
     db.execute(delete(trip_scores).where(among(_s.trajectory_id, columns["trajectory_id"])))
     copy(db, trip_scores, fleet_id, columns)

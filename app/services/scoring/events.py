@@ -1,11 +1,11 @@
-"""Reading events: as a list, as a file, and gathered into hot spots."""
+"""Reading events: as a list and as a file."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 import pyarrow as pa
-from sqlalchemy import ColumnElement, Connection, Select, case, func, select
+from sqlalchemy import ColumnElement, Connection, Select, select
 
 from app.db.engine import transaction
 from app.db.queries import Cursor, dicts, page
@@ -15,12 +15,10 @@ from app.db.tables.trajectories import analyses, trajectories
 from app.services.errors import not_found
 from app.services.jobs import Json
 from app.services.trips.trajectories import Filter
-from odograph.events import KINDS
-from odograph.geo import METRES_PER_DEGREE
 
 Order = Literal["start", "severity"]
 _e, _t = trip_events.c, trajectories.c
-_SOURCE = trip_events.join(trajectories, _t.id == _e.trajectory_id)
+WITH_TRIPS = trip_events.join(trajectories, _t.id == _e.trajectory_id)
 _EXPORT_ROWS = 10_000
 
 _TIME = pa.timestamp("ms", "UTC")
@@ -98,39 +96,7 @@ def tables(fleet_id: int, choice: Choice) -> Iterator[pa.Table]:
         after = rows[-1]["start"], rows[-1]["id"]
 
 
-def hot_spots(fleet_id: int, choice: Choice, size_m: float, rows: slice) -> list[Json]:
-    """Squares of the map, by the summed severity of the events in them that stand."""
-    step_deg = size_m / METRES_PER_DEGREE
-    row = func.floor(_e.lat / step_deg)
-    column = func.floor(_e.lon * func.cosd((row + 0.5) * step_deg) / step_deg)
-    placed = select(trip_events, row.label("row"), column.label("col")).select_from(_SOURCE)
-    e = placed.where(*replace(choice, dismissed=False).conditions(fleet_id)).subquery().c
-    way_id, severity = func.mode().within_group(e.way_id), func.sum(e.severity)
-    spots = select(
-        func.avg(e.lat).label("lat"),
-        func.avg(e.lon).label("lon"),
-        func.count().label("events"),
-        func.count(e.driver_id.distinct()).label("drivers"),
-        severity.label("severity"),
-        way_id.label("way_id"),
-        func.max(case((e.way_id.is_not(None), e.trajectory_id))).label("trajectory_id"),
-        *(func.count().filter(e.kind == kind).label(kind) for kind in KINDS),
-        *(func.min(e[name]).label(side) for name, side in (("lon", "west"), ("lat", "south"))),
-        *(func.max(e[name]).label(side) for name, side in (("lon", "east"), ("lat", "north"))),
-    )
-    spots = spots.group_by(e.row, e.col).order_by(severity.desc(), e.row, e.col)
-    shown = spots.slice(rows.start, rows.stop).subquery().c
-    query = select(*shown, _road_name(shown)).order_by(shown.severity.desc(), shown.lat, shown.lon)
-    return [
-        spot
-        | {name: round(spot[name], 6) for name in ("lat", "lon", "severity")}
-        | {"kinds": {kind: spot[kind] for kind in KINDS if spot[kind]}}
-        | {"bbox": [spot[side] for side in ("west", "south", "east", "north")]}
-        for spot in dicts(query)
-    ]
-
-
-def _road_name(c: Any) -> Any:
+def road_name(c: Any) -> Any:
     """Of `way_id`, in the network that `trajectory_id` was matched to."""
     name = select(road_ways.c.name).join(analyses, analyses.c.network_id == road_ways.c.network_id)
     name = name.where(analyses.c.trajectory_id == c.trajectory_id, road_ways.c.way_id == c.way_id)
@@ -138,7 +104,7 @@ def _road_name(c: Any) -> Any:
 
 
 def _rows() -> Select[Any]:
-    return select(trip_events, _t.vehicle_id, _t.trip_id, _road_name(_e)).select_from(_SOURCE)
+    return select(trip_events, _t.vehicle_id, _t.trip_id, road_name(_e)).select_from(WITH_TRIPS)
 
 
 def _described(row: Json) -> Json:

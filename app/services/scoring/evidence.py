@@ -14,7 +14,8 @@ from app.services.frames import kmh, records
 from app.services.jobs import Json
 from app.services.scoring import baselines
 from app.services.scoring.assessing import review_of
-from app.services.scoring.scorecards import Period, ledger
+from app.services.scoring.periods import Period
+from app.services.scoring.scorecards import ledger
 from app.services.trips.trajectories import require_analysed
 from odograph.events import KINDS
 from odograph.scoring import PARTS, apportion

@@ -1,34 +1,34 @@
-"""Scorecards: one aggregate over the trips of a period, then the library's arithmetic."""
+"""Scorecards: the library's arithmetic on a period's sums, shaped for replies."""
 
 from collections.abc import Iterator
 from datetime import UTC, datetime
-from typing import Any, Literal, NamedTuple
+from typing import Literal
 from zoneinfo import ZoneInfo
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-from sqlalchemy import ColumnElement, Connection, exists, func, select
+from sqlalchemy import Connection, exists, select
 
 from app import VERSION
 from app.db.bulk import fetch
 from app.db.engine import transaction
-from app.db.queries import seconds
 from app.db.tables.scoring import trip_scores
 from app.db.tables.trajectories import trajectories
+from app.services import caches
 from app.services.errors import not_found
 from app.services.fleet_settings import settings_of
 from app.services.frames import records
 from app.services.jobs import Json
+from app.services.scoring import periods
+from app.services.scoring.periods import Period
 from odograph.scoring import PARTS, REASONS, ScoreParams, summarise
-from odograph.scoring.cards import ORDINARY_SCORE, cards, in_order, moments
+from odograph.scoring.cards import ORDINARY_SCORE, cards, in_order
 from odograph.scoring.risk import SUMS
 
 Step = Literal["day", "week", "month"]
 _s = trip_scores.c
-_MOMENTS = moments(_s.measured_m, _s.risk, seconds(_s.start))
-_SUMS = {"trips": func.count()} | {name: func.sum(_s[name]) for name in SUMS}
-_SUMS |= {name: func.sum(term) for name, term in _MOMENTS.items()}
+_rankings: caches.Recent[pd.DataFrame] = caches.Recent(16)
 _PART_FIELDS = {
     "score": "score",
     "points_lost": "points",
@@ -37,18 +37,6 @@ _PART_FIELDS = {
     "above_usual": "above_usual",
     "events": "events",
 }
-
-
-class Period(NamedTuple):
-    """Holds the trips that start in it, so that periods add up."""
-
-    since: datetime | None = None
-    until: datetime | None = None
-
-    def conditions(self, fleet_id: int) -> list[ColumnElement[bool]]:
-        found = [_s.fleet_id == fleet_id]
-        found += [_s.start >= self.since] if self.since else []
-        return found + ([_s.start < self.until] if self.until else [])
 
 
 def ranking(fleet_id: int, period: Period, *, worst_first: bool = False) -> pd.DataFrame:
@@ -103,7 +91,7 @@ def of_driver(
         table = _ranking(db, fleet_id, period, settings.scoring)
     card = table[table["driver_id"] == driver_id]
     if card.empty:
-        nothing = {name: np.zeros(1) for name in _SUMS}
+        nothing = {name: np.zeros(1) for name in periods.COLUMNS}
         card = pd.DataFrame(cards(nothing, settings.scoring)).assign(driver_id=driver_id)
     zone = zone or ZoneInfo(settings.timezone or "UTC")
     days = trips["start"].dt.tz_convert(zone).dt.tz_localize(None)
@@ -136,11 +124,14 @@ def ledger(db: Connection, fleet_id: int, driver_id: str, period: Period) -> pd.
 
 
 def _ranking(db: Connection, fleet_id: int, period: Period, params: ScoreParams) -> pd.DataFrame:
-    query = select(_s.driver_id, *_SUMS.values()).where(*period.conditions(fleet_id))
-    rows: list[Any] = sorted(fetch(db, query.group_by(_s.driver_id)))
-    sums = np.array([row[1:] for row in rows], np.float64).reshape(len(rows), len(_SUMS))
-    columns = cards(dict(zip(_SUMS, sums.T, strict=True)), params)
-    return pd.DataFrame({"driver_id": [row[0] for row in rows], **columns}).iloc[in_order(columns)]
+    """A rank needs every driver's score, so the table is kept for the next page or driver."""
+
+    def rank() -> pd.DataFrame:
+        drivers, sums = periods.sums(db, fleet_id, period)
+        columns = cards(sums, params)
+        return pd.DataFrame({"driver_id": drivers, **columns}).iloc[in_order(columns)]
+
+    return _rankings.get((fleet_id, period, params), periods.stamp(db, fleet_id, period), rank)
 
 
 def _rounded(table: pd.DataFrame) -> pd.DataFrame:

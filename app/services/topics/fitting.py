@@ -6,6 +6,7 @@ from dataclasses import asdict
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 from sqlalchemy import Connection, func, select
 
 from app.db.queries import among
@@ -67,10 +68,10 @@ def fit_each(driving: Driving, params: TopicParams, fleet: FleetTopics | None) -
     profiles = np.full((len(model_ids), 1), np.nan)
     if fleet:
         profiles = fleet.shares(observed, driver, len(model_ids))
-    fits = {}
+    fits, trips_of = {}, pd.Series(driver).groupby(driver).indices
     for number, model_id in enumerate(model_ids):
         profile = None if np.isnan(profiles[number, 0]) else profiles[number].tolist()
-        own = _fit_one(observed.take(driver == number), params)
+        own = _fit_one(observed.take(trips_of.get(number, [])), params)
         fits[model_id] = {"profile": profile, **own}
     return fits
 

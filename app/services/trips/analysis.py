@@ -1,4 +1,4 @@
-"""The stage that matches trajectories to roads and slices them."""
+"""The stage that matches trajectories to roads, slices them and describes the slices."""
 
 from sqlalchemy import Connection, delete, update
 
@@ -11,6 +11,8 @@ from app.services.jobs import Job, Json, Stage
 from app.services.trips import changes
 from app.services.trips.stored import load_trajectories
 from odograph.behaviour import observe
+from odograph.feature_extraction import feature_matrix
+from odograph.ragged import Ragged
 from odograph.slicing import slices
 
 _OUTDATED = ~trajectories.c.analysed
@@ -28,6 +30,7 @@ def _analyse(db: Connection, job: Job, payload: Json) -> None:
         db, job.fleet_id, load_trajectories(db, job.fleet_id, ids)
     )
     sliced = slices(matched, settings_of(db, job.fleet_id).slicing)
+    features = feature_matrix(sliced)
     columns = {
         "trajectory_id": ids,
         "network_id": network_ids,
@@ -39,9 +42,9 @@ def _analyse(db: Connection, job: Job, payload: Json) -> None:
         "path": matched.path.pack(),
         "edges": matched.edges.pack(),
         "slices": sliced.table.pack(),
-        "series": sliced.series.pack(),
+        "features": Ragged(sliced.table.offsets, {"values": features}).pack(),
         "slice_outcomes": sliced.outcomes.pack(),
-        "evidence": observe(sliced).pack(),
+        "evidence": observe(sliced, features).pack(),
     }
     db.execute(delete(analyses).where(among(analyses.c.trajectory_id, ids)))
     copy(db, analyses, job.fleet_id, columns)

@@ -19,8 +19,8 @@ from app.services.frames import kmh
 from app.services.table_formats import FORMATS, FormatName
 from app.services.trips.stored import load_slices
 from app.services.trips.trajectories import Filter
-from odograph.arrays import Bools
-from odograph.feature_extraction import features
+from odograph.arrays import Bools, Floats32
+from odograph.feature_extraction import FEATURE_NAMES, feature_matrix
 from odograph.slicing import Slices, slices
 from odograph.trajectories import Trajectories
 
@@ -45,7 +45,7 @@ def parts(fleet_id: int, wanted: Wanted, format: FormatName) -> Iterator[bytes]:
     no_trips = {"id": [], "trip_id": pd.array([], "str")}
     nothing = slices(Trajectories.from_arrays([], [], [], lengths=[], trips=no_trips))
     with transaction() as db:
-        schema = _schema(_frame(db, fleet_id, nothing, Wanted(Filter())))
+        schema = _schema(_frame(db, fleet_id, nothing, feature_matrix(nothing), Wanted(Filter())))
     return FORMATS[format].parts(schema, _tables(fleet_id, wanted, schema))
 
 
@@ -56,11 +56,11 @@ def _tables(fleet_id: int, wanted: Wanted, schema: pa.Schema) -> Iterator[pa.Tab
             ids, after = _next_batch(db, fleet_id, wanted, after)
             if not ids:
                 return
-            sliced = load_slices(db, fleet_id, ids)
+            sliced, features = load_slices(db, fleet_id, ids, with_features=True)
             if not len(sliced):
                 continue
-            place = pd.Index(ids).get_indexer(sliced.trajectories.trips["id"])
-            frame = _frame(db, fleet_id, sliced.take(np.argsort(place)), wanted)
+            order = np.argsort(pd.Index(ids).get_indexer(sliced.trajectories.trips["id"]))
+            frame = _frame(db, fleet_id, sliced.take(order), features.take(order)["values"], wanted)
         yield pa.Table.from_pandas(frame, preserve_index=False, nthreads=1).cast(schema)
 
 
@@ -79,7 +79,9 @@ def _next_batch(db: Connection, fleet_id: int, wanted: Wanted, after: Any) -> tu
     return [row.id for row in rows], tuple(rows[-1][:2]) if rows else None
 
 
-def _frame(db: Connection, fleet_id: int, sliced: Slices, wanted: Wanted) -> pd.DataFrame:
+def _frame(
+    db: Connection, fleet_id: int, sliced: Slices, features: Floats32, wanted: Wanted
+) -> pd.DataFrame:
     judged = labels.columns_of(db, sliced)
     keep = _kept(sliced, judged, wanted)
     number = np.arange(len(sliced)) - sliced.table.offsets[sliced.table.group]
@@ -88,13 +90,15 @@ def _frame(db: Connection, fleet_id: int, sliced: Slices, wanted: Wanted) -> pd.
     judged["not_measurable"] = _as_text(
         judged["not_measurable"], lambda why: "; ".join(map(": ".join, why.items()))
     )
-    frame = features(sliced).rename(columns={"trajectory": "trajectory_id"})
+    frame = sliced.frame().rename(columns={"trajectory": "trajectory_id"})
     frame["trajectory_id"] = sliced.trajectories.trips["id"].to_numpy(np.int64)[sliced.table.group]
     frame["slice"] = number[keep]
     judged["mean_speed_kmh"] = kmh(sliced.table["mean_speed_mps"])
     judged["speed_limit_kmh"] = kmh(sliced.table["limit_mps"])
     leading, rest = frame.loc[:, :"lon"], frame.loc[:, "heading_deg":]
-    return pd.concat([leading, judged, weather.columns_of(db, fleet_id, sliced), rest], axis=1)
+    outside = weather.columns_of(db, fleet_id, sliced)
+    values = pd.DataFrame(features[keep], columns=list(FEATURE_NAMES), copy=False)
+    return pd.concat([leading, judged, outside, rest, values], axis=1)
 
 
 def _kept(sliced: Slices, judged: pd.DataFrame, wanted: Wanted) -> Bools:

@@ -34,14 +34,14 @@ def listing(
             labelled = worded(rules.model.assign(rules.model.observe(sliced)), model_id, speed_unit)
         else:
             require_analysed(db, fleet_id, trajectory_id)
-            sliced = load_slices(db, fleet_id, [trajectory_id])
+            sliced, stored = load_slices(db, fleet_id, [trajectory_id], with_features=with_features)
             if not len(sliced.table):
                 raise not_found("trajectory", trajectory_id)
             labelled = labels.columns_of(db, sliced, speed_unit)
         outside = weather.columns_of(db, fleet_id, sliced).astype(float).round(4)
     frame = shaped(sliced, labelled).join(outside).assign(provisional=bool(trip))[rows]
     if with_features:
-        matrix = feature_matrix(sliced)[rows]
+        matrix = (feature_matrix(sliced) if trip else stored["values"])[rows]
         frame["features"] = records(pd.DataFrame(matrix, columns=FEATURE_NAMES))
     return records(frame)
 

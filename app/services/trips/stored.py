@@ -63,10 +63,17 @@ def load_matched(db: Connection, fleet_id: int, ids: Iterable[int]) -> Matched:
     return Matched(trips, *tables)
 
 
-def load_slices(db: Connection, fleet_id: int, ids: Iterable[int]) -> Slices:
-    """Check its length before use: with no trajectory, its tables have no columns."""
-    trips, tables = load(db, fleet_id, ids, "slices", "series", "slice_outcomes")
-    return Slices(trips, *tables)
+def load_slices(
+    db: Connection, fleet_id: int, ids: Iterable[int], *, with_features: bool
+) -> tuple[Slices, Ragged]:
+    """Slices without their series, which are not stored, and a table of their feature `values`.
+
+    Check its length before use: with no trajectory, the tables have no columns.
+    """
+    packed = ["slices", "slice_outcomes", *["features"] * with_features]
+    trips, (table, outcomes, *features) = load(db, fleet_id, ids, *packed)
+    no_columns = table.select([])
+    return Slices(trips, table, no_columns, outcomes), features[0] if features else no_columns
 
 
 def bytes_by_group(rows: Array, table: Ragged) -> list[bytes]:

@@ -15,11 +15,13 @@ from sqlalchemy import (
     case,
     exists,
     func,
+    literal,
     or_,
     select,
 )
 
 from app.db.queries import Cursor, among, dicts, page, seconds
+from app.db.tables.base import Time
 from app.db.tables.live import live_vehicles, open_trips
 from app.db.tables.trajectories import analyses, trajectories
 from app.db.tables.uploads import fix_batches
@@ -53,9 +55,9 @@ class Filter:
         wanted["trip_id"] = self.trip_id
         found = [_t[name] == value for name, value in wanted.items() if value is not None]
         if self.upload_id:
-            found.append(from_upload(self.upload_id))
+            found += from_upload(self.upload_id), *_during_upload(fleet_id, self.upload_id)
         if self.since:
-            found.append(_t.end >= self.since)
+            found += _t.end >= self.since, _may_reach(fleet_id, literal(self.since, Time))
         if self.until:
             found.append(_t.start < self.until)
         if self.bbox:
@@ -78,6 +80,23 @@ def from_upload(upload_id: UUID) -> ColumnElement[bool]:
         b.end_s >= start_s - 1e-3,
         b.trip_id.is_(None) | (b.trip_id == _t.trip_id),
     )
+
+
+def _during_upload(fleet_id: int, upload_id: UUID) -> list[ColumnElement[bool]]:
+    """Implied by `from_upload`, but answered by an index."""
+    b = fix_batches.c
+    first, last = (
+        select(func.to_timestamp(time_s)).where(b.upload_id == upload_id).scalar_subquery()
+        for time_s in (func.min(b.start_s) - 1, func.max(b.start_s) + DAY_S)
+    )
+    return [_may_reach(fleet_id, first), _t.start <= last]
+
+
+def _may_reach(fleet_id: int, time: ColumnElement[Any]) -> ColumnElement[bool]:
+    """No trip that started earlier can still be under way, so a list need not look at those."""
+    other = trajectories.alias().c
+    longest = select(func.max(other.end - other.start)).where(other.fleet_id == fleet_id)
+    return _t.start >= time - longest.scalar_subquery()
 
 
 def listing(
