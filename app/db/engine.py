@@ -54,6 +54,16 @@ def on_commit(db: Connection, callback: Callable[[], None]) -> None:
     db.info["on_commit"][callback] = None
 
 
+def plan_afresh(db: Connection) -> None:
+    """Keep no plan from earlier work: one made for one trip can be quadratic for thousands.
+
+    Our statements are then planned for their own parameters, and those of foreign keys and triggers
+    once for the tables as they are now.
+    """
+    db.connection.driver_connection.prepare_threshold = None  # type: ignore[union-attr]
+    db.execute(text("DISCARD PLANS"))
+
+
 def lock(db: Connection, fleet_id: int, kind: str, names: Iterable[str] = ("",)) -> None:
     """Wait for these named things, and hold them until the transaction ends.
 

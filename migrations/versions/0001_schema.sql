@@ -356,7 +356,6 @@ CREATE TABLE trajectories (
 	extent geometry(GEOMETRY,4326) NOT NULL,
 	digest BYTEA NOT NULL,
 	fixes BYTEA NOT NULL,
-	analysed BOOLEAN NOT NULL,
 	PRIMARY KEY (id),
 	FOREIGN KEY(fleet_id) REFERENCES fleets (id) ON DELETE CASCADE
 );
@@ -434,6 +433,7 @@ CREATE TABLE active_behaviour_models (
 CREATE TABLE analyses (
 	trajectory_id BIGINT NOT NULL,
 	fleet_id INTEGER NOT NULL,
+	outdated BOOLEAN DEFAULT 'false' NOT NULL,
 	network_id UUID,
 	distance_m DOUBLE PRECISION NOT NULL,
 	matched_share DOUBLE PRECISION NOT NULL,
@@ -868,7 +868,7 @@ FROM vehicles v, LATERAL (
 WHERE s."end" > s.start + interval '1 millisecond';
 
 CREATE OR REPLACE FUNCTION sum_scores() RETURNS trigger LANGUAGE plpgsql
-SET enable_seqscan = off SET timezone = 'UTC' AS $$
+SET timezone = 'UTC' AS $$
 BEGIN
     INSERT INTO score_sums (fleet_id, span, start, driver_id)
     SELECT * FROM (
@@ -905,7 +905,8 @@ BEGIN
         sum(braking_severity), sum(cornering_events), sum(cornering_severity), sum(w_risk), sum(w2),
         sum(w2_risk), sum(w2_risk2), sum(w_day), sum(w_day2), sum(w_day_risk)
         FROM trip_scores t WHERE t.fleet_id = k.fleet_id AND t.driver_id = k.driver_id
-         AND t.start >= k.start AND t.start < k.start + CAST('1 ' || k.span AS interval)
+         AND (t.driver_id, t.start) >= (k.driver_id, k.start)
+         AND (t.driver_id, t.start) < (k.driver_id, k.start + CAST('1 ' || k.span AS interval))
     ) sums
     ON CONFLICT (fleet_id, span, start, driver_id) DO UPDATE SET trips = excluded.trips,
         distance_m = excluded.distance_m, duration_s = excluded.duration_s, measured_m =

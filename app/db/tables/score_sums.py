@@ -38,11 +38,11 @@ _CHANGED = """(
         WHERE EXISTS (SELECT FROM fleets WHERE id = fleet_id)
     ) k"""
 
-# The first statement waits for other writers, so that the second sees their trips too. A function
-# keeps its plans, and one made while the tables were empty must not go on scanning them.
+# The first statement waits for other writers, so that the second sees their trips too. Comparing
+# pairs keeps PostgreSQL to the index by driver, even before it has statistics on a new fleet.
 routines.append(f"""\
 CREATE OR REPLACE FUNCTION sum_scores() RETURNS trigger LANGUAGE plpgsql
-SET enable_seqscan = off SET timezone = 'UTC' AS $$
+SET timezone = 'UTC' AS $$
 BEGIN
     INSERT INTO score_sums ({_KEY})
     SELECT * FROM {_CHANGED} ORDER BY {_KEY}
@@ -54,7 +54,8 @@ BEGIN
         SELECT count(*),
 {_each("sum({})")}
         FROM trip_scores t WHERE t.fleet_id = k.fleet_id AND t.driver_id = k.driver_id
-         AND t.start >= k.start AND t.start < k.start + CAST('1 ' || k.span AS interval)
+         AND (t.driver_id, t.start) >= (k.driver_id, k.start)
+         AND (t.driver_id, t.start) < (k.driver_id, k.start + CAST('1 ' || k.span AS interval))
     ) sums
     ON CONFLICT ({_KEY}) DO UPDATE SET trips = excluded.trips,
 {_each("{0} = excluded.{0}")};

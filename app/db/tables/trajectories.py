@@ -41,7 +41,6 @@ trajectories = Table(
     required("extent", Geometry(srid=4326, spatial_index=False, nullable=False)),
     required("digest", LargeBinary),  # of `fixes`
     required("fixes", LargeBinary),  # Ragged.pack
-    required("analysed", Boolean),  # false while `analyses` is missing or out of date
     Index(None, "fleet_id", "start", "id"),
     Index(None, "fleet_id", "vehicle_id", "start", "id"),
     Index(None, "fleet_id", "driver_id", "start", "id"),
@@ -56,6 +55,7 @@ analyses = Table(
     metadata,
     owned_by("trajectory_id", "trajectories.id", primary_key=True),
     fleet_id(),
+    required("outdated", Boolean, server_default="false"),  # since roads or settings changed
     Column("network_id", Uuid, index=True),
     required("distance_m", Double),
     required("matched_share", Double),

@@ -100,7 +100,7 @@ def _outstanding(
     stored = {row[0]: row[1:] for row in fetch(db, held)}
     listed = select(_t.driver_id, _t.id, _t.fix_count, _t.digest, _t.arrived)
     listed = listed.where(_t.fleet_id == fleet_id, among(_t.driver_id, names))
-    listed = listed.where(_t.analysed | ~exists().where(open_trips.c.trajectory_id == _t.id))
+    listed = listed.where(~exists().where(open_trips.c.trajectory_id == _t.id) | changes.ANALYSED)
     listed = listed.order_by(_t.driver_id, _t.start, _t.end, _t.digest)
     works, settings = [], _hashed(params)
     for driver_id, group in groupby(fetch(db, listed), lambda row: row[0]):

@@ -24,7 +24,7 @@ from odograph.localtime import timestamps
 from odograph.trajectories import Trajectories
 
 _SLACK_S = 1e-3  # stored times are rounded to the microsecond
-_NOT_COMPARED = ("driver_id", "fixes", "extent", "analysed")
+_NOT_COMPARED = ("driver_id", "fixes", "extent")
 
 # The trip before a window may run on into it, or learn there whether it ended at a destination.
 _PREVIOUS = text(f"""
@@ -89,7 +89,6 @@ def _rows(found: Trajectories) -> list[Json]:
         "extent": shapes.ewkb(shapes.extents(shapes.lines(fixes))),
         "digest": [hashlib.sha256(blob).digest()[:16] for blob in blobs],
         "fixes": blobs,
-        "analysed": [False] * len(blobs),
     }
     return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
 
@@ -159,15 +158,11 @@ def _update(db: Connection, changed: list[tuple[Any, Json]]) -> None:
         return
     refixed = [old.id for old, row in changed if old.digest != row["digest"]]
     db.execute(delete(analyses).where(among(analyses.c.trajectory_id, refixed)))
-    t = trajectories.c
-    statement = update(trajectories).where(t.id == bindparam("old_id"))
-    statement = statement.values(
-        extent=func.ST_GeomFromEWKB(bindparam("ewkb")),
-        analysed=t.analysed & (t.digest == bindparam("new_digest")),
-    )
+    statement = update(trajectories).where(trajectories.c.id == bindparam("old_id"))
+    statement = statement.values(extent=func.ST_GeomFromEWKB(bindparam("ewkb")))
     values = [
-        {name: value for name, value in row.items() if name not in ("extent", "analysed")}
-        | {"old_id": old.id, "ewkb": row["extent"], "new_digest": row["digest"]}
+        {name: value for name, value in row.items() if name != "extent"}
+        | {"old_id": old.id, "ewkb": row["extent"]}
         for old, row in changed
     ]
     db.execute(statement, values)

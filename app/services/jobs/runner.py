@@ -12,7 +12,7 @@ from typing import Any
 from sqlalchemy import Connection, Row, exists, func, select, text, update
 
 from app import queue
-from app.db.engine import engine, transaction
+from app.db.engine import engine, plan_afresh, transaction
 from app.db.tables.jobs import jobs, steps
 from app.services.errors import TRANSIENT, deadlock, disk_full
 from app.services.jobs.model import Job, kind_named
@@ -110,8 +110,7 @@ def _run(db: Connection, job: Job, step: Row[Any]) -> None:
     began = time.monotonic()
     _running.set(step.id)
     with transaction(db):
-        # A plan kept from a step of one trip would be quadratic in a step of thousands.
-        db.execute(text("SET LOCAL plan_cache_mode = force_custom_plan"))
+        plan_afresh(db)
         result = stage.run(db, job, step.payload) or {}
         # The job's row orders the steps that end together, so exactly one sees that it is last.
         db.execute(select(jobs.c.id).filter_by(id=job.id).with_for_update(key_share=True))

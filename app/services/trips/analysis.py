@@ -1,10 +1,10 @@
 """The stage that matches trajectories to roads, slices them and describes the slices."""
 
-from sqlalchemy import Connection, delete, update
+from sqlalchemy import Connection, delete
 
 from app.db.bulk import copy
 from app.db.queries import among
-from app.db.tables.trajectories import analyses, trajectories
+from app.db.tables.trajectories import analyses
 from app.services import networks, shapes
 from app.services.fleet_settings import settings_of
 from app.services.jobs import Job, Json, Stage
@@ -15,15 +15,13 @@ from odograph.feature_extraction import feature_matrix
 from odograph.ragged import Ragged
 from odograph.slicing import slices
 
-_OUTDATED = ~trajectories.c.analysed
-
 
 def _plan(db: Connection, job: Job) -> list[Json]:
-    return changes.in_batches(db, changes.touched(db, job).trajectories, _OUTDATED)
+    return changes.in_batches(db, changes.touched(db, job).trajectories, ~changes.ANALYSED)
 
 
 def _analyse(db: Connection, job: Job, payload: Json) -> None:
-    ids = changes.hold(db, payload["ids"], _OUTDATED)
+    ids = changes.hold(db, payload["ids"], ~changes.ANALYSED)
     if not ids:
         return
     matched, network_ids = networks.match(
@@ -48,7 +46,6 @@ def _analyse(db: Connection, job: Job, payload: Json) -> None:
     }
     db.execute(delete(analyses).where(among(analyses.c.trajectory_id, ids)))
     copy(db, analyses, job.fleet_id, columns)
-    db.execute(update(trajectories).where(among(trajectories.c.id, ids)).values(analysed=True))
 
 
 MATCH = Stage("match", _analyse, _plan, weight=4)

@@ -7,11 +7,13 @@ So jobs that overlap share their work, and none ends before that work is done.
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, select, update
+from sqlalchemy import ColumnElement, Connection, exists, select, update
 
 from app.db.queries import among
-from app.db.tables.trajectories import trajectories
+from app.db.tables.trajectories import analyses, trajectories
 from app.services.jobs import Job, Json, batched
+
+ANALYSED = exists().where(analyses.c.trajectory_id == trajectories.c.id, ~analyses.c.outdated)
 
 
 class Touched(NamedTuple):
@@ -47,5 +49,5 @@ def invalidate(db: Connection, fleet_id: int, *conditions: ColumnElement[bool]) 
     """Mark trajectories to be analysed again. Return the result from a step, to have it done."""
     ids = db.scalars(select(trajectories.c.id).filter_by(fleet_id=fleet_id).where(*conditions))
     held = hold(db, ids)
-    db.execute(update(trajectories).where(among(trajectories.c.id, held)).values(analysed=False))
+    db.execute(update(analyses).where(among(analyses.c.trajectory_id, held)).values(outdated=True))
     return {"trajectories": held}

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -20,12 +20,14 @@ from odograph.slicing import Slices
 from odograph.trajectories import Trajectories
 
 _t = trajectories.c
+# A subquery, since PostgreSQL without statistics joins each trip to every vehicle of its fleet.
+_TYPE = select(vehicles.c.type).filter_by(fleet_id=_t.fleet_id, vehicle_id=_t.vehicle_id)
 _TRIPS = (
     _t.id,
     _t.trip_id,
     _t.vehicle_id,
     _t.driver_id,
-    vehicles.c.type.label("vehicle_type"),
+    _TYPE.scalar_subquery().label("vehicle_type"),
     _t.arrived,
     _t.digest,
 )
@@ -38,10 +40,8 @@ class Loaded(NamedTuple):
 
 def load(db: Connection, fleet_id: int, ids: Iterable[int], *packed: str) -> Loaded:
     """Trajectories, with the named packed columns of `analyses`. Missing ones are left out."""
-    its_vehicle = (vehicles.c.fleet_id == _t.fleet_id) & (vehicles.c.vehicle_id == _t.vehicle_id)
-    source: Any = trajectories.outerjoin(vehicles, its_vehicle)
     query = select(*_TRIPS, _t.fixes, *(analyses.c[name] for name in packed))
-    query = query.select_from(source.join(analyses) if packed else source)
+    query = query.select_from(trajectories.join(analyses) if packed else trajectories)
     rows = fetch(db, query.where(_t.fleet_id == fleet_id, among(_t.id, ids)))
     rows.sort(key=lambda row: row[0])
     trips = pd.DataFrame([row[: len(_TRIPS)] for row in rows], columns=[c.name for c in _TRIPS])
