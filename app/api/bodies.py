@@ -13,9 +13,11 @@ from odograph.errors import InputError
 
 Model = TypeVar("Model", bound=BaseModel)
 
+LONGEST_FILE_NAME = 200
+
 
 class Sent(NamedTuple):
-    """The multipart field `file`; or, with no name, the body itself."""
+    """The multipart field `file` with its file name, or else the whole body with no name."""
 
     name: str | None
     content: IO[bytes]
@@ -24,11 +26,16 @@ class Sent(NamedTuple):
         try:
             return model.model_validate_json(self.content.read())
         except ValidationError as error:
-            raise RequestValidationError(error.errors()) from None
+            causes = [cause | {"loc": ("body", *cause["loc"])} for cause in error.errors()]
+            raise RequestValidationError(causes) from None
+
+
+def is_multipart(request: Request) -> bool:
+    return request.headers.get("content-type", "").lower().startswith("multipart/")
 
 
 async def _sent(request: Request) -> AsyncIterator[Sent]:
-    if not request.headers.get("content-type", "").lower().startswith("multipart/"):
+    if not is_multipart(request):
         yield Sent(None, io.BytesIO(await request.body()))
         return
     async with request.form(max_files=1, max_fields=32) as form:
@@ -40,7 +47,7 @@ async def _sent(request: Request) -> AsyncIterator[Sent]:
             detail = f"Pass {', '.join(others)} in the query string, not as a form field."
             raise InputError("invalid_request", detail)
         name = "".join(filter(str.isprintable, file.filename or ""))
-        yield Sent(name[-200:] or "upload", file.file)
+        yield Sent(name[-LONGEST_FILE_NAME:] or "upload", file.file)
 
 
 Body = Annotated[Sent, Depends(_sent)]
@@ -57,6 +64,7 @@ def file_or(model: type[BaseModel] | None, file: str) -> dict[str, Any]:
 
 
 def inlined_schema(model: type[BaseModel]) -> Any:
+    """The JSON schema with no references, for a body that FastAPI itself does not parse."""
     schema = model.model_json_schema()
     return _inlined(schema, schema.pop("$defs", {}))
 

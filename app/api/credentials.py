@@ -17,8 +17,8 @@ CSRF_HEADER = "X-Requested-With"
 INGEST = "/v1/ingest/"
 BURST_S = 2.0
 
-_paid_until: dict[int, float] = {}
-_asking: dict[str, asyncio.Future[access.Caller]] = {}
+_paid_until: dict[int, float] = {}  # by key id, on the monotonic clock
+_lookups: dict[str, asyncio.Future[access.Caller]] = {}
 
 
 async def caller_of(request: Request) -> access.Caller:
@@ -29,14 +29,15 @@ async def caller_of(request: Request) -> access.Caller:
 
 
 async def _authenticate(key: str) -> access.Caller:
-    """Requests that come with one key at once share one query."""
-    if key not in _asking:
-        _asking[key] = asyncio.ensure_future(run_in_threadpool(access.authenticate, key))
-        _asking[key].add_done_callback(lambda _: _asking.pop(key))
-    return await asyncio.shield(_asking[key])
+    """Look a key up. Concurrent requests with the same key share one query."""
+    if key not in _lookups:
+        _lookups[key] = asyncio.ensure_future(run_in_threadpool(access.authenticate, key))
+        _lookups[key].add_done_callback(lambda _: _lookups.pop(key))
+    return await asyncio.shield(_lookups[key])
 
 
 def _key(request: Request) -> str:
+    """The API key or session token that the request carries."""
     scheme, _, value = request.headers.get("authorization", "").strip().partition(" ")
     if scheme.lower() == "bearer" and value:
         return value.strip()
@@ -61,7 +62,7 @@ def _basic_password(scheme: str, value: str) -> str | None:
 
 
 def _charge(key_id: int) -> None:
-    """Each request takes its share of a second. A key may run a little ahead of the clock."""
+    """Rate-limit a key. Each request books 1 / rate seconds, up to `BURST_S` ahead of now."""
     now, per_s = time.monotonic(), settings().max_requests_per_s
     paid_until = max(_paid_until.get(key_id, now), now)
     if paid_until > now + BURST_S:

@@ -7,15 +7,16 @@ from starlette.requests import Request
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from app.api import metrics
+from app.api.bodies import is_multipart
 from app.api.credentials import caller_of
 from app.api.problems import reply
 from app.services.errors import TRANSIENT, TooLarge
 from app.settings import settings
 from odograph.errors import InputError
 
-_ALWAYS = [(b"x-content-type-options", b"nosniff"), (b"referrer-policy", b"no-referrer")]
-_PRIVATE = [
-    *_ALWAYS,
+_COMMON_HEADERS = [(b"x-content-type-options", b"nosniff"), (b"referrer-policy", b"no-referrer")]
+_PRIVATE_HEADERS = [
+    *_COMMON_HEADERS,
     (b"cache-control", b"no-store"),
     (b"content-security-policy", b"default-src 'none'; frame-ancestors 'none'"),
 ]
@@ -30,16 +31,18 @@ class Guard:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
             return await self.app(scope, receive, send)
-        segments = map(unquote, scope["raw_path"].decode("latin-1").split("/"))
-        scope["path"] = "/".join(s.replace("%", "%25").replace("/", "%2F") for s in segments)
+        scope["path"] = _routed_path(scope["raw_path"])
         request, private = Request(scope), scope["path"].startswith("/v1/")
         began, status = time.perf_counter(), 500
 
-        async def marked(message: Message) -> None:
+        async def send_with_headers(message: Message) -> None:
             nonlocal status
             if message["type"] == "http.response.start":
                 status = message["status"]
-                message["headers"] = [*message["headers"], *(_PRIVATE if private else _ALWAYS)]
+                message["headers"] = [
+                    *message["headers"],
+                    *(_PRIVATE_HEADERS if private else _COMMON_HEADERS),
+                ]
             await send(message)
 
         app = self.app
@@ -52,15 +55,21 @@ class Guard:
         except (InputError, *TRANSIENT) as error:
             app = await reply(request, error)
         try:
-            await app(scope, receive, marked)
+            await app(scope, receive, send_with_headers)
         finally:
             operation = getattr(scope.get("route"), "name", "none")
             metrics.observe(operation, status, time.perf_counter() - began)
 
 
+def _routed_path(raw_path: bytes) -> str:
+    """The decoded path, with `%` and `/` in a segment left escaped so that ids may hold them."""
+    segments = map(unquote, raw_path.decode("latin-1").split("/"))
+    return "/".join(segment.replace("%", "%25").replace("/", "%2F") for segment in segments)
+
+
 def _limited(request: Request, receive: Receive) -> Receive:
-    """Files are spooled to disk, and may be far larger than what is parsed in memory."""
-    if request.headers.get("content-type", "").lower().startswith("multipart/"):
+    """A `receive` that refuses an oversized body. Files go to disk, so their limit is higher."""
+    if is_multipart(request):
         most, advice = settings().max_upload_bytes, "Split the file, or compress it."
     else:
         most, advice = settings().max_json_bytes, "Send it as the multipart field 'file'."

@@ -29,14 +29,14 @@ class Pager:
     cursor: str | None
 
     def by_key(self, fetch: Callable[[Any, int], Sequence[Any]], **key: Any) -> dict[str, Any]:
-        """Page `fetch(after, limit)`, whose rows are ordered by these fields of these types."""
+        """One page of `fetch(after, limit)`. `key` gives the name and type of each sort field."""
         rows = fetch(self._after(*key.values()), self.limit + 1)
         more = len(rows) > self.limit
         last = [rows[self.limit - 1][name] for name in key] if more else None
         return {"items": rows[: self.limit], "next": self._url(last)}
 
     def by_position(self, fetch: Callable[[slice], Sequence[Any]]) -> dict[str, Any]:
-        """Page a list that is already in memory, of which `fetch(rows)` shapes a part."""
+        """One page of a list that is paged by offset. `fetch(rows)` returns that slice of it."""
         (first,) = self._after(Number) or (0,)
         rows = fetch(slice(first, first + self.limit + 1))
         last = [first + self.limit] if len(rows) > self.limit else None
@@ -66,7 +66,7 @@ def _adapter(types: tuple[Any, ...]) -> TypeAdapter[Any]:
 
 async def _pager(
     request: Request,
-    limit: Annotated[int, Query(ge=1, le=10_000)] = 100,
+    limit: Annotated[int, Query(ge=1, le=10_000, description="Items in a page.")] = 100,
     cursor: Annotated[str | None, Query(description="From a reply's `next`.")] = None,
 ) -> Pager:
     return Pager(request, limit, cursor)

@@ -12,6 +12,7 @@ from starlette.convertors import StringConvertor, register_url_convertor
 
 from app.services.access import Scope
 from app.services.errors import Forbidden
+from app.services.scoring.periods import Period
 from app.services.trips.trajectories import Filter
 from odograph.errors import InputError
 
@@ -25,7 +26,9 @@ class _Text(StringConvertor):
 # leaves those escaped for it.
 register_url_convertor("text", _Text())
 
-_BEARER = HTTPBearer(auto_error=False, scheme_name="key")
+SECURITY_SCHEME = "key"
+# This only documents the header. The middleware has already checked the key.
+_BEARER = HTTPBearer(auto_error=False, scheme_name=SECURITY_SCHEME)
 
 
 def _fleet_for(needed: Scope) -> Any:
@@ -51,56 +54,75 @@ def _utc_by_default(time: datetime) -> datetime:
 
 
 Instant = Annotated[datetime, AfterValidator(_utc_by_default)]
-Since = Annotated[Instant | None, Query(alias="from", description="UTC unless it has an offset.")]
-Until = Annotated[Instant | None, Query(alias="to", description="Excluded.")]
+DriverId = Annotated[Name, Path(description="Percent-encoded, slashes too.", examples=["car-01"])]
+VehicleId = DriverId
+DRIVER = "/drivers/{driver_id:text}"
 
 
-def check_period(since: datetime | None, until: datetime | None) -> None:
+def degrees(name: str, text: str, **limits: float) -> list[float]:
+    """Parse the parameter `name` as comma-separated numbers, each within ± its limit."""
+    try:
+        values = [float(part) for part in text.split(",")]
+        if all(abs(value) <= most for value, most in zip(values, limits.values(), strict=True)):
+            return values
+    except ValueError:
+        pass
+    raise InputError("invalid_request", f"{name} must be {','.join(limits)}, in degrees.")
+
+
+# Unknown parameters are ignored as a rule. Ignoring one of these likely slips would silently widen
+# a query, or a deletion, to the whole fleet.
+_MISNAMED = {name: f"{name}_id" for name in ("driver", "vehicle", "trip", "upload")}
+_MISNAMED |= {"since": "from", "start": "from", "until": "to", "end": "to"}
+
+
+async def _period(
+    request: Request,
+    since: Annotated[
+        Instant | None, Query(alias="from", description="Included. UTC unless it has an offset.")
+    ] = None,
+    until: Annotated[Instant | None, Query(alias="to", description="Excluded.")] = None,
+) -> Period:
+    for wrong, right in _MISNAMED.items():
+        if wrong in request.query_params:
+            raise InputError("invalid_request", f"There is no filter {wrong}. Use {right}.")
     if since and until and since >= until:
         detail = (
             "`from` must be before `to`, which is excluded: for one day, give the next as `to`."
         )
         raise InputError("invalid_request", detail)
+    return Period(since, until)
 
 
-def numbers(name: str, text: str, **ranges: float) -> list[float]:
-    """Parse `a,b,...`, each within plus or minus its range."""
-    try:
-        values = [float(part) for part in text.split(",")]
-        if all(abs(value) <= most for value, most in zip(values, ranges.values(), strict=True)):
-            return values
-    except ValueError:
-        pass
-    raise InputError("invalid_request", f"{name} must be {','.join(ranges)}, in degrees.")
+During = Annotated[Period, Depends(_period)]
+Box = tuple[float, float, float, float]  # west, south, east, north
 
 
-# Ignoring one of these would quietly answer for the whole fleet.
-_MISNAMED = {name: f"{name}_id" for name in ("driver", "vehicle", "trip", "upload")}
-_MISNAMED |= {"since": "from", "start": "from", "until": "to", "end": "to"}
+async def _box(
+    bbox: Annotated[
+        str | None, Query(description="west,south,east,north", examples=["-8.7,41.1,-8.5,41.2"])
+    ] = None,
+) -> Box | None:
+    if bbox is None:
+        return None
+    west, south, east, north = degrees("bbox", bbox, west=180, south=90, east=180, north=90)
+    if south > north:  # west may exceed east: such a box crosses the antimeridian
+        raise InputError("invalid_request", "bbox must be west,south,east,north.")
+    return west, south, east, north
+
+
+Within = Annotated[Box | None, Depends(_box)]
 
 
 async def _filter(
-    request: Request,
+    period: During,
+    box: Within,
     driver_id: str | None = None,
     vehicle_id: str | None = None,
     trip_id: str | None = None,
     upload_id: UUID | None = None,
-    since: Since = None,
-    until: Until = None,
-    bbox: Annotated[
-        str | None, Query(description="west,south,east,north", examples=["-8.7,41.1,-8.5,41.2"])
-    ] = None,
 ) -> Filter:
-    for name in _MISNAMED.keys() & request.query_params.keys():
-        raise InputError("invalid_request", f"There is no filter {name}. Use {_MISNAMED[name]}.")
-    check_period(since, until)
-    box = None
-    if bbox is not None:
-        west, south, east, north = numbers("bbox", bbox, west=180, south=90, east=180, north=90)
-        if south > north:
-            raise InputError("invalid_request", "bbox must be west,south,east,north.")
-        box = west, south, east, north
-    return Filter(driver_id, vehicle_id, trip_id, upload_id, since, until, box)
+    return Filter(driver_id, vehicle_id, trip_id, upload_id, period.since, period.until, box)
 
 
 Which = Annotated[Filter, Depends(_filter)]

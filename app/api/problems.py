@@ -1,7 +1,7 @@
 """Every error as an RFC 9457 problem document."""
 
+from collections.abc import Mapping
 from http import HTTPStatus
-from typing import Any
 
 from fastapi import FastAPI, Request
 from fastapi.exceptions import RequestValidationError
@@ -34,7 +34,9 @@ class Problem(BaseModel):
     detail: str = Field(description="What to change.", examples=["This fleet has no trajectory 7."])
 
 
-def problem(status: int, code: str, detail: str, headers: Any = None) -> JSONResponse:
+def problem(
+    status: int, code: str, detail: str, headers: Mapping[str, str] | None = None
+) -> JSONResponse:
     body = Problem(title=HTTPStatus(status).phrase, status=status, code=code, detail=detail)
     return JSONResponse(body.model_dump(), status, headers, MEDIA_TYPE)
 
@@ -42,11 +44,10 @@ def problem(status: int, code: str, detail: str, headers: Any = None) -> JSONRes
 def install(app: FastAPI) -> None:
     for kind in (InputError, RequestValidationError, HTTPException, *errors.TRANSIENT, Exception):
         app.add_exception_handler(kind, reply)
-    generated = app.openapi
-    app.openapi = lambda: app.openapi_schema or _documented(generated())  # type: ignore[method-assign]
 
 
 async def reply(request: Request, error: Exception) -> JSONResponse:
+    """The problem document for any error. An unexpected one discloses nothing of its cause."""
     # FastAPI wraps whatever is raised while it reads a body.
     if isinstance(error, HTTPException) and isinstance(error.__cause__, InputError | OSError):
         error = error.__cause__
@@ -64,18 +65,3 @@ async def reply(request: Request, error: Exception) -> JSONResponse:
         detail = "The database is unavailable, or a disk is full. Nothing was stored. Try again."
         return problem(503, "storage_unavailable", detail, {"Retry-After": "2"})
     return problem(500, "internal_error", "A fault in odograph. The server's log has its trace.")
-
-
-def _documented(document: dict[str, Any]) -> dict[str, Any]:
-    """Put problem documents in place of FastAPI's own validation errors."""
-    schemas = document["components"]["schemas"]
-    schemas["Problem"] = Problem.model_json_schema()
-    for name in ("HTTPValidationError", "ValidationError"):
-        schemas.pop(name, None)
-    content = {MEDIA_TYPE: {"schema": {"$ref": "#/components/schemas/Problem"}}}
-    for operations in document["paths"].values():
-        for operation in operations.values():
-            operation["responses"].pop("422", None)
-            for status, meaning in (("4XX", "A fault in the request"), ("5XX", "Try again later")):
-                operation["responses"][status] = {"description": meaning, "content": content}
-    return document

@@ -10,6 +10,8 @@ Shape = TypeVar("Shape")
 Properties = TypeVar("Properties")
 Position = tuple[float, float]  # lon, lat
 
+MOST_FIXES = 50_000  # of a trip that is matched or predicted within a request
+
 
 class Point(BaseModel):
     type: Literal["Point"] = "Point"
@@ -48,18 +50,7 @@ class Fix(BaseModel):
     accuracy_m: float | None = None
 
 
-EXAMPLE_FIXES = [
-    {"time": "2024-05-14T08:00:00Z", "lat": 60.16952, "lon": 24.93545, "speed_kmh": 28},
-    {"time": "2024-05-14T08:00:10Z", "lat": 60.16987, "lon": 24.93664, "speed_kmh": 31},
-    {"time": "2024-05-14T08:00:20Z", "lat": 60.17026, "lon": 24.93799, "speed_kmh": 33},
-]
-
-
 class Trip(BaseModel):
-    model_config = ConfigDict(
-        json_schema_extra={"examples": [{"vehicle_id": "van-7", "fixes": EXAMPLE_FIXES}]}  # type: ignore[dict-item]
-    )
-
     vehicle_id: Name
     driver_id: Name | None = None
     trip_id: Name | None = Field(None, description="Without one, the fixes are cut into trips.")

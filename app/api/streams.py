@@ -21,13 +21,14 @@ MOST_LISTENERS = 1000  # of each fleet, in each API process
 
 _GAP = 'event: gap\ndata: {"detail":"Some events are no longer kept. GET the present state."}\n\n'
 
-_spans: dict[int, tuple[float, Span]] = {}
-_listeners: dict[int, int] = {}
+_spans: dict[int, tuple[float, Span]] = {}  # by fleet id, with the time of reading
+_listeners: dict[int, int] = {}  # by fleet id
 
 
 async def opened(
     request: Request, fleet_id: int, wanted: Wanted, after: int | None
 ) -> AsyncIterator[str]:
+    """The text of the wanted events after the id `after`, or from now on if that is None."""
     if _listeners.get(fleet_id, 0) >= MOST_LISTENERS:
         raise TooMany("too_many_listeners", f"A fleet may have {MOST_LISTENERS:,} streams open.")
     span = await run_in_threadpool(notices.span, fleet_id)
@@ -37,7 +38,7 @@ async def opened(
 
 
 async def _counted(fleet_id: int, events: AsyncIterator[str]) -> AsyncIterator[str]:
-    """It ends with its key, or if the database goes away, upon which clients resume."""
+    """Count the listener. End quietly on a revoked key or a lost database: clients reconnect."""
     _listeners[fleet_id] = _listeners.get(fleet_id, 0) + 1
     try:
         with suppress(Unauthorized, TooMany, *TRANSIENT):
@@ -60,7 +61,7 @@ async def _events(
         if span.newest > after:
             ids = range(after + 1, span.newest + 1)
             rows = list(await run_in_threadpool(notices.read, fleet_id, ids, wanted, PAGE))
-            text = _GAP * (0 < after < span.oldest)
+            text = _GAP if 0 < after < span.oldest else ""
             text += "".join(f"id: {id}\nevent: {kind}\ndata: {body}\n\n" for id, kind, body in rows)
             after = rows[-1].id if len(rows) == PAGE else span.newest
         if text or time.monotonic() > spoke + KEEP_ALIVE_S:
@@ -71,7 +72,7 @@ async def _events(
 
 
 async def _span(fleet_id: int) -> Span:
-    """A fleet's listeners share one query."""
+    """The ids of the fleet's oldest and newest notices. Its listeners share one query."""
     read_at, span = _spans[fleet_id]
     if time.monotonic() >= read_at + POLL_S:
         _spans[fleet_id] = time.monotonic(), span

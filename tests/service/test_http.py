@@ -1,5 +1,7 @@
+import json
 import re
 from urllib.parse import quote
+from uuid import UUID
 
 import httpx
 import pytest
@@ -56,6 +58,10 @@ def test_every_operation_has_its_own_id_and_a_typed_reply(fleet):
         ("/v1/trajectories?driver_id=a%00b", 422, "NUL"),
         ("/v1/trajectories?vehicle=van", 422, "vehicle_id"),
         ("/v1/scorecards?from=2024-03-05&to=2024-03-05", 422, "excluded"),
+        ("/v1/scorecards?since=2024-03-05", 422, "Use from"),
+        ("/v1/stops?vehicle=van", 422, "vehicle_id"),
+        ("/v1/stops?from=2024-03-06&to=2024-03-05", 422, "excluded"),
+        (f"/v1/networks/{UUID(int=0)}/ways?bbox=1,3,2,2", 422, "west,south,east,north"),
         ("/v1/jobs/7", 422, "job_id"),
     ],
 )
@@ -72,6 +78,16 @@ def test_a_bad_upload_is_refused_or_fails_with_its_cause(fleet):
     job = fleet.ended(fleet.post_file(itinerary((60, 10)).assign(lat=999)))
     assert job["state"] == "failed"
     assert "row 2" in job["error"]["detail"].lower()
+
+
+def test_a_column_mapping_may_be_longer_than_an_id(fleet):
+    yours = {ours: f"{ours} {'x' * 90}" for ours in ("time", "lat", "lon")}
+    drive = itinerary((60, 10)).rename(columns=yours)
+    assert fleet.upload(drive, columns=json.dumps(yours))["accepted"] == len(drive)
+
+
+def test_a_json_body_of_the_wrong_shape_is_named_as_the_cause(fleet):
+    assert problem(fleet.post("/v1/roster", json=[]), 422)["detail"].startswith("body: ")
 
 
 def test_an_oversized_body_is_refused_whether_or_not_it_states_its_length(fleet):

@@ -6,7 +6,6 @@ import pandas as pd
 import pytest
 from sqlalchemy import text
 
-from app.api.schemas import EXAMPLE_FIXES
 from app.db.engine import transaction
 from app.db.tables.base import metadata
 from tests.service import live, town
@@ -21,7 +20,7 @@ QUERY = {"part": "pace"}
 BODIES = {
     "change_vehicle": {"type": "bus"},
     "merge_vehicles": {"other_id": "car-02"},
-    "predict_destination": {"fixes": EXAMPLE_FIXES},
+    "predict_destination": {"fixes": [{"time": "2024-05-14T08:00Z", "lat": 60.17, "lon": 24.94}]},
     "dismiss_event": {},
     "name_place": {"name": "x"},
     "erase": {"from": "2000-01-01T00:00:00Z"},

@@ -32,6 +32,7 @@ def test_uploads_merge_stay_in_their_fleet_and_can_be_deleted(fleet):
         assert seen_by(other) == {}
         assert other.delete("/v1/weather").status_code == 204
     fleet.delete("/v1/weather", params={"to": pd.Timestamp(START_S, unit="s").isoformat()})
+    assert fleet.delete("/v1/weather", params={"until": "2000-01-01"}).status_code == 422
     assert len(seen_by(fleet)) == 2
     fleet.delete("/v1/weather")
     assert seen_by(fleet) == {}

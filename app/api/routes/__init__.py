@@ -1,1 +1,58 @@
-"""One module per topic, each with a `router` and the schemas that only it uses."""
+"""One module for each topic, with its `router` and the schemas of its requests and replies.
+
+A route's function name is its operation id. The first line of its docstring is its summary in the
+OpenAPI document, and the rest is its description.
+"""
+
+from app.api.routes import (
+    behaviour_models,
+    driver_states,
+    events,
+    features,
+    health,
+    ingest,
+    jobs,
+    keys,
+    live,
+    map_tiles,
+    networks,
+    predictions,
+    privacy,
+    review,
+    scorecards,
+    settings,
+    slices,
+    topics,
+    trajectories,
+    uploads,
+    vehicles,
+    weather,
+    webhooks,
+)
+
+# In the order that a user meets them, which is also their order at /docs.
+ROUTERS = (
+    uploads.router,
+    jobs.router,
+    networks.router,
+    map_tiles.router,
+    trajectories.router,
+    vehicles.router,
+    settings.router,
+    scorecards.router,
+    events.router,
+    review.router,
+    slices.router,
+    features.router,
+    behaviour_models.router,
+    weather.router,
+    predictions.router,
+    driver_states.router,
+    topics.router,
+    ingest.router,
+    live.router,
+    webhooks.router,
+    keys.router,
+    privacy.router,
+    health.router,
+)

@@ -7,6 +7,7 @@ from uuid import UUID
 from fastapi import APIRouter, Response
 from pydantic import BaseModel, Field
 
+from app.api.downloads import gives_file
 from app.api.jobs import STARTS_JOB, accepted
 from app.api.paging import Page, Paging
 from app.api.parameters import Admin, Reader
@@ -17,6 +18,7 @@ from odograph.behaviour.findings import Comparison, Report
 
 router = APIRouter(prefix="/v1/behaviour-models", tags=["Behaviour"])
 
+PNG = "image/png"
 Plot = Literal["clusters", "silhouettes", "features", "slices", "transitions"]
 
 
@@ -37,7 +39,10 @@ class BehaviourModel(BaseModel):
 
 @router.get("", response_model=Page[BehaviourModel])
 def list_behaviour_models(fleet_id: Reader, paging: Paging) -> Any:
-    """Newest first."""
+    """List behaviour models.
+
+    The newest comes first, each with its parameters and the names of its clusters.
+    """
     return paging.by_key(
         lambda after, limit: models.listing(fleet_id, after, limit), created_at=datetime, id=UUID
     )
@@ -45,56 +50,82 @@ def list_behaviour_models(fleet_id: Reader, paging: Paging) -> Any:
 
 @router.post("", **STARTS_JOB)
 def fit_behaviour_model(fleet_id: Admin, request: FitRequest | None = None) -> Response:
-    """Uploads fit models by themselves. This is for trying other parameters or features."""
+    """Fit a behaviour model.
+
+    Uploads fit models automatically. Use this call to try other parameters or features.
+    """
     return accepted(fleet_id, choosing.request_fit(fleet_id, request or FitRequest()))
 
 
 @router.get("/{model_id}", response_model=BehaviourModel)
 def get_behaviour_model(fleet_id: Reader, model_id: UUID) -> Any:
+    """Get a behaviour model.
+
+    The reply gives its parameters and the names of its clusters.
+    """
     return models.get(fleet_id, model_id)
 
 
 @router.delete("/{model_id}", status_code=204)
 def delete_behaviour_model(fleet_id: Admin, model_id: UUID) -> None:
-    """Only one that labels no slice."""
+    """Delete a behaviour model.
+
+    Only a model that labels no slice can be deleted.
+    """
     models.remove(fleet_id, model_id)
 
 
 @router.post("/{model_id}/activation", **STARTS_JOB)
 def activate_behaviour_model(fleet_id: Admin, model_id: UUID) -> Response:
-    """Relabel the fleet's slices with it. Automatic refits go on, with its parameters."""
+    """Activate a behaviour model.
+
+    The job relabels the fleet's slices with it. Automatic refits continue, with its parameters.
+    """
     return accepted(fleet_id, choosing.activate(fleet_id, model_id, pin=False))
 
 
 @router.put("/{model_id}/pin", **STARTS_JOB)
 def pin_behaviour_model(fleet_id: Admin, model_id: UUID) -> Response:
-    """Activate it, and stop automatic refits."""
+    """Pin a behaviour model.
+
+    Activates the model and stops automatic refits, which also freezes the baselines of the scores.
+    """
     return accepted(fleet_id, choosing.activate(fleet_id, model_id, pin=True))
 
 
 @router.delete("/{model_id}/pin", **STARTS_JOB)
 def unpin_behaviour_model(fleet_id: Admin, model_id: UUID) -> Response:
-    """Resume automatic refits. The job makes one if it is due."""
+    """Unpin a behaviour model.
+
+    Automatic refits resume, and the job makes one if it is due.
+    """
     return accepted(fleet_id, choosing.unpin(fleet_id, model_id))
 
 
 @router.get("/{model_id}/report")
 def get_behaviour_report(fleet_id: Reader, model_id: UUID) -> Report:
-    """Its clusters and their quality on a sample of the fleet's slices, taken once."""
+    """Get a model's report.
+
+    Gives cluster profiles, silhouettes, the K-Means baseline, transitions, abnormal shares and
+    feature rankings, on a sample of whole trips with about 20,000 slices. The report of an
+    automatic model is made when it is first read, which takes a few seconds, and is then kept.
+    """
     return reports.get(fleet_id, model_id)
 
 
-@router.get(
-    "/{model_id}/plots/{plot}",
-    response_class=Response,
-    responses={200: {"content": {"image/png": {"schema": {"type": "string", "format": "binary"}}}}},
-)
+@router.get("/{model_id}/plots/{plot}", **gives_file(PNG))
 def get_behaviour_plot(fleet_id: Reader, model_id: UUID, plot: Plot) -> Response:
-    """A figure of its report."""
-    return Response(reports.plot(fleet_id, model_id, plot), media_type="image/png")
+    """Get a figure of a model's report.
+
+    The figure is a PNG image.
+    """
+    return Response(reports.plot(fleet_id, model_id, plot), media_type=PNG)
 
 
 @router.get("/{model_id}/comparisons/{other_id}")
 def compare_behaviour_models(fleet_id: Reader, model_id: UUID, other_id: UUID) -> Comparison:
-    """How far two models agree, on a sample of the fleet's slices."""
+    """Compare two behaviour models.
+
+    Measures how far they agree on one sample of the fleet's slices.
+    """
     return reports.compare(fleet_id, model_id, other_id)

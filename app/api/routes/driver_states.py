@@ -3,29 +3,29 @@
 from datetime import datetime
 from typing import Annotated, Any, Literal
 
-from fastapi import APIRouter, Path, Query
+from fastapi import APIRouter, Query
 from pydantic import BaseModel, ConfigDict, Field
 
 from app.api.paging import Page, Paging
-from app.api.parameters import Admin, Name, Reader, RowId, numbers
+from app.api.parameters import DRIVER, Admin, DriverId, Name, Reader, RowId, degrees
 from app.api.schemas import FeatureCollection, LineString
 from app.services.drivers import answers
 from app.services.drivers.models import Using
 
 router = APIRouter(prefix="/v1", tags=["Destinations"])
 
-DRIVER = "/drivers/{driver_id:text}"
-DriverId = Annotated[Name, Path(examples=["van-7"])]
 Kind = Literal["road", "source", "destination"]
 Chain = Literal["augmented", "plain"]
+Most = Annotated[int, Query(ge=1, le=20, description="How many destinations to give.")]
 Source = Annotated[
-    int | None, Query(description="The state of the kind `source` where the trip began.")
+    int | None, Query(description="The id of the source state where the trip began.")
 ]
 
 
 class State(BaseModel):
     id: int = Field(
-        description="It lasts through updates. After a refit it answers 410.", examples=[20000017]
+        description="Stable until the model is refitted, after which it answers 410.",
+        examples=[20000017],
     )
     kind: Kind
     lat: float
@@ -51,7 +51,7 @@ class Absorbed(AtPlace):
 
 
 class Answered(BaseModel):
-    chain: Chain = Field(description="The one that answered.")
+    chain: Chain = Field(description="The chain that gave this answer.")
     fell_back: bool = Field(description="Whether the plain chain stood in for the augmented.")
 
 
@@ -60,7 +60,9 @@ class Absorption(Page[Absorbed], Answered):
 
 
 class LearnedRoute(Answered):
-    probability: float = Field(description="Of passing through exactly these states.")
+    probability: float = Field(
+        description="The probability of passing through exactly these states."
+    )
     log_probability: float
     states: list[int]
     geometry: LineString
@@ -74,7 +76,7 @@ class Transition(BaseModel):
     from_state: int
     to_state: int
     trips: int
-    probability: float = Field(description="Of going this way, on leaving `from_state`.")
+    probability: float = Field(description="The probability of this step on leaving `from_state`.")
 
 
 class Chance(AtPlace):
@@ -95,7 +97,7 @@ class Step(BaseModel):
     state: int
     chain: Chain
     destinations: list[Chance] = Field(
-        description="The same ones, in the same order, at each step."
+        description="The same destinations, in the same order, at every step."
     )
 
 
@@ -112,7 +114,7 @@ class Place(AtPlace):
 class PlaceChange(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
-    name: Name | None = Field(description="Null removes it.", examples=["Depot"])
+    name: Name | None = Field(description="Null removes the name.", examples=["Depot"])
 
 
 @router.get(f"{DRIVER}/states", response_model=Page[State])
@@ -122,10 +124,16 @@ def list_states(
     paging: Paging,
     kind: Kind | None = None,
     near: Annotated[str | None, Query(description="lat,lon", examples=["60.17,24.94"])] = None,
-    heading: Annotated[float | None, Query(ge=-360, le=360, description="Of travel.")] = None,
+    heading: Annotated[
+        float | None, Query(ge=-360, le=360, description="The direction of travel, in degrees.")
+    ] = None,
 ) -> Any:
-    """Nearest first with `near`. A `heading` puts the states that face that way first."""
-    position = None if near is None else numbers("near", near, lat=90, lon=180)
+    """List a driver's states.
+
+    A state is a learned stretch of road, a source or a destination. With `near`, the nearest comes
+    first. With `heading`, the states that face that way come first.
+    """
+    position = None if near is None else degrees("near", near, lat=90, lon=180)
     with Using(fleet_id, driver_id) as driver:
         found = answers.states(driver, kind, position, heading)
         return paging.by_position(lambda rows: answers.shaped(driver, found.iloc[rows]))
@@ -140,9 +148,12 @@ def list_destinations(
     source: Source = None,
     chain: Chain = "augmented",
 ) -> Any:
-    """Absorption probabilities, highest first, summing to 1 over all pages.
+    """List the destinations of a state.
 
-    Without `source`, the augmented chain weighs the sources by their visits to the state.
+    Gives the absorption probabilities, highest first, which sum to 1 over all pages. Without
+    `source`, the augmented chain weighs the sources by their visits to the state. If the source
+    never reached the state, the plain chain answers and `fell_back` is true. A state from which no
+    trip has arrived has no destinations.
     """
     with Using(fleet_id, driver_id) as driver:
         found = answers.absorption(driver, state_id, source, chain)
@@ -158,9 +169,12 @@ def list_routes_to_destinations(
     paging: Paging,
     source: Source = None,
     chain: Chain = "augmented",
-    most: Annotated[int, Query(ge=1, le=20)] = 5,
+    most: Most = 5,
 ) -> Any:
-    """The `most` likeliest destinations, each with the likeliest route to it."""
+    """List routes from a state.
+
+    Gives the `most` likeliest destinations, each with the likeliest route to it.
+    """
     with Using(fleet_id, driver_id) as driver:
         found = answers.likeliest_routes(driver, state_id, source, chain, most)
     return paging.by_position(found.__getitem__)
@@ -175,13 +189,21 @@ def get_likeliest_route(
     source: Source = None,
     chain: Chain = "augmented",
 ) -> Any:
+    """Get the likeliest route between two states.
+
+    The reply gives the states on the way, the geometry and the route's probability.
+    """
     with Using(fleet_id, driver_id) as driver:
         return answers.route(driver, from_state, to_state, source, chain)
 
 
 @router.get(f"{DRIVER}/network", response_model=FeatureCollection[LineString, Transition])
 def get_learned_network(fleet_id: Reader, driver_id: DriverId, source: Source = None) -> Any:
-    """The plain chain's transitions; with `source`, the augmented chain's under that source."""
+    """Get a driver's learned road network.
+
+    Gives the plain chain's transitions as GeoJSON or, with `source`, the augmented chain's under
+    that source.
+    """
     with Using(fleet_id, driver_id) as driver:
         return answers.network(driver, source)
 
@@ -194,7 +216,11 @@ def list_likeliest_destinations(
     source: Source = None,
     chain: Chain = "augmented",
 ) -> Any:
-    """The likeliest destination of each road state; with `source`, of those reached from it."""
+    """List each road state's likeliest destination.
+
+    This is the paper's figure 6. With `source`, only the states reached from that source are
+    listed.
+    """
     with Using(fleet_id, driver_id) as driver:
         found = driver.model.likeliest_destinations(driver.source(source), chain)
         return paging.by_position(lambda rows: answers.shaped(driver, found.iloc[rows]))
@@ -206,9 +232,13 @@ def list_destinations_along(
     trajectory_id: RowId,
     paging: Paging,
     chain: Chain = "augmented",
-    most: Annotated[int, Query(ge=1, le=20)] = 5,
+    most: Most = 5,
 ) -> Any:
-    """Absorption at each state that the trip entered, by a model that has learned this trip too."""
+    """List destinations along a trajectory.
+
+    Gives the absorption probabilities at each state that the trip entered, as in the paper's figure
+    3. The model has learned this trip too, so this is not a forecast.
+    """
     return paging.by_position(
         lambda rows: answers.along(fleet_id, trajectory_id, chain, most, rows)
     )
@@ -216,7 +246,10 @@ def list_destinations_along(
 
 @router.get(f"{DRIVER}/places", response_model=Page[Place])
 def list_places(fleet_id: Reader, driver_id: DriverId, paging: Paging) -> Any:
-    """Where trips began or arrived, those with most arrivals first."""
+    """List a driver's places.
+
+    A place is where trips began or arrived. The one with most arrivals comes first.
+    """
     with Using(fleet_id, driver_id) as driver:
         found = driver.model.places()
         return paging.by_position(lambda rows: answers.shaped(driver, found.iloc[rows]))
@@ -224,11 +257,18 @@ def list_places(fleet_id: Reader, driver_id: DriverId, paging: Paging) -> Any:
 
 @router.get(f"{DRIVER}/places/{{place_id}}", response_model=Place)
 def get_place(fleet_id: Reader, driver_id: DriverId, place_id: RowId) -> Any:
+    """Get a place.
+
+    The reply gives its name, position, visits and states.
+    """
     with Using(fleet_id, driver_id) as driver:
         return answers.place(driver, place_id)
 
 
 @router.patch(f"{DRIVER}/places/{{place_id}}", response_model=Place)
 def name_place(fleet_id: Admin, driver_id: DriverId, place_id: RowId, change: PlaceChange) -> Any:
-    """The name is kept by position, so it outlasts any refit."""
+    """Name a place.
+
+    The name is stored by position, so it survives a refit of the driver's model.
+    """
     return answers.name_place(fleet_id, driver_id, place_id, change.name)

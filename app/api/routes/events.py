@@ -3,24 +3,24 @@
 from datetime import datetime
 from typing import Annotated, Any, Literal
 
-from fastapi import APIRouter, Depends, Query
-from fastapi.responses import StreamingResponse
+from fastapi import APIRouter, Depends, Query, Response
 from pydantic import BaseModel, Field, FiniteFloat
 
+from app.api.downloads import TABLES, attachment, gives_file
 from app.api.paging import Number, Page, Paging
 from app.api.parameters import Reader, RowId, Which
-from app.api.routes.features import EXPORTS
 from app.services.scoring import events, hot_spots
 from app.services.scoring.events import Choice, Order
 from app.services.table_formats import FORMATS, FormatName
+from odograph.events import KINDS
 
 router = APIRouter(prefix="/v1/events", tags=["Scorecards"])
 
-Kind = Literal["speeding", "harsh_acceleration", "harsh_braking", "harsh_cornering"]
+Kind: Any = Literal[KINDS]
 
 
 class Event(BaseModel):
-    """Its place, road and figures are those of its worst moment."""
+    """The place, road and figures are those of the event's worst moment."""
 
     id: int
     kind: Kind
@@ -36,7 +36,7 @@ class Event(BaseModel):
     lat: float
     lon: float
     speed_kmh: float = Field(examples=[71.5])
-    speed_limit_kmh: float | None = Field(description="Of speeding.", examples=[50.0])
+    speed_limit_kmh: float | None = Field(description="Null for a harsh event.", examples=[50.0])
     speed_limit_source: str | None = Field(examples=["posted", "corrected", "vehicle_cap"])
     excess_kmh: float | None = Field(examples=[21.5])
     acceleration_mps2: float | None = Field(description="Of a harsh event: the mean over 2 s.")
@@ -53,12 +53,12 @@ class Event(BaseModel):
 class HotSpot(BaseModel):
     lat: float
     lon: float
-    bbox: list[float] = Field(description="Of its events: west, south, east, north.")
-    way_id: int | None = Field(description="Of most of its events.")
+    bbox: list[float] = Field(description="Around its events: west, south, east, north.")
+    way_id: int | None = Field(description="The way with most of its events.")
     road_name: str | None
     events: int
     drivers: int = Field(
-        description="Many suggest that the road, or its mapped limit, is at fault."
+        description="Many drivers at one spot suggest a fault in the road or its mapped limit."
     )
     severity: float
     kinds: dict[Kind, int] = Field(examples=[{"speeding": 14, "harsh_braking": 2}])
@@ -83,25 +83,24 @@ def list_events(
     paging: Paging,
     order: Annotated[Order, Query(description="The earliest first, or the worst.")] = "start",
 ) -> Any:
-    """Those that start in the period and lie in the box."""
+    """List events.
+
+    Gives the speeding and harsh events that start in the period and lie in the box.
+    """
     return paging.by_key(
         lambda after, limit: events.listing(fleet_id, choice, order, after, limit),
         **{order: datetime if order == "start" else FiniteFloat, "id": Number},
     )
 
 
-@router.get(
-    "/export",
-    response_class=StreamingResponse,
-    responses=EXPORTS,
-)
-def export_events(fleet_id: Reader, choice: Chosen, format: FormatName = "csv") -> Any:
-    """All of them as one streamed file. The CSV is safe to open in a spreadsheet."""
-    return StreamingResponse(
-        FORMATS[format].parts(events.SCHEMA, events.tables(fleet_id, choice)),
-        media_type=FORMATS[format].media_type,
-        headers={"Content-Disposition": f'attachment; filename="events.{format}"'},
-    )
+@router.get("/export", **gives_file(*TABLES))
+def export_events(fleet_id: Reader, choice: Chosen, format: FormatName = "csv") -> Response:
+    """Export events.
+
+    Streams all the matching events as one file. The CSV is safe to open in a spreadsheet.
+    """
+    parts = FORMATS[format].parts(events.SCHEMA, events.tables(fleet_id, choice))
+    return attachment(f"events.{format}", FORMATS[format].media_type, parts)
 
 
 @router.get("/hot-spots", response_model=Page[HotSpot])
@@ -109,12 +108,20 @@ def list_hot_spots(
     fleet_id: Reader,
     choice: Chosen,
     paging: Paging,
-    size_m: Annotated[float, Query(ge=10, le=100_000, description="Of a square.")] = 200,
+    size_m: Annotated[float, Query(ge=10, le=100_000, description="The side of a square.")] = 200,
 ) -> Any:
-    """Squares of the map where events gather, the worst first. Dismissed ones do not count."""
+    """List hot spots.
+
+    Gives the squares of the map where events gather, the worst first. Dismissed events do not
+    count.
+    """
     return paging.by_position(lambda rows: hot_spots.listing(fleet_id, choice, size_m, rows))
 
 
 @router.get("/{event_id}", response_model=Event)
 def get_event(fleet_id: Reader, event_id: RowId) -> Any:
+    """Get an event.
+
+    The reply links to the event's trajectory, and says whether it has been dismissed.
+    """
     return events.get(fleet_id, event_id)

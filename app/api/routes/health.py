@@ -19,7 +19,11 @@ class Readiness(BaseModel):
 
 @router.get("/readyz", response_model=Readiness)
 def get_readiness() -> Readiness | Response:
-    """200 once the database, the broker and a worker are up. Needs no key."""
+    """Check readiness.
+
+    Answers 200 once the database, the broker and a worker are up, and 503 otherwise. It needs no
+    key.
+    """
     parts = startup.health()
     if down := [name for name, up in parts.items() if not up]:
         return problem(503, "not_ready", f"Not up: {', '.join(down)}.")
@@ -28,5 +32,8 @@ def get_readiness() -> Readiness | Response:
 
 @router.get("/metrics", response_class=PlainTextResponse)
 def get_metrics() -> Response:
-    """For Prometheus. Needs no key, and names no fleet."""
+    """Get Prometheus metrics.
+
+    They name no fleet, vehicle or place, and need no key.
+    """
     return Response(generate_latest(), media_type=CONTENT_TYPE_LATEST)

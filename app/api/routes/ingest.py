@@ -1,5 +1,8 @@
-"""Where trackers send their fixes. Each route reads its request itself, as one that refused a
-single bad value would stall the tracker's queue."""
+"""Where trackers send their fixes.
+
+These routes parse their own requests, so that a bad fix is counted instead of refused. A refusal
+would stall the tracker's queue.
+"""
 
 from collections import Counter
 from datetime import UTC
@@ -12,7 +15,7 @@ from pydantic import BaseModel, Field
 
 from app.api.bodies import inlined_schema
 from app.api.parameters import Name, Sender
-from app.api.schemas import EXAMPLE_FIXES, Fix
+from app.api.schemas import Fix
 from app.services.live import ingest, protocols
 from odograph.errors import InputError
 from odograph.reading.values.unit_names import speed_unit_named
@@ -25,7 +28,7 @@ router = APIRouter(prefix="/v1/ingest", tags=["Live"])
 
 
 class LiveFix(Fix):
-    vehicle_id: Name | None = Field(None, description="In place of the batch's; so is the driver.")
+    vehicle_id: Name | None = Field(None, description="Overrides the batch's, as does `driver_id`.")
     driver_id: Name | None = None
     satellites: int | None = None
     ignition: bool | None = None
@@ -40,13 +43,13 @@ class LiveFixes(BaseModel):
 
 
 class Receipt(BaseModel):
-    accepted: int = Field(description="Stored. Repeats count, and are merged later.")
+    accepted: int = Field(description="Fixes stored, including repeats, which are merged later.")
     rejected: dict[str, int] = Field(examples=[{"zero_position": 1}])
 
 
-def _json(example: Any, schema: Any = None, required: bool = True) -> dict[str, Any]:
-    content = {"schema": schema or {"type": "object"}, "example": example}
-    return {"requestBody": {"required": required, "content": {"application/json": content}}}
+def _json_body(schema: Any = None, *, required: bool = True) -> dict[str, Any]:
+    content = {"application/json": {"schema": schema or {"type": "object"}}}
+    return {"requestBody": {"required": required, "content": content}}
 
 
 def _query(name: str, description: str, example: Any, **schema: Any) -> dict[str, Any]:
@@ -76,18 +79,9 @@ _OSMAND_QUERY = [
     _query("valid", "false sets the fix aside.", "true"),
     _query("timezone", "Of a timestamp without an offset. Default: UTC.", "Europe/Helsinki"),
 ]
-_WHERE = {"latitude": 60.16952, "longitude": 24.93545}
-_OSMAND_JSON = {
-    "device_id": "van-7",
-    "location": {"timestamp": "2024-05-14T08:00:00Z", "coords": _WHERE | {"speed": 7.8}},
-}
-_TRACCAR = {
-    "device": {"uniqueId": "van-7"},
-    "position": _WHERE | {"fixTime": "2024-05-14T08:00:00.000+00:00", "speed": 15.1, "valid": True},
-}
 _EMPTY: dict[str, Any] = {
     "response_class": Response,
-    "response_description": "Stored, or else counted in /v1/live/faults",
+    "response_description": "The fix was stored, or counted at /v1/live/faults",
 }
 
 
@@ -96,13 +90,15 @@ _EMPTY: dict[str, Any] = {
 )
 @router.post(
     "/osmand",
-    openapi_extra={"parameters": _OSMAND_QUERY, **_json(_OSMAND_JSON, required=False)},
+    openapi_extra={"parameters": _OSMAND_QUERY, **_json_body(required=False)},
     **_EMPTY,
 )
 async def ingest_osmand(fleet_id: Sender, request: Request) -> Response:
-    """The OsmAnd protocol: a query or a form, with speed in knots, or JSON, with speed in m/s.
+    """Receive a fix by the OsmAnd protocol.
 
-    The key may also be `?key=`, or the password of Basic authentication.
+    Send a query string or a form, with speed in knots unless `speed_unit` is given, or POST JSON,
+    with speed in m/s. The key may also be sent as `?key=`, or as the password of Basic
+    authentication.
     """
     body = await request.body() if request.method == "POST" else b""
     if body.lstrip().startswith(b"{"):
@@ -119,20 +115,23 @@ async def ingest_osmand(fleet_id: Sender, request: Request) -> Response:
     return Response()
 
 
-@router.post("/traccar", openapi_extra=_json(_TRACCAR), **_EMPTY)
+@router.post("/traccar", openapi_extra=_json_body(), **_EMPTY)
 async def ingest_traccar(fleet_id: Sender, request: Request) -> Response:
-    """Traccar's position forwarding, with `forward.type` json. Speed is in knots."""
+    """Receive a fix from Traccar.
+
+    This is the target for Traccar's position forwarding, with `forward.type` set to `json`. Speed
+    is in knots.
+    """
     await ingest.store(fleet_id, [protocols.traccar(_parsed(await request.body()))])
     return Response()
 
 
-@router.post(
-    "/fixes",
-    response_model=Receipt,
-    openapi_extra=_json({"vehicle_id": "van-7", "fixes": EXAMPLE_FIXES}, inlined_schema(LiveFixes)),
-)
+@router.post("/fixes", response_model=Receipt, openapi_extra=_json_body(inlined_schema(LiveFixes)))
 async def ingest_fixes(fleet_id: Sender, request: Request) -> Any:
-    """Fixes of any vehicles, in any order. They are stored before the reply."""
+    """Receive a batch of fixes.
+
+    The fixes may belong to any vehicles and come in any order. They are stored before the reply.
+    """
     reports = list(protocols.own(_parsed(await request.body())))
     await ingest.store(fleet_id, reports)
     rejected = Counter(report.fault for report in reports if not report.usable)

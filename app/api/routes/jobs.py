@@ -15,13 +15,18 @@ from app.api.parameters import Admin, Reader
 from app.services import jobs
 
 LONGEST_HOLD_S = 300
+# A held job is polled often at first, so that a short one is answered promptly, and then less so.
+FIRST_POLL_S, LONGEST_POLL_S, POLL_GROWTH = 0.01, 0.25, 0.05
 
 router = APIRouter(prefix="/v1/jobs", tags=["Jobs"])
 
 
 @router.get("", response_model=Page[Job])
 def list_jobs(fleet_id: Reader, paging: Paging, state: State | None = None) -> Any:
-    """Newest first."""
+    """List jobs.
+
+    The newest comes first.
+    """
     return paging.by_key(
         lambda after, limit: jobs.listing(fleet_id, state, after, limit),
         created_at=datetime,
@@ -34,9 +39,14 @@ async def get_job(
     fleet_id: Reader,
     job_id: UUID,
     wait: Annotated[
-        float, Query(ge=0, description=f"Seconds to hold for the end, {LONGEST_HOLD_S} at most.")
+        float,
+        Query(ge=0, description=f"Seconds to wait for the job to end, {LONGEST_HOLD_S} at most."),
     ] = 0,
 ) -> Any:
+    """Get a job.
+
+    With `wait`, the reply is held until the job has ended or that many seconds have passed.
+    """
     began = time.monotonic()
     while True:
         job = await run_in_threadpool(jobs.get, fleet_id, job_id)
@@ -44,18 +54,24 @@ async def get_job(
         left_s = min(wait, LONGEST_HOLD_S) - waited_s
         if job["state"] not in jobs.UNFINISHED or left_s <= 0:
             return job
-        await asyncio.sleep(min(0.01 + waited_s / 20, 0.25, left_s))
+        await asyncio.sleep(min(FIRST_POLL_S + POLL_GROWTH * waited_s, LONGEST_POLL_S, left_s))
 
 
 @router.post("/{job_id}/cancel", response_model=Job)
 def cancel_job(fleet_id: Admin, job_id: UUID) -> Any:
-    """What it has already stored stays. To undo an upload, delete the upload."""
+    """Cancel a job.
+
+    Whatever it has already stored is kept. To undo an upload, delete the upload.
+    """
     jobs.cancel(fleet_id, job_id)
     return jobs.get(fleet_id, job_id)
 
 
 @router.post("/{job_id}/retry", **STARTS_JOB)
 def retry_job(fleet_id: Admin, job_id: UUID) -> Response:
-    """Carry a failed or cancelled job on from where it stopped."""
+    """Retry a job.
+
+    A failed or cancelled job continues from where it stopped.
+    """
     jobs.retry(fleet_id, job_id)
     return accepted(fleet_id, job_id)

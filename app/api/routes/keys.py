@@ -33,25 +33,44 @@ class Session(BaseModel):
     scopes: list[Scope]
 
 
+def _session(request: Request) -> Session:
+    return Session(scopes=sorted(request.state.caller.scopes))
+
+
 @router.post("/keys", status_code=201, response_model=NewKey)
 def create_key(fleet_id: Admin, wanted: KeyRequest) -> Any:
+    """Create a key.
+
+    Only this reply shows the key.
+    """
     return access.create_key(fleet_id, wanted.name, wanted.scopes)
 
 
 @router.get("/keys", response_model=Page[Key])
 def list_keys(fleet_id: Admin, paging: Paging) -> Any:
+    """List keys.
+
+    Gives the name and scopes of each key, but not the key itself.
+    """
     return paging.by_position(access.list_keys(fleet_id).__getitem__)
 
 
 @router.delete("/keys/{key_id}", status_code=204)
 def revoke_key(fleet_id: Admin, key_id: RowId) -> None:
-    """It stops working within a second, and so do its sessions."""
+    """Revoke a key.
+
+    The key and its sessions stop working within a second.
+    """
     access.revoke_key(fleet_id, key_id)
 
 
 @router.post("/session", response_model=Session)
 def open_session(_: Reader, request: Request, response: Response) -> Any:
-    """Trade a key for a cookie. Calls that change anything then need `X-Requested-With` too."""
+    """Open a browser session.
+
+    Exchanges a key for a cookie. With the cookie, calls that change anything also need the header
+    `X-Requested-With`.
+    """
     response.set_cookie(
         COOKIE,
         access.open_session(request.state.caller),
@@ -60,15 +79,23 @@ def open_session(_: Reader, request: Request, response: Response) -> Any:
         httponly=True,
         samesite="strict",
     )
-    return get_session(_, request)
+    return _session(request)
 
 
 @router.get("/session", response_model=Session)
 def get_session(_: Reader, request: Request) -> Any:
-    return {"scopes": sorted(request.state.caller.scopes)}
+    """Get the caller's scopes.
+
+    This works with a key or with a session cookie.
+    """
+    return _session(request)
 
 
 @router.delete("/session", status_code=204)
 def close_session(_: Reader, request: Request, response: Response) -> None:
+    """Close the browser session.
+
+    The cookie stops working. The key that opened the session stays valid.
+    """
     access.close_session(request.cookies.get(COOKIE, ""))
     response.delete_cookie(COOKIE)

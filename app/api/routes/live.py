@@ -9,7 +9,7 @@ from pydantic import BaseModel, Field
 
 from app.api import streams
 from app.api.paging import Page, Paging
-from app.api.parameters import Name, Reader
+from app.api.parameters import Name, Reader, VehicleId
 from app.api.routes.predictions import LikelyDestination
 from app.api.routes.slices import Label
 from app.services.live import present
@@ -21,11 +21,11 @@ _TYPE = "|".join(get_args(Type)).replace(".", r"\.")
 
 
 class LiveVehicle(BaseModel):
-    """From `trajectory_id` to `destinations`, it is about the open trip, and provisional."""
+    """Fields `trajectory_id` to `destinations` describe the open trip, provisionally."""
 
     vehicle_id: str = Field(examples=["van-7"])
-    driver_id: str = Field(description="Of its latest trip.")
-    time: datetime = Field(description="Of its latest fix, which the position is from.")
+    driver_id: str = Field(description="The driver of its latest trip.")
+    time: datetime = Field(description="The time of its latest fix, which gives the position.")
     heard_at: datetime = Field(description="When a fix last came, by the server's clock.")
     lat: float
     lon: float
@@ -37,7 +37,9 @@ class LiveVehicle(BaseModel):
     label: Label | None = Field(None, description="Of the latest slice, as are the next two.")
     abnormal: bool | None = None
     reasons: list[str] = []
-    destinations: list[LikelyDestination] = Field([], description="None until a trip has closed.")
+    destinations: list[LikelyDestination] = Field(
+        [], description="Empty until the driver has a closed trip."
+    )
     warnings: list[str] = Field(description="About its fixes: faults, and a doubtful speed unit.")
 
 
@@ -61,7 +63,11 @@ def list_live_vehicles(
     vehicle_id: str | None = None,
     driver_id: str | None = None,
 ) -> Any:
-    """Each one's position, label and likely destinations, by id."""
+    """List live vehicles.
+
+    Gives each vehicle's latest position and, while it drives, its label and likely destinations,
+    ordered by id.
+    """
     wanted = {"open": driving, "vehicle_id": vehicle_id, "driver_id": driver_id}
     return paging.by_key(
         lambda after, limit: present.listing(fleet_id, wanted, after, limit), vehicle_id=Name
@@ -69,13 +75,20 @@ def list_live_vehicles(
 
 
 @router.get("/vehicles/{vehicle_id:text}", response_model=LiveVehicle)
-def get_live_vehicle(fleet_id: Reader, vehicle_id: str) -> Any:
+def get_live_vehicle(fleet_id: Reader, vehicle_id: VehicleId) -> Any:
+    """Get a live vehicle.
+
+    Gives its latest position and, while it drives, its label and likely destinations.
+    """
     return present.get(fleet_id, vehicle_id)
 
 
 @router.get("/faults", response_model=Page[Fault])
 def list_live_faults(fleet_id: Reader, paging: Paging) -> Any:
-    """How many live fixes were set aside or corrected, by vehicle and reason."""
+    """List faults in live fixes.
+
+    Counts the live fixes that were set aside or corrected, by vehicle and reason.
+    """
     return paging.by_key(
         lambda after, limit: present.faults(fleet_id, after, limit), vehicle_id=Name, reason=Name
     )
@@ -94,7 +107,11 @@ async def stream_events(
         int | None, Header(ge=0, lt=2**62, description="Resume after it. 0 gives all that is kept.")
     ] = None,
 ) -> EventStream:
-    """Server-sent events from now on: slices, events, predictions, trips and jobs."""
+    """Stream live events.
+
+    Sends slices, events, predictions, trips and job progress as server-sent events, from now on or
+    from `Last-Event-ID`.
+    """
     wanted = Wanted(types.split(",") if types else (), vehicle_id, driver_id)
     events = await streams.opened(request, fleet_id, wanted, last_event_id)
     return EventStream(events, headers={"X-Accel-Buffering": "no"})

@@ -32,5 +32,9 @@ class MapTile(BaseModel):
 def get_map_tile(
     fleet_id: Reader, zoom: Annotated[int, Path(ge=0, le=20)], x: Index, y: Index
 ) -> Any:
-    """The fleet's roads in one Web Mercator tile. Lesser roads appear as the zoom grows."""
+    """Get a map tile.
+
+    Gives the fleet's roads in one Web Mercator tile, as SVG path data. Minor roads appear at higher
+    zooms. The web pages draw their maps from these tiles.
+    """
     return map_tiles.tile(fleet_id, zoom, x, y)

@@ -9,9 +9,9 @@ from pydantic import BaseModel, ConfigDict, Field, model_validator
 from app.api.bodies import Body, file_or
 from app.api.jobs import STARTS_JOB, accepted
 from app.api.paging import Number, Page, Paging
-from app.api.parameters import Admin, Name, Reader, numbers
+from app.api.parameters import Admin, Name, Reader, Within
 from app.api.routes.trajectories import Edge, MatchedFix, Route
-from app.api.schemas import EXAMPLE_FIXES, Feature, Fix, MultiLineString
+from app.api.schemas import MOST_FIXES, Feature, Fix, MultiLineString
 from app.services.intake.results import Missing
 from app.services.networks import areas, catalogue, one_trip, updating
 from app.services.networks.updating import Network
@@ -23,7 +23,7 @@ Longitude = Annotated[float, Field(ge=-180, le=180)]
 Latitude = Annotated[float, Field(ge=-90, le=90)]
 
 
-class Wanted(BaseModel):
+class RoadsToFetch(BaseModel):
     """Roads to download from OpenStreetMap's servers, which learn the area. Give one field."""
 
     model_config = ConfigDict(
@@ -76,11 +76,9 @@ class WayFeature(Feature[MultiLineString, Way]):
 
 
 class TripToMatch(BaseModel):
-    model_config = ConfigDict(json_schema_extra={"examples": [{"fixes": EXAMPLE_FIXES}]})  # type: ignore[dict-item]
-
     trip_id: Name = "trip"
     vehicle_type: VehicleType | None = Field(None, description="Picks the speed limits.")
-    fixes: list[Fix] = Field(min_length=1, max_length=50_000)
+    fixes: list[Fix] = Field(min_length=1, max_length=MOST_FIXES)
 
 
 class Match(BaseModel):
@@ -97,30 +95,47 @@ class Match(BaseModel):
 @router.post(
     "/networks",
     **STARTS_JOB,
-    openapi_extra=file_or(Wanted, "An .osm.pbf, .osm, .osm.gz or .osm.bz2 extract, or GraphML."),
+    openapi_extra=file_or(
+        RoadsToFetch, "An .osm.pbf, .osm, .osm.gz or .osm.bz2 extract, or GraphML."
+    ),
 )
 def add_network(fleet_id: Admin, sent: Body) -> Response:
-    """Upload roads, or have them fetched. The trajectories that they cover are matched again."""
+    """Add a road network.
+
+    Upload an extract, or name an area to download from OpenStreetMap's servers. The trajectories
+    that the new roads cover are matched again.
+    """
     if sent.name:
         return accepted(fleet_id, updating.upload(fleet_id, sent.name, sent.content))
-    wanted = sent.parsed(Wanted).model_dump(exclude_none=True)
+    wanted = sent.parsed(RoadsToFetch).model_dump(exclude_none=True)
     return accepted(fleet_id, updating.fetch(fleet_id, wanted))
 
 
 @router.get("/networks", response_model=Page[Network])
 def list_networks(fleet_id: Reader, paging: Paging) -> Any:
-    """Newest first. A trip is matched on the newest of those that cover it best."""
+    """List road networks.
+
+    The newest comes first. Each gives its source, size, bounding box and share of ways with a known
+    speed limit.
+    """
     return paging.by_key(lambda after, n: catalogue.listing(fleet_id, after, n), serial=Number)
 
 
 @router.get("/networks/{network_id}", response_model=Network)
 def get_network(fleet_id: Reader, network_id: UUID) -> Any:
+    """Get a road network.
+
+    The reply gives its source, size, bounding box and share of ways with a known speed limit.
+    """
     return catalogue.get(fleet_id, network_id)
 
 
 @router.delete("/networks/{network_id}", **STARTS_JOB)
 def delete_network(fleet_id: Admin, network_id: UUID) -> Response:
-    """The trajectories that it covered are matched again, on the networks that remain."""
+    """Delete a road network.
+
+    The trajectories that it covered are matched again on the remaining networks.
+    """
     return accepted(fleet_id, updating.remove(fleet_id, network_id))
 
 
@@ -129,13 +144,15 @@ def list_ways(
     fleet_id: Reader,
     network_id: UUID,
     paging: Paging,
-    bbox: Annotated[str | None, Query(description="west,south,east,north")] = None,
+    box: Within,
     way_id: Annotated[int | None, Query(ge=-(2**63), lt=2**63)] = None,
 ) -> Any:
-    """Each with its name, rules and limits. A way that the extract clips may come in pieces."""
-    within = None
-    if bbox is not None:
-        within = areas.of_bbox(*numbers("bbox", bbox, west=180, south=90, east=180, north=90))
+    """List a network's ways.
+
+    Each is a GeoJSON feature with its name, rules and speed limits. A way that the extract clips
+    may come in several pieces.
+    """
+    within = areas.of_bbox(*box) if box else None
     return paging.by_key(
         lambda after, n: catalogue.way_features(fleet_id, network_id, within, way_id, after, n),
         id=Annotated[int, Field(ge=0, lt=2**31)],
@@ -144,6 +161,9 @@ def list_ways(
 
 @router.post("/match", response_model=Match)
 def match_trip(fleet_id: Reader, trip: TripToMatch) -> Any:
-    """Match one trip on the fleet's roads, at once. Nothing is stored."""
+    """Match one trip.
+
+    Matches the fixes to the fleet's roads and replies at once, without a job. Nothing is stored.
+    """
     fixes = [vars(fix) for fix in trip.fixes]
     return one_trip.match_trip(fleet_id, fixes, trip.trip_id, trip.vehicle_type)

@@ -67,43 +67,72 @@ def _listed(fleet_id: int, decision: review.Decision, paging: Pager) -> Any:
 
 @router.post("/events/{event_id}/dismissal", **STARTS_JOB)
 def dismiss_event(caller: Reviewer, event_id: RowId, body: Note | None = None) -> Response:
-    """The event stays listed, marked as dismissed. The job scores its trip again without it."""
+    """Dismiss an event.
+
+    The event stays listed, marked as dismissed, and the job scores its trip again without it.
+    """
     return accepted(caller.fleet_id, review.dismiss(caller, event_id, body.note if body else None))
 
 
 @router.get("/dismissals", response_model=Page[Dismissal])
 def list_dismissals(fleet_id: Reader, paging: Paging) -> Any:
-    """Newest first, the undone too."""
+    """List dismissals.
+
+    The newest comes first. Those that were undone are included.
+    """
     return _listed(fleet_id, "dismissal", paging)
 
 
 @router.get("/dismissals/{dismissal_id}", response_model=Dismissal)
 def get_dismissal(fleet_id: Reader, dismissal_id: RowId) -> Any:
+    """Get a dismissal.
+
+    The reply says which key made it, when and why, and whether it was undone.
+    """
     return review.get(fleet_id, "dismissal", dismissal_id)
 
 
 @router.delete("/dismissals/{dismissal_id}", **STARTS_JOB)
 def undo_dismissal(caller: Reviewer, dismissal_id: RowId) -> Response:
+    """Undo a dismissal.
+
+    The record is kept and marked as undone. The job scores the trip again with the event.
+    """
     return accepted(caller.fleet_id, review.undo(caller, "dismissal", dismissal_id))
 
 
 @router.post("/limit-corrections", **STARTS_JOB)
 def correct_limit(caller: Reviewer, body: NewLimit) -> Response:
-    """Replaces the mapped limit in events and scores, past and future. The latest one holds."""
+    """Correct a speed limit.
+
+    The new limit replaces the mapped one in past and future events and scores, for all vehicles at
+    all times. Slices and routes keep the mapped limit. The latest correction of a way holds.
+    """
     return accepted(caller.fleet_id, review.correct_limit(caller, body.model_dump()))
 
 
 @router.get("/limit-corrections", response_model=Page[LimitCorrection])
 def list_limit_corrections(fleet_id: Reader, paging: Paging) -> Any:
-    """Newest first, the undone too."""
+    """List limit corrections.
+
+    The newest comes first. Those that were undone are included.
+    """
     return _listed(fleet_id, "limit_correction", paging)
 
 
 @router.get("/limit-corrections/{correction_id}", response_model=LimitCorrection)
 def get_limit_correction(fleet_id: Reader, correction_id: RowId) -> Any:
+    """Get a limit correction.
+
+    The reply says which key made it, when and why, and whether it was undone.
+    """
     return review.get(fleet_id, "limit_correction", correction_id)
 
 
 @router.delete("/limit-corrections/{correction_id}", **STARTS_JOB)
 def undo_limit_correction(caller: Reviewer, correction_id: RowId) -> Response:
+    """Undo a limit correction.
+
+    The record is kept and marked as undone. The job scores the affected trips again.
+    """
     return accepted(caller.fleet_id, review.undo(caller, "limit_correction", correction_id))

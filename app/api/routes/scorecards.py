@@ -6,33 +6,33 @@ from urllib.parse import urlencode
 from uuid import UUID
 from zoneinfo import ZoneInfo
 
-from fastapi import APIRouter, Depends, Query
-from fastapi.responses import StreamingResponse
+from fastapi import APIRouter, Query, Response
 from pydantic import BaseModel, Field
 
+from app.api.downloads import CSV, attachment, gives_file
 from app.api.paging import Page, Paging
-from app.api.parameters import Reader, RowId, Since, Until, check_period
+from app.api.parameters import DRIVER, DriverId, During, Reader, RowId
 from app.services.frames import records
 from app.services.scoring import evidence, scorecards
-from app.services.scoring.periods import Period
 from app.services.scoring.scorecards import Step
 from odograph.scoring import ScoreParams
+from odograph.scoring.params import PARTS
 from odograph.spreadsheet import csv_parts
 
 router = APIRouter(prefix="/v1", tags=["Scorecards"])
 
-PartName = Literal[
-    "speeding", "pace", "slow_zones", "steadiness", "acceleration", "braking", "cornering"
-]
+PartName: Any = Literal[PARTS]
 
 
 class ScorePart(BaseModel):
     score: float | None = Field(description="By this part alone. Null if it was not measurable.")
     points_lost: float | None = Field(examples=[3.12])
     weight: float = Field(description="Its share of this score.")
-    measured_share: float = Field(description="Of the distance.", examples=[0.82])
+    measured_share: float = Field(
+        description="The share of the distance on which it was measured.", examples=[0.82]
+    )
     above_usual: float | None = Field(description="0.1 is a tenth above comparable driving.")
-    events: int | None = Field(description="Not dismissed. Null where none could have shown.")
+    events: int | None = Field(description="Events not dismissed. Null if none could be detected.")
 
 
 class Trend(BaseModel):
@@ -44,11 +44,15 @@ class Score(BaseModel):
     score: float | None = Field(
         description="0 to 100, higher is safer. Null if nothing was measurable.", examples=[86.4]
     )
-    interval: tuple[float, float] | None = Field(description="90 %.", examples=[[82.9, 90.1]])
+    interval: tuple[float, float] | None = Field(
+        description="The 90 % confidence interval.", examples=[[82.9, 90.1]]
+    )
     trips: int
     distance_km: float
     duration_h: float
-    measured_share: float | None = Field(description="Of the distance, by any part.")
+    measured_share: float | None = Field(
+        description="The share of the distance that any part measured."
+    )
     parts: dict[PartName, ScorePart]
     thin_evidence_points: float | None = Field(
         description="Withheld below 20 measured km. With the parts' points, it makes 100 - score."
@@ -67,7 +71,7 @@ class Scorecard(Score):
 class FleetTotals(BaseModel):
     drivers: int
     ranked: int
-    median_score: float | None = Field(description="Of the ranked.")
+    median_score: float | None = Field(description="Among the ranked drivers.")
     distance_km: float
 
 
@@ -86,7 +90,7 @@ class DriverScorecard(Scorecard):
     timezone: str = Field(examples=["Europe/Lisbon"])
     settings: ScoreParams
     model_ids: list[UUID] = Field(description="The behaviour models whose baselines were used.")
-    version: str = Field(description="Of odograph.")
+    version: str = Field(description="The version of odograph.")
     made_at: datetime
 
 
@@ -108,7 +112,7 @@ class LostPoints(BaseModel):
     comparisons_url: str | None = Field(description="The places behind the rest of the points.")
 
 
-class Comparison(BaseModel):
+class PlaceComparison(BaseModel):
     part: PartName
     start: datetime
     end: datetime
@@ -118,15 +122,9 @@ class Comparison(BaseModel):
     usual_speed_kmh: float | None = Field(description="Of others, at that place and heading.")
     acceleration_mps2: float | None
     usual_acceleration_mps2: float | None
-    share: float = Field(description="Of what comparisons cost this trip in this part.")
-
-
-async def _period(since: Since = None, until: Until = None) -> Period:
-    check_period(since, until)
-    return Period(since, until)
-
-
-During = Annotated[Period, Depends(_period)]
+    share: float = Field(
+        description="Its share of the points that comparisons cost this trip in this part."
+    )
 
 
 @router.get("/scorecards", response_model=Scorecards)
@@ -137,7 +135,11 @@ def list_scorecards(
     order: Literal["best", "worst"] = "best",
     driver_id: str | None = None,
 ) -> Any:
-    """By rank, over the trips that start in the period. The unranked come last."""
+    """List scorecards.
+
+    Scores each driver on the trips that start in the period, by default all of them. Drivers come
+    in order of rank, and the unranked last.
+    """
     table = scorecards.ranking(fleet_id, period, worst_first=order == "worst")
     shown = table if driver_id is None else table[table["driver_id"] == driver_id]
     bounds = {name: at.isoformat() for name, at in zip(("from", "to"), period, strict=True) if at}
@@ -147,44 +149,55 @@ def list_scorecards(
     }
 
 
-@router.get(
-    "/scorecards/export",
-    response_class=StreamingResponse,
-    responses={200: {"content": {"text/csv": {"schema": {"type": "string"}}}}},
-)
-def export_scorecards(fleet_id: Reader, period: During) -> Any:
-    """Every driver's, as CSV that is safe to open in a spreadsheet."""
-    return StreamingResponse(
-        csv_parts(*scorecards.exported(scorecards.ranking(fleet_id, period))),
-        media_type="text/csv",
-        headers={"Content-Disposition": 'attachment; filename="scorecards.csv"'},
-    )
+@router.get("/scorecards/export", **gives_file(CSV))
+def export_scorecards(fleet_id: Reader, period: During) -> Response:
+    """Export scorecards.
+
+    Gives every driver's scorecard in a CSV file that is safe to open in a spreadsheet.
+    """
+    parts = csv_parts(*scorecards.exported(scorecards.ranking(fleet_id, period)))
+    return attachment("scorecards.csv", CSV, parts)
 
 
-@router.get("/drivers/{driver_id:text}/scorecard", response_model=DriverScorecard)
+@router.get(f"{DRIVER}/scorecard", response_model=DriverScorecard)
 def get_scorecard(
     fleet_id: Reader,
-    driver_id: str,
+    driver_id: DriverId,
     period: During,
     by: Annotated[Step, Query(description="The step of `series`.")] = "week",
     timezone: Annotated[ZoneInfo | None, Query(description="By default, the fleet's.")] = None,
 ) -> Any:
-    """With its course over time, and all that an evidence sheet must name."""
+    """Get a driver's scorecard.
+
+    It adds the score by day, week or month, and the settings and versions that produced it.
+    """
     return scorecards.of_driver(fleet_id, driver_id, period, by, timezone)
 
 
-@router.get("/drivers/{driver_id:text}/scorecard/evidence", response_model=Page[LostPoints])
+@router.get(f"{DRIVER}/scorecard/evidence", response_model=Page[LostPoints])
 def list_lost_points(
-    fleet_id: Reader, driver_id: str, period: During, paging: Paging, part: PartName | None = None
+    fleet_id: Reader,
+    driver_id: DriverId,
+    period: During,
+    paging: Paging,
+    part: PartName | None = None,
 ) -> Any:
-    """Each trip and part that cost points, the costliest first. They add up to the scorecard's."""
+    """List where a driver lost points.
+
+    Gives each trip and part of the score that cost points, with its events, the costliest first.
+    The points add up to those of the scorecard.
+    """
     return paging.by_position(lambda rows: evidence.trips(fleet_id, driver_id, period, part, rows))
 
 
-@router.get("/trajectories/{trajectory_id}/comparisons", response_model=Page[Comparison])
+@router.get("/trajectories/{trajectory_id}/comparisons", response_model=Page[PlaceComparison])
 def list_comparisons(
     fleet_id: Reader, trajectory_id: RowId, paging: Paging, part: PartName | None = None
 ) -> Any:
-    """Where the trip was faster or harder than comparable driving, in order of time."""
+    """List a trip's costly places.
+
+    Gives each place where the trip was faster or harsher than comparable driving, with its value
+    and the usual one, in time order.
+    """
     found = evidence.comparisons(fleet_id, trajectory_id, part)
     return paging.by_position(lambda rows: records(found.iloc[rows]))

@@ -14,6 +14,10 @@ router = APIRouter(prefix="/v1/settings", tags=["Fleet"])
 
 @router.get("")
 def get_settings(fleet_id: Reader) -> FleetSettings:
+    """Get the fleet's settings.
+
+    The reply includes every default.
+    """
     return fleet_settings.get(fleet_id)
 
 
@@ -24,5 +28,9 @@ def change_settings(
         dict[str, Any], Body(examples=[{"timezone": "Europe/Lisbon", "cutting": {"stop_s": 300}}])
     ],
 ) -> Response:
-    """Send just what changes; null restores a default. The job redoes what that bears on."""
+    """Change the fleet's settings.
+
+    Send only the fields that change. A null restores the default. The job recomputes the results
+    that depend on them.
+    """
     return accepted(fleet_id, reprocessing.change_settings(fleet_id, patch))

@@ -4,12 +4,14 @@ from datetime import datetime
 from typing import Annotated, Any, Literal
 from uuid import UUID
 
-from fastapi import APIRouter, Query
+from fastapi import APIRouter, Query, Response
 from pydantic import BaseModel, Field
 
+from app.api.downloads import TABLES, attachment, gives_file
 from app.api.paging import Page, Paging
-from app.api.parameters import Reader, RowId
-from app.services.trips import slices
+from app.api.parameters import Reader, RowId, Which
+from app.services.table_formats import FORMATS, FormatName
+from app.services.trips import export, slices
 from odograph.behaviour import LABELS, MEASURES, OBSTACLES
 
 router = APIRouter(prefix="/v1", tags=["Behaviour"])
@@ -20,12 +22,12 @@ Obstacle: Any = Literal[OBSTACLES[1:]]
 
 
 class Slice(BaseModel):
-    """Labels are null only while its upload's job is running."""
+    """Up to 32 s of driving. Its labels are null only while its upload's job is running."""
 
     slice: int = Field(description="Its number within the trajectory.")
     start: datetime
     end: datetime
-    lat: float = Field(description="At its middle, as are the heading and the road.")
+    lat: float = Field(description="The position, heading and road are those of its middle.")
     lon: float
     heading_deg: float | None
     label: Label | None = Field(description="A word that means the same under every model.")
@@ -34,7 +36,7 @@ class Slice(BaseModel):
     tsl2: int | None
     tsl3: int | None
     speeding: bool | None = Field(description="Null where the limit is unknown.")
-    abnormal: bool | None = Field(description="False says nothing of what is `not_measurable`.")
+    abnormal: bool | None = Field(description="It leaves out whatever is `not_measurable`.")
     anomaly_score: float | None = Field(
         description="0 is usual or gentler; 1 or more is abnormal. Null if nothing was measurable."
     )
@@ -46,9 +48,9 @@ class Slice(BaseModel):
         "Null if unknown, or if the road has none (`speeding` is then false)."
     )
     road_class: str | None = Field(examples=["residential"])
-    weight_s: float = Field(description="Its time that no earlier slice covers.")
-    distance_m: float = Field(description="Driven in that time.")
-    interval_s: float = Field(description="Between its fixes.")
+    weight_s: float = Field(description="Its duration, less the overlap with earlier slices.")
+    distance_m: float = Field(description="The distance driven in `weight_s`.")
+    interval_s: float = Field(description="The median time between its fixes.")
     speed_source: Literal["positions", "device"]
     precipitation_mm: float | None = Field(description="This and the next three: uploaded weather.")
     temperature_c: float | None
@@ -65,9 +67,34 @@ def list_slices(
     trajectory_id: RowId,
     paging: Paging,
     features: bool = False,
-    reasons_in: Annotated[Literal["km/h", "mph"], Query(description="For `reasons`.")] = "km/h",
+    reasons_in: Annotated[
+        Literal["km/h", "mph"], Query(description="The speed unit of `reasons`.")
+    ] = "km/h",
 ) -> Any:
-    """Each with its behaviour label, in time order."""
+    """List a trajectory's slices.
+
+    Each slice has its behaviour label, and they come in time order. `features=true` adds all 138
+    features.
+    """
     return paging.by_position(
         lambda rows: slices.listing(fleet_id, trajectory_id, rows, features, reasons_in)
     )
+
+
+@router.get("/slices/export", **gives_file(*TABLES))
+def export_slices(
+    fleet_id: Reader,
+    which: Which,
+    format: FormatName = "csv",
+    label: Annotated[list[Label] | None, Query(description="Repeat for any of several.")] = None,
+    abnormal: bool | None = None,
+    speeding: bool | None = None,
+) -> Response:
+    """Export slices.
+
+    Streams slices with their labels, weather, GPS quality and all 138 features as one file. A slice
+    is included if it overlaps the period and its middle lies in the box. The CSV is safe to open in
+    a spreadsheet.
+    """
+    parts = export.parts(fleet_id, export.Wanted(which, label or (), abnormal, speeding), format)
+    return attachment(f"slices.{format}", FORMATS[format].media_type, parts)

@@ -8,14 +8,14 @@ from fastapi import APIRouter, Query
 from pydantic import BaseModel, Field
 
 from app.api.paging import Page, Paging
-from app.api.parameters import Name, Reader, RowId
+from app.api.parameters import DRIVER, DriverId, Name, Reader, RowId
 from app.api.schemas import FeatureCollection, Point
 from app.services.topics import reading
 
 router = APIRouter(prefix="/v1", tags=["Topics"])
 
 _VALUES = [{"speed_kmh": 53.1, "time_of_day_h": 7.2}]
-_DRIVER = "/drivers/{driver_id:text}/topics"
+_TOPICS = f"{DRIVER}/topics"
 
 
 class SignalBin(BaseModel):
@@ -57,7 +57,9 @@ class HeldOutScore(BaseModel):
     hdp: float = Field(examples=[-2.66])
     independent: float = Field(description="Each road state by itself.", examples=[-2.81])
     words: int
-    equation_1: float | None = Field(description="As the paper prints it, which flatters.")
+    equation_1: float | None = Field(
+        description="By the paper's equation 1, which overstates the fit."
+    )
 
 
 class TopicEvaluation(BaseModel):
@@ -67,7 +69,9 @@ class TopicEvaluation(BaseModel):
 
 
 class DriverTopics(TopicPage):
-    refit_pending: bool = Field(description="The trips have changed, and a job will heed that.")
+    refit_pending: bool = Field(
+        description="The trips have changed, and a job will refit the topics."
+    )
     trips: int
     fixes: int = Field(description="Those in a road state, with every signal.")
     road_states: int
@@ -99,50 +103,75 @@ class SimilarDriver(TopicProfile):
     distance: float = Field(description="Hellinger: 0 for equal shares, 1 for none in common.")
 
 
-@router.get(f"{_DRIVER}/mixtures", response_model=Page[TopicMixture])
-def list_topic_mixtures(fleet_id: Reader, driver_id: Name, paging: Paging) -> Any:
-    """Each road state's mixture of the driver's topics."""
-    return paging.by_position(reading.of_driver(fleet_id, driver_id).mixtures)
+@router.get(_TOPICS, response_model=DriverTopics)
+def list_driver_topics(fleet_id: Reader, driver_id: DriverId, paging: Paging) -> Any:
+    """List a driver's topics.
 
-
-@router.get(f"{_DRIVER}/mixtures/{{state_id}}", response_model=TopicMixture)
-def get_topic_mixture(fleet_id: Reader, driver_id: Name, state_id: RowId) -> Any:
-    return reading.of_driver(fleet_id, driver_id).mixture(state_id)
-
-
-@router.get(f"{_DRIVER}/map", response_model=FeatureCollection[Point, TopicMapState])
-def get_topic_map(
-    fleet_id: Reader,
-    driver_id: Name,
-    hour: Annotated[float | None, Query(ge=0, lt=24, description="Local time of day.")] = None,
-) -> Any:
-    """Each road state's likeliest topic, speed and time of day (the paper's figures 5 and 7)."""
-    return {"features": reading.of_driver(fleet_id, driver_id).features(hour)}
-
-
-@router.get(f"{_DRIVER}/similar", response_model=Page[SimilarDriver])
-def list_similar_drivers(fleet_id: Reader, driver_id: Name, paging: Paging) -> Any:
-    """The other drivers, nearest first by their shares of the fleet's topics."""
-    return paging.by_position(lambda rows: reading.similar(fleet_id, driver_id, rows))
-
-
-@router.get(_DRIVER, response_model=DriverTopics)
-def list_driver_topics(fleet_id: Reader, driver_id: Name, paging: Paging) -> Any:
-    """The driving situations found in this driver's signals, and how well they predict."""
+    A topic is a recurring driving situation. From 20 trips on, the reply also says how well the
+    topics predict. A follow-up job fits them after each upload. Until it has run, the reply holds
+    the earlier topics with `refit_pending`, or none with a `reason`.
+    """
     topics = reading.of_driver(fleet_id, driver_id)
     return paging.by_position(lambda rows: reading.topics_of(topics.model, rows)) | topics.summary()
 
 
+@router.get(f"{_TOPICS}/mixtures", response_model=Page[TopicMixture])
+def list_topic_mixtures(fleet_id: Reader, driver_id: DriverId, paging: Paging) -> Any:
+    """List topic mixtures.
+
+    Gives each road state's mixture of the driver's topics.
+    """
+    return paging.by_position(reading.of_driver(fleet_id, driver_id).mixtures)
+
+
+@router.get(f"{_TOPICS}/mixtures/{{state_id}}", response_model=TopicMixture)
+def get_topic_mixture(fleet_id: Reader, driver_id: DriverId, state_id: RowId) -> Any:
+    """Get one state's topic mixture.
+
+    The proportions are ordered by topic id.
+    """
+    return reading.of_driver(fleet_id, driver_id).mixture(state_id)
+
+
+@router.get(f"{_TOPICS}/map", response_model=FeatureCollection[Point, TopicMapState])
+def get_topic_map(
+    fleet_id: Reader,
+    driver_id: DriverId,
+    hour: Annotated[float | None, Query(ge=0, lt=24, description="Local time of day.")] = None,
+) -> Any:
+    """Get a driver's topic map.
+
+    Gives each road state's likeliest topic, speed and time of day as GeoJSON, as in the paper's
+    figures 5 and 7. With `hour`, it adds the speed to expect then.
+    """
+    return {"features": reading.of_driver(fleet_id, driver_id).features(hour)}
+
+
+@router.get(f"{_TOPICS}/similar", response_model=Page[SimilarDriver])
+def list_similar_drivers(fleet_id: Reader, driver_id: DriverId, paging: Paging) -> Any:
+    """List similar drivers.
+
+    The other drivers come nearest first, by their shares of the fleet's topics.
+    """
+    return paging.by_position(lambda rows: reading.similar(fleet_id, driver_id, rows))
+
+
 @router.get("/topics", response_model=FleetTopics)
 def list_fleet_topics(fleet_id: Reader, paging: Paging) -> Any:
-    """The topics that all drivers share, by which they are compared."""
+    """List the fleet's topics.
+
+    All drivers share these topics, and are compared through them.
+    """
     model, summary = reading.of_fleet(fleet_id)
     return paging.by_position(lambda rows: reading.topics_of(model, rows)) | summary
 
 
 @router.get("/topics/profiles", response_model=Page[TopicProfile])
 def list_topic_profiles(fleet_id: Reader, paging: Paging) -> Any:
-    """Each driver's shares of the fleet's topics."""
+    """List drivers' topic profiles.
+
+    A profile is the share of a driver's fixes in each of the fleet's topics.
+    """
     return paging.by_key(
         lambda after, limit: reading.profiles(fleet_id, after, limit), driver_id=Name
     )

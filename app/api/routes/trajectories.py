@@ -8,7 +8,7 @@ from fastapi import APIRouter
 from pydantic import BaseModel, Field
 
 from app.api.paging import Number, Page, Paging
-from app.api.parameters import Name, Reader, RowId, Since, Until, Which
+from app.api.parameters import During, Name, Reader, RowId, Which
 from app.api.schemas import Feature, MultiLineString
 from app.services import frames
 from app.services.frames import records
@@ -20,10 +20,10 @@ router = APIRouter(prefix="/v1", tags=["Trajectories"])
 
 
 class Trajectory(BaseModel):
-    """Measures are null until it has been processed."""
+    """A trip. Its measures are null until it has been processed."""
 
-    id: int = Field(description="Ours. It stays when the trip is extended or reprocessed.")
-    trip_id: str = Field(description="Yours, or else the vehicle and the start.")
+    id: int = Field(description="Assigned by odograph. It survives extension and reprocessing.")
+    trip_id: str = Field(description="Your own id, or else one made of the vehicle and the start.")
     vehicle_id: str = Field(examples=["van-7"])
     driver_id: str = Field(description="From the roster, else the fixes, else the vehicle.")
     start: datetime
@@ -34,7 +34,7 @@ class Trajectory(BaseModel):
     fixes_set_aside: int = Field(description="Position jumps and the like; not among `fixes`.")
     median_interval_s: float | None = None
     distance_m: float | None
-    matched_share: float | None = Field(description="Of its fixes, on a road.")
+    matched_share: float | None = Field(description="The share of its fixes matched to a road.")
     network_id: UUID | None
     slices: int | None
     slices_dropped: dict[str, int] | None = Field(None, description="Reason to count.")
@@ -97,7 +97,10 @@ class Stop(BaseModel):
 def list_trajectories(
     fleet_id: Reader, which: Which, paging: Paging, newest_first: bool = False
 ) -> Any:
-    """Those that overlap the period and pass through the box, in order of start."""
+    """List trajectories.
+
+    Gives the trips that overlap the period and pass through the box, in order of start time.
+    """
     return paging.by_key(
         lambda after, limit: trajectories.listing(fleet_id, which, after, limit, newest_first),
         start=datetime,
@@ -107,39 +110,53 @@ def list_trajectories(
 
 @router.get("/trajectories/{trajectory_id}", response_model=Trajectory)
 def get_trajectory(fleet_id: Reader, trajectory_id: RowId) -> Any:
+    """Get a trajectory.
+
+    The reply summarises the trip and, if it has no slices, says why.
+    """
     return trajectories.get(fleet_id, trajectory_id)
 
 
 @router.get("/trajectories/{trajectory_id}/route", response_model=Route)
 def get_route(fleet_id: Reader, trajectory_id: RowId) -> Any:
-    """The driven geometry."""
+    """Get a trajectory's route.
+
+    The driven geometry is a GeoJSON feature, with one line for each stretch on or off the roads.
+    """
     return trajectories.route_of(provisional.matched(fleet_id, trajectory_id))
 
 
 @router.get("/trajectories/{trajectory_id}/fixes", response_model=Page[MatchedFix])
 def list_fixes(fleet_id: Reader, trajectory_id: RowId, paging: Paging) -> Any:
-    """Each as it was sent, and on its road."""
+    """List a trajectory's fixes.
+
+    Each fix is given as it was sent, and with its matched position, road and speed limit.
+    """
     fixes = frames.fixes_of(provisional.matched(fleet_id, trajectory_id))
     return paging.by_position(lambda rows: records(fixes[rows]))
 
 
 @router.get("/trajectories/{trajectory_id}/edges", response_model=Page[Edge])
 def list_edges(fleet_id: Reader, trajectory_id: RowId, paging: Paging) -> Any:
-    """The stretches between junctions, in the order driven."""
+    """List a trajectory's edges.
+
+    An edge is a stretch of road between junctions. They come in the order driven, each with its
+    entry time and mean speed.
+    """
     edges = frames.edges_of(provisional.matched(fleet_id, trajectory_id))
     return paging.by_position(lambda rows: records(edges[rows]))
 
 
 @router.get("/stops", response_model=Page[Stop])
 def list_stops(
-    fleet_id: Reader,
-    paging: Paging,
-    vehicle_id: str | None = None,
-    since: Since = None,
-    until: Until = None,
+    fleet_id: Reader, paging: Paging, period: During, vehicle_id: str | None = None
 ) -> Any:
-    """The time between a vehicle's trips, by vehicle and then start."""
-    which = Filter(vehicle_id=vehicle_id, since=since, until=until)
+    """List stops.
+
+    A stop is the time between two of a vehicle's trips. They are ordered by vehicle, then by start
+    time.
+    """
+    which = Filter(vehicle_id=vehicle_id, since=period.since, until=period.until)
     return paging.by_key(
         lambda after, limit: stops.listing(fleet_id, which, after, limit),
         vehicle_id=Name,

@@ -1,16 +1,15 @@
 """Sending fixes, and what became of them."""
 
-from collections.abc import Iterator
 from datetime import datetime
 from typing import Annotated, Any, Literal
 from uuid import UUID
 
 import orjson
 from fastapi import APIRouter, Query, Response
-from fastapi.responses import StreamingResponse
 from pydantic import BaseModel, ConfigDict, Field, field_validator
 
 from app.api.bodies import Body, file_or
+from app.api.downloads import CSV, attachment, gives_file
 from app.api.jobs import STARTS_JOB, Job, accepted
 from app.api.paging import Number, Page, Paging
 from app.api.parameters import Admin, Name, Reader, Sender
@@ -27,12 +26,12 @@ class Options(BaseModel):
 
     model_config = ConfigDict(extra="forbid")
 
-    timezone: Name | None = Field(None, description="Of times that have no offset, by IANA name.")
+    timezone: Name | None = Field(None, description="The IANA zone of times that have no offset.")
     speed_unit: Name | None = Field(None, description="kmh, mph, mps or knots.")
     vehicle_id: Name | None = Field(None, description="For rows without one.")
     driver_id: Name | None = Field(None, description="For rows without one.")
     vehicle_type: Name | None = Field(None, description="car, van, truck, bus or motorcycle.")
-    columns: list[Name] = Field(
+    columns: list[str] = Field(
         [],
         description="`ours=yours` for each, or one JSON object. `trip_id=` ignores that column.",
     )
@@ -45,7 +44,7 @@ class Options(BaseModel):
     time_unit: Name | None = Field(None, description="Of numbers: s, ms, us, ns or excel.")
     repeated_hour: Literal["first", "second"] | None = None
     degrees_scale: float | None = Field(None, description="1000000 for millionths of a degree.")
-    dry_run: bool = Field(False, description="Only preview: the job's result, and no fix stored.")
+    dry_run: bool = Field(False, description="Preview the upload, and store no fix.")
 
     @field_validator("columns")
     @classmethod
@@ -71,8 +70,8 @@ class Upload(BaseModel):
     size_bytes: int
     options: dict[str, str | float | list[str] | dict[str, str | None]]
     created_at: datetime
-    retryable: bool = Field(description="Its bytes are kept, as after a failure or a dry run.")
-    job: Job = Field(description="The latest. Its result says what was read.")
+    retryable: bool = Field(description="The file is still kept, after a failure or a dry run.")
+    job: Job = Field(description="Its latest job, whose result says what was read.")
 
 
 @router.post(
@@ -83,9 +82,11 @@ class Upload(BaseModel):
 def upload_trajectories(
     fleet_id: Sender, options: Annotated[Options, Query()], sent: Body
 ) -> Response:
-    """Everything follows from this: trips, routes, labels and driver models.
+    """Upload GPS fixes.
 
-    The upload is stored before the reply. A bad row is counted, and never costs the good ones.
+    Send a file as the multipart field `file`, or one vehicle's fixes as JSON. The upload is stored
+    before the reply. Its job succeeds once the trips are matched, labelled and scored, and their
+    drivers' models include them. Bad rows are counted, and the good ones are kept.
     """
     name, reading = sent.name or "request", options.for_reading()
     return accepted(
@@ -95,37 +96,49 @@ def upload_trajectories(
 
 @router.get("/uploads", response_model=Page[Upload])
 def list_uploads(fleet_id: Reader, paging: Paging) -> Any:
-    """Newest first."""
+    """List uploads.
+
+    The newest comes first, each with its latest job.
+    """
     return paging.by_key(lambda after, n: uploads.listing(fleet_id, after, n), serial=Number)
 
 
 @router.get("/uploads/{upload_id}", response_model=Upload)
 def get_upload(fleet_id: Reader, upload_id: UUID) -> Any:
+    """Get an upload.
+
+    The result of its job says what was read from it.
+    """
     return uploads.get(fleet_id, upload_id)
 
 
-@router.get(
-    "/uploads/{upload_id}/rejected",
-    response_class=StreamingResponse,
-    responses={200: {"content": {"text/csv": {"schema": {"type": "string"}}}}},
-)
+@router.get("/uploads/{upload_id}/rejected", **gives_file(CSV))
 def download_rejected_rows(fleet_id: Reader, upload_id: UUID) -> Response:
-    """Each with its place in the file, its reason and its text."""
-    parts: Iterator[bytes] = csv_parts(REJECTED_SCHEMA, uploads.rejected(fleet_id, upload_id))
-    attachment = {"Content-Disposition": 'attachment; filename="rejected.csv"'}
-    return StreamingResponse(parts, headers=attachment, media_type="text/csv")
+    """Download an upload's rejected rows.
+
+    The CSV file gives each row's place in the upload, the reason and the row's text.
+    """
+    parts = csv_parts(REJECTED_SCHEMA, uploads.rejected(fleet_id, upload_id))
+    return attachment("rejected.csv", CSV, parts)
 
 
 @router.post("/uploads/{upload_id}/retry", **STARTS_JOB)
 def retry_upload(
     fleet_id: Sender, upload_id: UUID, options: Annotated[Options, Query()]
 ) -> Response:
-    """Read a failed or previewed upload again, with these options over its earlier ones."""
+    """Retry an upload.
+
+    Reads a failed or previewed upload again. The options given here override its earlier ones. Use
+    it to carry out a dry run without sending the file again.
+    """
     job_id = uploads.retry(fleet_id, upload_id, options.for_reading(), options.dry_run)
     return accepted(fleet_id, job_id)
 
 
 @router.delete("/uploads/{upload_id}", **STARTS_JOB)
 def delete_upload(fleet_id: Admin, upload_id: UUID) -> Response:
-    """With all that came of it. Fixes that another upload also sent stay."""
+    """Delete an upload.
+
+    Everything derived from it is deleted too. Fixes that another upload also sent are kept.
+    """
     return accepted(fleet_id, uploads.remove(fleet_id, upload_id))

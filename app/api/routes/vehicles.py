@@ -3,20 +3,18 @@
 from datetime import datetime
 from typing import Annotated, Any, Literal
 
-from fastapi import APIRouter, Path, Query, Response
+from fastapi import APIRouter, Query, Response
 from pydantic import AwareDatetime, BaseModel, ConfigDict, Field
 
 from app.api.bodies import Body, file_or
 from app.api.jobs import STARTS_JOB, accepted
 from app.api.paging import Page, Paging
-from app.api.parameters import Admin, Name, Reader, RowId
+from app.api.parameters import Admin, Name, Reader, RowId, VehicleId
 from app.services.drivers import directory
 from app.services.intake import roster, vehicles
 from odograph.fixes import VehicleType
 
 router = APIRouter(prefix="/v1", tags=["Fleet"])
-
-VehicleId = Annotated[Name, Path()]
 
 
 class Vehicle(BaseModel):
@@ -65,6 +63,10 @@ def list_drivers(
     paging: Paging,
     contains: Annotated[str, Query(description="Part of the id, in either case.")] = "",
 ) -> Any:
+    """List drivers.
+
+    Gives every driver who has a trajectory, ordered by id.
+    """
     return paging.by_key(
         lambda after, limit: directory.listing(fleet_id, after, limit, contains), driver_id=Name
     )
@@ -72,23 +74,38 @@ def list_drivers(
 
 @router.get("/vehicles", response_model=Page[Vehicle])
 def list_vehicles(fleet_id: Reader, paging: Paging) -> Any:
+    """List vehicles.
+
+    Gives each vehicle's type and any vehicle that it was merged into, ordered by id.
+    """
     return paging.by_key(lambda after, n: vehicles.listing(fleet_id, after, n), vehicle_id=Name)
 
 
 @router.patch("/vehicles/{vehicle_id:text}", **STARTS_JOB)
 def change_vehicle(fleet_id: Admin, vehicle_id: VehicleId, change: VehicleChange) -> Response:
-    """Its type decides which speed limits apply, so its trips are processed again."""
+    """Set a vehicle's type.
+
+    The type decides which speed limits and thresholds apply, so the vehicle's trips are processed
+    again. An upload sets the type only of a vehicle that has none.
+    """
     return accepted(fleet_id, vehicles.set_type(fleet_id, vehicle_id, change.type))
 
 
 @router.post("/vehicles/{vehicle_id:text}/merge", **STARTS_JOB)
 def merge_vehicles(fleet_id: Admin, vehicle_id: VehicleId, merge: Merge) -> Response:
-    """Take `other_id` as a second id of this vehicle, in past and future fixes. Permanent."""
+    """Merge two vehicle ids.
+
+    `other_id` becomes a second id of this vehicle, in past and future fixes. This cannot be undone.
+    """
     return accepted(fleet_id, vehicles.merge(fleet_id, vehicle_id, merge.other_id))
 
 
 @router.get("/roster", response_model=Page[RosterEntry])
 def list_roster(fleet_id: Reader, paging: Paging) -> Any:
+    """List the roster.
+
+    The entries are ordered by vehicle, then by start time.
+    """
     return paging.by_key(
         lambda after, limit: roster.listing(fleet_id, after, limit),
         vehicle_id=Name,
@@ -105,10 +122,16 @@ def add_to_roster(
     fleet_id: Admin,
     sent: Body,
     replace: Annotated[bool, Query(description="Drop the present roster first.")] = False,
-    timezone: Annotated[Name | None, Query(description="Of a file's times.")] = None,
+    timezone: Annotated[
+        Name | None, Query(description="The zone of times that have no offset.")
+    ] = None,
     date_order: Literal["dmy", "mdy", "ymd"] | None = None,
 ) -> Response:
-    """Say who drove what and when. An entry replaces one with the same vehicle and start."""
+    """Add to the roster.
+
+    The roster says who drove which vehicle and when. An entry replaces any with the same vehicle
+    and start. The job moves the affected trips and results to their drivers.
+    """
     if sent.name:
         entries = roster.read_entries(fleet_id, sent.name, sent.content, timezone, date_order)
     else:
@@ -118,4 +141,8 @@ def add_to_roster(
 
 @router.delete("/roster/{entry_id}", **STARTS_JOB)
 def delete_roster_entry(fleet_id: Admin, entry_id: RowId) -> Response:
+    """Delete a roster entry.
+
+    The job gives the affected trips back to the drivers that they have without it.
+    """
     return accepted(fleet_id, roster.unassign(fleet_id, entry_id))

@@ -6,7 +6,7 @@ from fastapi import APIRouter, Query, Response
 
 from app.api.bodies import Body, file_or
 from app.api.jobs import STARTS_JOB, accepted
-from app.api.parameters import Admin, Name, Sender, Since, Until
+from app.api.parameters import Admin, During, Name, Sender
 from app.services import weather
 
 router = APIRouter(prefix="/v1", tags=["Weather"])
@@ -21,14 +21,22 @@ _TABLE = (
 def upload_weather(
     fleet_id: Sender,
     sent: Body,
-    timezone: Annotated[Name | None, Query(description="Of times that have no offset.")] = None,
+    timezone: Annotated[
+        Name | None, Query(description="The zone of times that have no offset.")
+    ] = None,
 ) -> Response:
-    """Each slice, old or new, then shows the nearest observation within 50 km and 90 minutes."""
+    """Upload weather.
+
+    Every slice, old or new, then shows the nearest observation within 50 km and 90 minutes.
+    """
     job_id = weather.upload(fleet_id, sent.name or "request", sent.content, timezone)
     return accepted(fleet_id, job_id)
 
 
 @router.delete("/weather", status_code=204)
-def delete_weather(fleet_id: Admin, since: Since = None, until: Until = None) -> None:
-    """The observations of a period, by default all."""
-    weather.erase(fleet_id, since, until)
+def delete_weather(fleet_id: Admin, period: During) -> None:
+    """Delete weather.
+
+    Deletes the observations in the period, or all of them if no period is given.
+    """
+    weather.erase(fleet_id, period.since, period.until)

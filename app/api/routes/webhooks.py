@@ -47,24 +47,38 @@ class Delivery(BaseModel):
 
 @router.post("", status_code=201, response_model=NewWebhook)
 def create_webhook(fleet_id: Admin, wanted: WantedWebhook) -> Any:
-    """Internal addresses are refused, unless the operator has allowed them."""
+    """Create a webhook.
+
+    Messages are signed as Standard Webhooks specifies, with a secret that only this reply shows.
+    Internal addresses are refused unless the operator has allowed them.
+    """
     return webhooks.create(fleet_id, wanted.url, wanted.types)
 
 
 @router.get("", response_model=Page[Webhook])
 def list_webhooks(fleet_id: Admin, paging: Paging) -> Any:
+    """List webhooks.
+
+    Their secrets are not shown.
+    """
     return paging.by_position(lambda rows: webhooks.listing(fleet_id)[rows])
 
 
 @router.delete("/{webhook_id}", status_code=204)
 def delete_webhook(fleet_id: Admin, webhook_id: RowId) -> None:
-    """With all that was waiting to be sent to it."""
+    """Delete a webhook.
+
+    The messages that were waiting to be sent to it are dropped.
+    """
     webhooks.remove(fleet_id, webhook_id)
 
 
 @router.get("/{webhook_id}/deliveries", response_model=Page[Delivery])
 def list_deliveries(fleet_id: Admin, webhook_id: RowId, paging: Paging) -> Any:
-    """Those of the last seven days, newest first."""
+    """List a webhook's deliveries.
+
+    Gives those of the last seven days, the newest first.
+    """
     return paging.by_key(
         lambda after, limit: webhooks.sent(fleet_id, webhook_id, after, limit), id=Number
     )
