@@ -74,7 +74,7 @@ def test_the_catalogue_has_the_papers_families():
 
 
 def test_the_manual_gives_each_function_as_the_catalogue_does():
-    manual = (Path(__file__).parents[2] / "docs/slices.md").read_text(encoding="utf-8")
+    manual = (Path(__file__).parents[2] / "docs/methods/behaviour.md").read_text(encoding="utf-8")
     for function in FUNCTIONS:
         undefined = "{1} for {0}".format(*function.undefined) if function.undefined else ""
         assert f"| `{function.name}` | {function.doc} | {undefined} |" in manual
