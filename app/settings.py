@@ -18,7 +18,6 @@ class Settings(BaseSettings):
     database_url: str | None = None
     broker_url: str | None = None
     api_key: str | None = Field(default=None, repr=False)
-    url: str | None = None  # of the server, for the command-line client
     data_dir: Path = Path("/var/lib/odograph") if _ROOT else platformdirs.user_data_path("odograph")
     cache_dir: Path = (
         Path("/var/cache/odograph") if _ROOT else platformdirs.user_cache_path("odograph")

@@ -64,6 +64,11 @@ class Stored:
         if data[:8] != _MAGIC:
             raise InputError("wrong_format", f"This is not a saved odograph {cls.KIND}.")
         size = int.from_bytes(data[8:16], "little")
+        cut_short = InputError(
+            "damaged_file", f"This saved {cls.KIND} is cut short. Copy it again."
+        )
+        if len(data) < 16 + size:
+            raise cut_short
         header = json.loads(data[16 : 16 + size])
         if header["kind"] != cls.KIND:
             raise InputError("wrong_format", f"This is a {header['kind']}, not a {cls.KIND}.")
@@ -73,6 +78,8 @@ class Stored:
         for name, dtype, shape in header["arrays"]:
             position += -position % _ALIGN
             count = int(np.prod(shape))
+            if len(data) < position + count * np.dtype(dtype).itemsize:
+                raise cut_short
             arrays[name] = np.frombuffer(data, dtype, count, position).reshape(shape)
             position += arrays[name].nbytes
         return cls.restore(Contents(header["meta"], arrays))

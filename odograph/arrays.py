@@ -20,6 +20,11 @@ def readonly(values: ArrayLike, dtype: DTypeLike | None = None) -> Array:
     return view
 
 
+def chosen(choice: ArrayLike, count: int) -> Ints:
+    """Indices into `count` things, from indices (which may be negative) or a mask."""
+    return np.arange(count)[np.asarray(choice)] if np.size(choice) else np.arange(0)
+
+
 def offsets_of(lengths: ArrayLike) -> Ints:
     """Where each of consecutive groups starts, and the last one ends."""
     return np.concatenate([[0], np.cumsum(lengths, dtype=np.int64)])

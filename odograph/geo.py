@@ -1,6 +1,7 @@
 """Geometry on the sphere, for scalars inside kernels. Positions are WGS 84 degrees."""
 
 import math
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -16,6 +17,11 @@ METRES_PER_DEGREE = EARTH_RADIUS_M * math.pi / 180
 def wrap_deg(angle_deg: float) -> float:
     """The same angle, or difference of longitudes, in [-180, 180)."""
     return angle_deg - 360.0 * math.floor((angle_deg + 180.0) / 360.0)
+
+
+def wrapped_deg(angles_deg: Any) -> Any:
+    """`wrap_deg` of an array or a column."""
+    return (angles_deg + 180) % 360 - 180
 
 
 @kernel

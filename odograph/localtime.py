@@ -27,7 +27,7 @@ def zone_at(lat: float, lon: float) -> str:
 
 
 def local_seconds(time_s: ArrayLike, zone: str) -> Floats:
-    """Unix times shifted to the zone's clock: `% 86400` is the time of day."""
+    """Unix times shifted to the zone's clock: `% DAY_S` is the time of day."""
     time_s = np.asarray(time_s, np.float64)
     utc = pd.DatetimeIndex(time_s.astype("datetime64[s]"))
     shift = utc.tz_localize("UTC").tz_convert(zone).tz_localize(None) - utc

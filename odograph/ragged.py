@@ -3,11 +3,12 @@
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cache, cached_property
 from itertools import groupby, pairwise
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from odograph.arrays import Array, Bools, Ints, offsets_of, ranges, readonly
+from odograph.arrays import Array, Bools, Ints, chosen, offsets_of, ranges, readonly
 
 
 class Ragged:
@@ -23,6 +24,10 @@ class Ragged:
         for name, column in self.columns.items():
             if len(column) != self.rows:
                 raise ValueError(f"column {name} has {len(column)} rows, not {self.rows}")
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Pickled arrays come back writable, for which every kernel would be compiled again."""
+        return Ragged, (self.offsets, self.columns)
 
     def __len__(self) -> int:
         """The number of groups."""
@@ -49,6 +54,10 @@ class Ragged:
         """The group of each row."""
         return readonly(np.repeat(np.arange(len(self)), self.lengths))
 
+    def numbers(self) -> Ints:
+        """Each row's number within its group, from 0."""
+        return np.arange(self.rows) - self.offsets[self.group]
+
     def first(self, name: str) -> Array:
         """Each group's first value. No group may be empty."""
         return self[name][self.offsets[:-1]]
@@ -69,7 +78,7 @@ class Ragged:
 
     def take(self, groups: ArrayLike) -> "Ragged":
         """The given groups (indices or a mask), in that order."""
-        groups = np.arange(len(self))[np.asarray(groups)] if np.size(groups) else np.arange(0)
+        groups = chosen(groups, len(self))
         lengths = self.lengths[groups]
         rows = ranges(self.offsets[groups], lengths)
         return Ragged(offsets_of(lengths), {name: c[rows] for name, c in self.columns.items()})

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from odograph.arrays import Array, Ints, offsets_of
+from odograph.arrays import Array, Ints, chosen, offsets_of
 from odograph.localtime import timestamps
 from odograph.ragged import Ragged
 
@@ -67,7 +67,7 @@ class Trajectories:
 
     def take(self, trips: ArrayLike) -> "Trajectories":
         """The given trips (row numbers or a mask), numbered afresh."""
-        rows = np.arange(len(self))[np.asarray(trips)] if np.size(trips) else np.arange(0)
+        rows = chosen(trips, len(self))
         return Trajectories(self.trips.iloc[rows].reset_index(drop=True), self.fixes.take(rows))
 
     @staticmethod

@@ -6,7 +6,7 @@ from prometheus_client import REGISTRY, Histogram, Metric
 from prometheus_client.core import GaugeMetricFamily
 from prometheus_client.registry import Collector
 
-from app.services import startup, status
+from app.services import status
 
 _REQUESTS = Histogram(
     "odograph_request_seconds",
@@ -27,7 +27,7 @@ class _Service(Collector):
         return []
 
     def collect(self) -> Iterator[Metric]:
-        health = startup.health()
+        health = status.health()
         up = GaugeMetricFamily("odograph_up", "Whether a part answers.", labels=["part"])
         for part, answers in health.items():
             up.add_metric([part], answers)

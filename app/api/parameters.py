@@ -1,7 +1,7 @@
 """Parameters that many routes take."""
 
 from datetime import UTC, datetime
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 from urllib.parse import unquote
 from uuid import UUID
 
@@ -54,6 +54,7 @@ def _utc_by_default(time: datetime) -> datetime:
 
 
 Instant = Annotated[datetime, AfterValidator(_utc_by_default)]
+DateOrder = Literal["dmy", "mdy", "ymd"]
 DriverId = Annotated[Name, Path(description="Percent-encoded, slashes too.", examples=["car-01"])]
 VehicleId = DriverId
 DRIVER = "/drivers/{driver_id:text}"

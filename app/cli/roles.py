@@ -63,14 +63,14 @@ def everything(
         log = stack.enter_context((data_dir / "worker.log").open("ab"))
         pool = stack.enter_context(tethered(command, signal.SIGTERM, stdout=log, stderr=log))
 
-        from app.services import access, startup
+        from app.services import access, startup, status
 
         startup.migrate()
         key = settings().api_key or _own_key(data_dir / "api-key")
         access.set_first_key(key)
         server = local.Server(stack.enter_context(http_server.serving(listener)), key)
         stack.enter_context(local.announced(server))
-        while not all(startup.health().values()):
+        while not all(status.health().values()):
             if pool.poll() is not None:
                 raise InputError("start_failed", f"The workers did not start. See {log.name}.")
             time.sleep(POLL_S)

@@ -29,11 +29,11 @@ class Recent(Generic[Value]):
     """The latest answers, each good for as long as the stamp of its data stays the same."""
 
     def __init__(self, most: int) -> None:
-        self._held: LRUCache[Hashable, tuple[int, Value]] = LRUCache(most)
+        self._held: LRUCache[Hashable, tuple[Hashable, Value]] = LRUCache(most)
         self._lock = Lock()
         register(self.clear)
 
-    def get(self, key: Hashable, stamp: int | None, work_out: Callable[[], Value]) -> Value:
+    def get(self, key: Hashable, stamp: Hashable, work_out: Callable[[], Value]) -> Value:
         """Read the stamp first, so that it is no newer than the data. None keeps nothing."""
         with self._lock:
             held = self._held.get(key)

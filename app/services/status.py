@@ -5,10 +5,12 @@ from typing import NamedTuple
 
 from sqlalchemy import func, select
 
+from app import queue
 from app.db.engine import transaction
 from app.db.queries import seconds
 from app.db.tables.jobs import jobs, steps
 from app.db.tables.live import live_arrivals
+from app.services.errors import TRANSIENT
 
 MEANINGS = {
     "unfinished_jobs": "Jobs queued or running.",
@@ -46,3 +48,12 @@ def read() -> Status:
     )
     with transaction() as db:
         return Status(*(db.scalar(figure) or 0 for figure in figures))
+
+
+def health() -> dict[str, bool]:
+    try:
+        with transaction() as db:
+            database = db.scalar(select(1)) == 1
+    except TRANSIENT:
+        database = False
+    return {"database": database, **queue.health()}

@@ -40,10 +40,11 @@ class WeatherResult(BaseModel):
     variables: list[str] = Field(description="Those it has values for.", examples=[VARIABLES])
 
 
-def upload(fleet_id: int, name: str, content: IO[bytes], timezone: str | None) -> UUID:
+def upload(fleet_id: int, name: str, content: IO[bytes], options: Json) -> UUID:
+    """`options` are the `timezone` and `date_order` of `read_weather`."""
     with transaction() as db:
         file_id = files.store(db, fleet_id, name, content)
-        return jobs.submit(db, fleet_id, "weather", {"file_id": str(file_id), "timezone": timezone})
+        return jobs.submit(db, fleet_id, "weather", {"file_id": str(file_id), "options": options})
 
 
 def erase(fleet_id: int, since: datetime | None, until: datetime | None) -> None:
@@ -78,9 +79,10 @@ def columns_of(db: Connection, fleet_id: int, sliced: Slices) -> pd.DataFrame:
 
 def _read(db: Connection, job: Job, payload: Json) -> Json:
     file_id = UUID(job.params["file_id"])
-    timezone = job.params["timezone"] or settings_of(db, job.fleet_id).timezone
+    options = dict(job.params["options"])
+    options["timezone"] = options["timezone"] or settings_of(db, job.fleet_id).timezone
     try:
-        found = _usable(db, file_id, timezone)
+        found = _usable(db, file_id, options)
     except InputError:
         with transaction() as apart:  # the step's own transaction is about to be undone
             files.discard(apart, file_id)
@@ -99,11 +101,11 @@ def _read(db: Connection, job: Job, payload: Json) -> Json:
     ).model_dump()
 
 
-def _usable(db: Connection, file_id: UUID, timezone: str | None) -> Weather:
+def _usable(db: Connection, file_id: UUID, options: Json) -> Weather:
     with files.on_disk(db, file_id) as path:
         if not path.stat().st_size:
             raise InputError("no_weather", "The file is empty or no longer kept. Send it again.")
-        found = read_weather(path, timezone=timezone)
+        found = read_weather(path, **options)
     if found.observations.empty:
         detail = f"No row is usable ({found.rejected}). Times must be ISO 8601 or Unix seconds."
         raise InputError("no_weather", detail)

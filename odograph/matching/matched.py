@@ -104,7 +104,7 @@ class Matched:
         # A segment off the road lies between any two parts, so no point belongs to both.
         part = np.maximum(starts, ends)
         points = self.path.select(["lat", "lon"]).assign(part=part).where(part >= 0)
-        seq = np.arange(points.rows) - points.offsets[points.group]
+        seq = points.numbers()
         columns = {"part": points["part"], "seq": seq, "lat": points["lat"], "lon": points["lon"]}
         return self.trajectories.keyed(points.group, columns)
 

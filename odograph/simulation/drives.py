@@ -8,10 +8,9 @@ import numpy as np
 
 from odograph.arrays import Array, Floats, Ints
 from odograph.errors import InputError
-from odograph.geo import METRES_PER_DEGREE
+from odograph.geo import METRES_PER_DEGREE, wrapped_deg
 from odograph.ragged import Ragged
 from odograph.roads.ways import ROAD_CLASSES, WayFlag, Ways
-from odograph.simulation.angles import wrapped
 from odograph.simulation.motion import STYLES, Style, drift, move
 from odograph.simulation.streets import Router, Streets
 from odograph.trajectories import Trajectories
@@ -127,14 +126,14 @@ def drive(
     right_deg = np.interp(distance_m, along_m, two_way) * _LANE_OFFSET_M / METRES_PER_DEGREE
     truth = {
         "lat": lats.mean(axis=1) - right_deg * np.sin(heading),
-        "lon": wrapped(lons.mean(axis=1) + right_deg * np.cos(heading) / shrink),
+        "lon": wrapped_deg(lons.mean(axis=1) + right_deg * np.cos(heading) / shrink),
         "speed_mps": speed_mps,
         "distance_m": distance_m,
         "way_id": ways.way_id[streets.entry[arc]],
     }
     fixes = _observe(truth, heading, interval_s, noise or Noise(), rng)
     fixes["time_s"] = np.round(start_s + interval_s * np.arange(len(arc)), 6)
-    route = {"lat": lat, "lon": wrapped(lon), "way_id": ways.way_id[ways.nodes.group[rows]]}
+    route = {"lat": lat, "lon": wrapped_deg(lon), "way_id": ways.way_id[ways.nodes.group[rows]]}
     return Drive(fixes, truth, route | {"node_id": ways.nodes["node_id"][rows]})
 
 
@@ -187,7 +186,7 @@ def _observe(
     heading_deg = np.degrees(heading_rad) + rng.normal(0, noise.heading_deg, count)
     return {
         "lat": truth["lat"] + north,
-        "lon": wrapped(truth["lon"] + east / np.cos(np.radians(truth["lat"]))),
+        "lon": wrapped_deg(truth["lon"] + east / np.cos(np.radians(truth["lat"]))),
         "speed_mps": np.abs(truth["speed_mps"] + moving * rng.normal(0, noise.speed_mps, count)),
         "heading_deg": np.where(moving, heading_deg % 360, np.nan),
     }

@@ -2,10 +2,9 @@
 
 import numpy as np
 
-from odograph.geo import METRES_PER_DEGREE
+from odograph.geo import METRES_PER_DEGREE, wrapped_deg
 from odograph.roads.assembly import ways_from_lines
 from odograph.roads.ways import Ways
-from odograph.simulation.angles import wrapped
 
 
 def grid_ways(
@@ -19,7 +18,7 @@ def grid_ways(
     rng = np.random.default_rng(seed)
     cells = np.indices((side, side)) + rng.uniform(-0.12, 0.12, (2, side, side))
     north, east = cells * block_m / METRES_PER_DEGREE
-    points = np.stack([lat + north, wrapped(lon + east / np.cos(np.radians(lat)))], -1)
+    points = np.stack([lat + north, wrapped_deg(lon + east / np.cos(np.radians(lat)))], -1)
     lines = []
     for kind, streets in (("Street", points), ("Avenue", points.swapaxes(0, 1))):
         for number, street in enumerate(streets):

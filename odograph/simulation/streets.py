@@ -11,9 +11,8 @@ from scipy.sparse import csgraph, csr_array
 
 from odograph.arrays import Array, Bools, Floats, Ints, ranges
 from odograph.errors import InputError
-from odograph.geo import distances_m
+from odograph.geo import distances_m, wrapped_deg
 from odograph.roads.ways import ROAD_CLASSES, WayFlag, Ways
-from odograph.simulation.angles import wrapped
 from odograph.units import KMH_PER_MPS
 
 # What traffic does where no limit is known, by road class.
@@ -45,7 +44,7 @@ class Streets:
 
         lat, lon = nodes["lat"], nodes["lon"]
         self.length_m = distances_m(lat[self.tail], lon[self.tail], lat[self.head], lon[self.head])
-        east = wrapped(lon[self.head] - lon[self.tail]) * np.cos(np.radians(lat[self.tail]))
+        east = wrapped_deg(lon[self.head] - lon[self.tail]) * np.cos(np.radians(lat[self.tail]))
         self.heading_rad = np.arctan2(east, lat[self.head] - lat[self.tail])
         limit_mps, _ = ways.limits.at(self.entry, self.head < self.tail)
         usual_mps = _USUAL_MPS[ways.road_class[self.entry]]

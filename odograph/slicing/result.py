@@ -145,7 +145,7 @@ class Slices:
 
     def frame(self) -> pd.DataFrame:
         """One row per slice, keyed by `trajectory` and `slice`, its number within it."""
-        number = np.arange(len(self)) - self.table.offsets[self.table.group]
+        number = self.table.numbers()
         types = self.trajectories.trips["vehicle_type"].array.take(self.table.group)
         columns = {"slice": number, "vehicle_type": types, **readable(self.table)}
         return self.trajectories.keyed(self.table.group, columns)

@@ -11,6 +11,7 @@ from scipy.sparse import csr_array
 from odograph.archive import Contents
 from odograph.arrays import Floats
 from odograph.errors import InputError
+from odograph.geo import wrapped_deg
 from odograph.ragged import Ragged
 from odograph.topics.base import Topics
 from odograph.topics.documents import Documents, States, observe, worded
@@ -143,9 +144,7 @@ def _mean_positions(observed: Ragged, documents: Documents) -> Floats:
     rows, lengths = documents.rows(observed["state"]), documents.lengths
     anchor = np.empty(lengths.size)  # any longitude in the state, for the antimeridian's sake
     anchor[rows] = observed["lon"]
-    east = np.bincount(rows, _wrapped(observed["lon"] - anchor[rows])) / lengths
-    return np.column_stack([np.bincount(rows, observed["lat"]) / lengths, _wrapped(anchor + east)])
-
-
-def _wrapped(angle_deg: Floats) -> Floats:
-    return (angle_deg + 180) % 360 - 180
+    east = np.bincount(rows, wrapped_deg(observed["lon"] - anchor[rows])) / lengths
+    return np.column_stack(
+        [np.bincount(rows, observed["lat"]) / lengths, wrapped_deg(anchor + east)]
+    )

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from odograph.errors import InputError
+from odograph.geo import wrapped_deg
 from odograph.reading import ReadOptions, parse_numbers, parse_times, read_table
 from odograph.reading.values.unit_names import SPEED_UNITS, plain
 from odograph.units import MPS_PER_UNIT
@@ -76,7 +77,7 @@ def read_weather(
             values = parse_numbers(table.cells[number]) * scale + shift
         columns[name] = np.where((low <= values) & (values <= high), values, np.nan)
     rows = pd.DataFrame(columns)
-    rows["lon"] = (rows["lon"] + 180) % 360 - 180
+    rows["lon"] = wrapped_deg(rows["lon"])
     rows[["lat", "lon"]] = rows[["lat", "lon"]].round(PLACE_DECIMALS)
 
     faults = {

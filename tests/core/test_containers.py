@@ -1,3 +1,5 @@
+import pickle
+
 import numpy as np
 import pytest
 
@@ -76,3 +78,22 @@ def test_frames_carry_their_trip_keys():
 def test_local_time_follows_daylight_saving():
     noon_utc = np.array([1704110400.0, 1719835200.0])  # 1 January and 1 July 2024
     assert (local_seconds(noon_utc, zone_at(52.5, 13.4)) % 86400 / 3600).tolist() == [13, 14]
+
+
+def test_a_pickled_table_stays_read_only(table):
+    back = pickle.loads(pickle.dumps(table))
+    assert groups(back, "a") == groups(table, "a")
+    assert not any(array.flags.writeable for array in (back.offsets, *back.columns.values()))
+
+
+def test_a_saved_file_that_is_cut_short_anywhere_is_refused():
+    class Saved(Stored):
+        KIND = "thing"
+
+        def contents(self):
+            return Contents({}, {"a": np.arange(3), "b": np.ones(2)})
+
+    whole = Saved().to_bytes()
+    for length in range(len(whole)):
+        with pytest.raises(InputError, match=r"cut short|not a saved"):
+            Saved.from_bytes(whole[:length])

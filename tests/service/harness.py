@@ -20,7 +20,7 @@ ODOGRAPH = [sys.executable, "-m", "app.cli"]
 
 
 @contextmanager
-def serving(data_dir=None, workers=2, **variables):
+def serving(data_dir=None, workers=2, stderr=None, **variables):
     """Yields its `url`, `key`, `process` and `data_dir`. Benchmarks use this too."""
     with tempfile.TemporaryDirectory(prefix="odograph-test-") as scratch:
         Path(scratch).chmod(0o755)
@@ -28,7 +28,8 @@ def serving(data_dir=None, workers=2, **variables):
         env = {k: v for k, v in os.environ.items() if not k.endswith(("_URL", "_API_KEY"))}
         env |= {"PYTHONPATH": str(ROOT), "XDG_STATE_HOME": scratch, **variables}
         command = [*ODOGRAPH, "serve", "--port=0", f"--workers={workers}", f"--data-dir={data_dir}"]
-        with subprocess.Popen(command, env=env, stdout=subprocess.PIPE, text=True) as process:
+        streams = {"stdout": subprocess.PIPE, "stderr": stderr, "text": True}
+        with subprocess.Popen(command, env=env, **streams) as process:
             try:
                 ready = re.search(r"ready at (\S+),", process.stdout.readline())
                 assert ready, "odograph serve did not start"
@@ -89,14 +90,16 @@ class Api(httpx.Client):
 
 
 @pytest.fixture(scope="session")
-def service():
+def service(tmp_path_factory):
     """The running service. This process may use `app.db` and `app.services` on its database."""
     from app.embedded.servers import running_servers
 
-    with serving(ODOGRAPH_WEBHOOK_NETWORKS='["127.0.0.1/32"]') as server:  # the tests' receivers
+    api_log = tmp_path_factory.mktemp("service") / "api.log"
+    receivers = {"ODOGRAPH_WEBHOOK_NETWORKS": '["127.0.0.1/32"]'}
+    with api_log.open("w") as stderr, serving(stderr=stderr, **receivers) as server:
         running_servers(server.data_dir).adopt()
         yield server
-        log = (server.data_dir / "worker.log").read_text()
+        log = (server.data_dir / "worker.log").read_text() + api_log.read_text()
     assert not (late := set(re.findall(r"was not warmed up: [^\"]*", log))), late
 
 

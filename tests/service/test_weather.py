@@ -46,3 +46,10 @@ def test_a_table_that_cannot_be_read_fails_its_job_and_says_why(fleet):
     assert seen_by(fleet) == {"temperature_c": 3}
     job = fleet.ended(fleet.post_file(text.replace("2023", "x"), "/v1/weather"))
     assert job["error"]["code"] == "bad_times"
+
+
+def test_an_ambiguous_date_is_read_in_the_order_given(fleet):
+    table = "time,lat,lon,temperature_c\n01/02/2024 10:00,45.1,7.1,4\n"
+    refused = fleet.ended(fleet.post_file(table, "/v1/weather", timezone="UTC"))
+    assert "date_order" in refused["error"]["detail"]
+    assert fleet.upload(table, "/v1/weather", timezone="UTC", date_order="dmy")["accepted"] == 1

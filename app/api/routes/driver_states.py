@@ -222,7 +222,7 @@ def list_likeliest_destinations(
     listed.
     """
     with Using(fleet_id, driver_id) as driver:
-        found = driver.model.likeliest_destinations(driver.source(source), chain)
+        found = answers.likeliest_destinations(driver, source, chain)
         return paging.by_position(lambda rows: answers.shaped(driver, found.iloc[rows]))
 
 

@@ -6,7 +6,7 @@ from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from pydantic import BaseModel
 
 from app.api.problems import problem
-from app.services import startup
+from app.services import status
 
 router = APIRouter(tags=["Service"])
 
@@ -24,7 +24,7 @@ def get_readiness() -> Readiness | Response:
     Answers 200 once the database, the broker and a worker are up, and 503 otherwise. It needs no
     key.
     """
-    parts = startup.health()
+    parts = status.health()
     if down := [name for name, up in parts.items() if not up]:
         return problem(503, "not_ready", f"Not up: {', '.join(down)}.")
     return Readiness(**parts)

@@ -11,7 +11,9 @@ from app.api.jobs import STARTS_JOB, accepted
 from app.api.parameters import DRIVER, Admin, DriverId, Name, Reader
 from app.api.routes.driver_states import AtPlace
 from app.api.schemas import MOST_FIXES, Fix, LineString
-from app.services.drivers import answers, judging
+from app.services.drivers import judging
+from app.services.drivers.predictions import predict
+from odograph.destinations.prediction.answers import RADIUS_M
 from odograph.ragged import Ragged
 
 router = APIRouter(prefix="/v1", tags=["Destinations"])
@@ -25,7 +27,7 @@ class TripSoFar(BaseModel):
     fixes: list[Fix] = Field(
         min_length=1, max_length=MOST_FIXES, description="The whole trip so far."
     )
-    radius_m: Radius = answers.RADIUS_M
+    radius_m: Radius = RADIUS_M
     most: int = Field(5, ge=1, le=24, description="Destinations to give.")
 
     def table(self) -> Ragged:
@@ -69,7 +71,7 @@ class EvaluationRequest(BaseModel):
     driver_id: Name | None = Field(
         None, description="Null evaluates the whole fleet.", examples=["van-7"]
     )
-    radius_m: Radius = answers.RADIUS_M
+    radius_m: Radius = RADIUS_M
 
 
 class PredictionWeights(BaseModel):
@@ -84,7 +86,7 @@ def predict_destination(fleet_id: Reader, driver_id: DriverId, trip: TripSoFar) 
     Takes the trip so far, and gives calibrated destination probabilities, arrival times and the
     route ahead. Nothing is stored.
     """
-    return answers.predict(fleet_id, driver_id, trip.table(), trip.radius_m, trip.most)
+    return predict(fleet_id, driver_id, trip.table(), trip.radius_m, trip.most)
 
 
 @router.post("/prediction-evaluations", **STARTS_JOB)

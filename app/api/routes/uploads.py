@@ -12,7 +12,7 @@ from app.api.bodies import Body, file_or
 from app.api.downloads import CSV, attachment, gives_file
 from app.api.jobs import STARTS_JOB, Job, accepted
 from app.api.paging import Number, Page, Paging
-from app.api.parameters import Admin, Name, Reader, Sender
+from app.api.parameters import Admin, DateOrder, Name, Reader, Sender
 from app.api.schemas import Trip
 from app.services.intake import uploads
 from odograph.reading import REJECTED_SCHEMA
@@ -36,7 +36,7 @@ class Options(BaseModel):
         description="`ours=yours` for each, or one JSON object. `trip_id=` ignores that column.",
     )
     signals: list[Name] = Field([], description="Further numeric columns to keep.")
-    date_order: Literal["dmy", "mdy", "ymd"] | None = None
+    date_order: DateOrder | None = None
     encoding: Name | None = None
     crs: Name | None = Field(None, description="Of coordinates that are not WGS 84 degrees.")
     week_rollover: Literal["correct", "keep"] | None = None

@@ -1,7 +1,7 @@
 """Vehicles, drivers, and the roster between them."""
 
 from datetime import datetime
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 from fastapi import APIRouter, Query, Response
 from pydantic import AwareDatetime, BaseModel, ConfigDict, Field
@@ -9,7 +9,7 @@ from pydantic import AwareDatetime, BaseModel, ConfigDict, Field
 from app.api.bodies import Body, file_or
 from app.api.jobs import STARTS_JOB, accepted
 from app.api.paging import Page, Paging
-from app.api.parameters import Admin, Name, Reader, RowId, VehicleId
+from app.api.parameters import Admin, DateOrder, Name, Reader, RowId, VehicleId
 from app.services.drivers import directory
 from app.services.intake import roster, vehicles
 from odograph.fixes import VehicleType
@@ -125,7 +125,7 @@ def add_to_roster(
     timezone: Annotated[
         Name | None, Query(description="The zone of times that have no offset.")
     ] = None,
-    date_order: Literal["dmy", "mdy", "ymd"] | None = None,
+    date_order: DateOrder | None = None,
 ) -> Response:
     """Add to the roster.
 

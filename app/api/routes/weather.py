@@ -6,7 +6,7 @@ from fastapi import APIRouter, Query, Response
 
 from app.api.bodies import Body, file_or
 from app.api.jobs import STARTS_JOB, accepted
-from app.api.parameters import Admin, During, Name, Sender
+from app.api.parameters import Admin, DateOrder, During, Name, Sender
 from app.services import weather
 
 router = APIRouter(prefix="/v1", tags=["Weather"])
@@ -24,12 +24,14 @@ def upload_weather(
     timezone: Annotated[
         Name | None, Query(description="The zone of times that have no offset.")
     ] = None,
+    date_order: DateOrder | None = None,
 ) -> Response:
     """Upload weather.
 
     Every slice, old or new, then shows the nearest observation within 50 km and 90 minutes.
     """
-    job_id = weather.upload(fleet_id, sent.name or "request", sent.content, timezone)
+    options = {"timezone": timezone, "date_order": date_order}
+    job_id = weather.upload(fleet_id, sent.name or "request", sent.content, options)
     return accepted(fleet_id, job_id)
 
 

@@ -8,6 +8,7 @@ from sqlalchemy import Connection, select, update
 
 from app.db.engine import lock, transaction
 from app.db.tables.behaviour import behaviour_models
+from app.services import caches
 from app.services.behaviour import models
 from app.services.behaviour.samples import sampled_slices
 from app.services.jobs import Json
@@ -15,6 +16,7 @@ from odograph.behaviour.findings import Comparison, Report
 
 _m = behaviour_models.c
 _REPORT = TypeAdapter(Report)
+_plots: caches.Recent[bytes] = caches.Recent(32)
 
 
 def store(db: Connection, model_id: UUID, report: Json) -> None:
@@ -35,11 +37,16 @@ def get(fleet_id: int, model_id: UUID) -> Report:
 
 def plot(fleet_id: int, model_id: UUID, name: str) -> bytes:
     """As PNG."""
-    from odograph.behaviour.plots import FIGURES
+    report = get(fleet_id, model_id)
 
-    image = io.BytesIO()
-    FIGURES[name](get(fleet_id, model_id)).savefig(image, format="png", dpi=130)
-    return image.getvalue()
+    def draw() -> bytes:
+        from odograph.behaviour.plots import FIGURES
+
+        image = io.BytesIO()
+        FIGURES[name](report).savefig(image, format="png", dpi=130)
+        return image.getvalue()
+
+    return _plots.get((model_id, name), model_id, draw)  # a report never changes
 
 
 def compare(fleet_id: int, first_id: UUID, second_id: UUID) -> Comparison:

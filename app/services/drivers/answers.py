@@ -1,6 +1,5 @@
 """What a driver's model says, in the API's terms."""
 
-from datetime import UTC, datetime
 from typing import Any
 
 import numpy as np
@@ -10,20 +9,18 @@ from sqlalchemy import delete, insert, update
 from app.db.engine import transaction
 from app.db.queries import among
 from app.db.tables.drivers import driver_models, place_names
+from app.services import caches
 from app.services.drivers.models import Driver, Using, named_places
 from app.services.errors import NotFound, not_found
 from app.services.frames import records
 from app.services.jobs import Json
 from app.services.trips.stored import load_trajectories
-from odograph.cleaning.jumps import without_coarse, without_jumps, without_spikes
 from odograph.destinations import Route
-from odograph.destinations.prediction.answers import RADIUS_M
 from odograph.destinations.queries import Absorption, Variant
 from odograph.errors import InputError
-from odograph.geo import distances_m
-from odograph.ragged import Ragged
+from odograph.geo import distances_m, wrapped_deg
 
-_YEAR_2100_S = 4_102_444_800
+_likeliest: caches.Recent[pd.DataFrame] = caches.Recent(16)
 _STATE_COLUMNS = ["state", "source", "destination"]
 _RENAMED = {"heading_deg": "heading", "source": "source_state", "destination": "destination_state"}
 
@@ -48,7 +45,7 @@ def states(
         return found
     apart_m = rank = distances_m(near[0], near[1], found["lat"], found["lon"])
     if heading is not None:
-        turn_deg = ((found["heading_deg"] - heading + 180) % 360 - 180).fillna(180).to_numpy()
+        turn_deg = wrapped_deg(found["heading_deg"] - heading).fillna(180).to_numpy()
         rank = np.hypot(apart_m, turn_deg * driver.model.params.metres_per_degree)
     return found.assign(distance_m=apart_m).iloc[rank.argsort(kind="stable")]
 
@@ -103,6 +100,16 @@ def likeliest_routes(
     ]
 
 
+def likeliest_destinations(driver: Driver, source_id: int | None, chain: Variant) -> pd.DataFrame:
+    """Of every road state. It solves whole chains, so it is kept for the next page."""
+    source = driver.source(source_id)
+    return _likeliest.get(
+        (driver.model_id, source, chain),
+        driver.version,
+        lambda: driver.model.likeliest_destinations(source, chain),
+    )
+
+
 def network(driver: Driver, source_id: int | None) -> Json:
     collection = driver.model.network(driver.source(source_id))
     for feature in collection["features"]:
@@ -146,52 +153,6 @@ def name_place(fleet_id: int, driver_id: str, place_id: int, name: str | None) -
     return found | {"name": name}
 
 
-def predict(
-    fleet_id: int, driver_id: str, fixes: Ragged, radius_m: float = RADIUS_M, most: int = 5
-) -> Json:
-    """`fixes` is one trip so far, in any order and not yet cleaned."""
-    fixes = _cleaned(fixes)
-    using = Using(fleet_id, driver_id)
-    answer: Json = {"items": [], "elsewhere": 1.0, "somewhere_new": 1.0, "trips_seen": 0}
-    answer |= {"route": None, "radius_m": radius_m}
-    if using.driver is None:
-        return answer | {"note": "This driver has no trips yet. Upload some, to get predictions."}
-    with using as driver:
-        found = driver.model.predict(fixes, radius_m=radius_m, most=most, weights=driver.weights)
-    items = [
-        {
-            "place_id": item.place_id,
-            "name": driver.names.get(item.place_id),
-            "lat": item.lat,
-            "lon": item.lon,
-            "probability": item.probability,
-            "arrival": _instant(item.arrival_s),
-            "arrival_interval": (_instant(item.earliest_s), _instant(item.latest_s)),
-        }
-        for item in found.items
-    ]
-    line = None if found.route is None else _line(*found.route.T)
-    note = None if items else "None of this driver's places is within a day's drive of these fixes."
-    return answer | found._asdict() | {"items": items, "route": line, "note": note}
-
-
-def _cleaned(fixes: Ragged) -> Ragged:
-    time_s, lat, lon = fixes["time_s"], fixes["lat"], fixes["lon"]
-    usable = (lat != 0) | (lon != 0)
-    if not (usable.all() and (time_s[1:] > time_s[:-1]).all()):
-        order = np.lexsort([lon, lat, time_s])
-        order = order[usable[order]]
-        order = order[np.unique(time_s[order], return_index=True)[1]]
-        fixes = Ragged([0, order.size], {name: c[order] for name, c in fixes.columns.items()})
-    if "accuracy_m" in fixes and (fine := without_coarse(fixes)).rows:
-        fixes = fine
-    if not fixes.rows:
-        raise InputError("no_usable_fixes", "Send at least one fix with a position other than 0,0.")
-    if not 0 <= fixes["time_s"][0] <= fixes["time_s"][-1] < _YEAR_2100_S:
-        raise InputError("invalid_request", "The fixes' times must lie between 1970 and 2100.")
-    return without_jumps(without_spikes(fixes))
-
-
 def _route(driver: Driver, found: Route, asked: Variant) -> Json:
     return {
         "probability": found.probability,
@@ -199,16 +160,12 @@ def _route(driver: Driver, found: Route, asked: Variant) -> Json:
         "chain": found.chain,
         "fell_back": found.chain != asked,
         "states": driver.public(found.states).tolist(),
-        "geometry": _line(found.lat, found.lon),
+        "geometry": line_string(found.lat, found.lon),
     }
 
 
-def _line(lat: Any, lon: Any) -> Json:
+def line_string(lat: Any, lon: Any) -> Json:
     """It has two points at least, and runs past 180 degrees rather than round the world."""
     points = np.empty((max(2, lat.size), 2))
-    points[:, 0], points[:, 1] = (lon - lon[0] + 180) % 360 - 180 + lon[0], lat
+    points[:, 0], points[:, 1] = lon[0] + wrapped_deg(lon - lon[0]), lat
     return {"type": "LineString", "coordinates": points.round(6).tolist()}
-
-
-def _instant(time_s: float) -> datetime:
-    return datetime.fromtimestamp(round(min(time_s, 2 * _YEAR_2100_S)), UTC)

@@ -11,7 +11,7 @@ from sqlalchemy import Connection, select
 
 from app.db.queries import among
 from app.db.tables.drivers import driver_models
-from app.services.drivers import answers
+from app.services.drivers.predictions import predict
 from app.services.frames import kmh
 from app.services.live.states import State
 from app.services.notifications.notices import Notice, Type, as_json
@@ -97,7 +97,7 @@ def predictions(db: Connection, held: Sequence[State], recent: Ragged) -> list[N
         state, own = held[k], recent.select(["time_s", "lat", "lon", "heading_deg"]).take([k])
         start = state.trip_start or state.start
         trip = own.where(own["time_s"] >= start.timestamp() - 1e-3)
-        answer = answers.predict(state.fleet_id, state.driver_id, trip)
+        answer = predict(state.fleet_id, state.driver_id, trip)
         state.destinations, state.predicted_s = as_json(answer["items"]), state.end.timestamp()
         body = {name: getattr(state, name) for name in ("trajectory_id", *_ABOUT, "lat", "lon")}
         body |= {"time": state.end, **{n: answer[n] for n in ("items", "elsewhere", "trips_seen")}}

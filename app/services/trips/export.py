@@ -84,7 +84,7 @@ def _frame(
 ) -> pd.DataFrame:
     judged = labels.columns_of(db, sliced)
     keep = _kept(sliced, judged, wanted)
-    number = np.arange(len(sliced)) - sliced.table.offsets[sliced.table.group]
+    number = sliced.table.numbers()
     sliced, judged = sliced.where(keep), judged[keep].reset_index(drop=True)
     judged["reasons"] = _as_text(judged["reasons"], "; ".join)
     judged["not_measurable"] = _as_text(
