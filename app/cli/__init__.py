@@ -32,3 +32,5 @@ def main() -> None:
         commands(prog_name="odograph")
     except InputError as error:
         sys.exit(f"odograph: {error.detail}")
+    except OSError as error:  # such as a full disk, or a folder that is not the user's
+        sys.exit(f"odograph: {error}")

@@ -11,12 +11,15 @@ from typing import Any
 from odograph.errors import InputError
 
 START_S = 300.0  # long enough for PostgreSQL to recover from a crash
+POLL_S = 0.02
+LOG_LINES_SHOWN = 10
 
 
 @contextmanager
 def tethered(
     command: Sequence[object], stop_signal: int, **options: Any
 ) -> Iterator[subprocess.Popen[bytes]]:
+    """Run a command under `tether.py`: it gets the signal when the block or this process ends."""
     tether = [sys.executable, "-I", "-S", Path(__file__).with_name("tether.py"), int(stop_signal)]
     arguments = [str(argument) for argument in (*tether, *command)]
     with subprocess.Popen(
@@ -37,7 +40,7 @@ def server(
         deadline = time.monotonic() + START_S
         while not ready():
             if process.poll() is not None or time.monotonic() > deadline:
-                tail = "\n".join(log.read_text(errors="replace").splitlines()[-10:])
+                tail = "\n".join(log.read_text(errors="replace").splitlines()[-LOG_LINES_SHOWN:])
                 raise InputError("start_failed", f"{log.stem} did not start. {log} ends:\n{tail}")
-            time.sleep(0.02)
+            time.sleep(POLL_S)
         yield

@@ -33,21 +33,25 @@ def broker_program() -> Path:
 
 
 def _system_postgres() -> list[tuple[int, Path]]:
+    """Major versions and their `bin` folders, the newest first."""
     if not settings().system_servers:
         return []
     folders = {*Path("/usr/lib/postgresql").glob("*/bin"), *Path("/usr").glob("pgsql-*/bin")}
     if on_path := shutil.which("postgres"):
         folders.add(Path(on_path).resolve().parent)
-    found = []
-    for folder in folders:
-        if (folder / "initdb").exists() and (folder / "pg_config").exists():
-            asked = [str(folder / "pg_config"), "--version", "--sharedir"]
-            version, share = subprocess.check_output(asked, text=True).splitlines()
-            major = version.split()[1].partition(".")[0]
-            usable = major.isdigit() and int(major) >= OLDEST_POSTGRES
-            if usable and Path(share, "extension", "postgis.control").exists():
-                found.append((int(major), folder))
+    found = [(major, folder) for folder in folders if (major := _usable_version(folder))]
     return sorted(found, reverse=True)
+
+
+def _usable_version(folder: Path) -> int | None:
+    """The major version of the PostgreSQL in this `bin`, if it is new enough and has PostGIS."""
+    if not ((folder / "initdb").exists() and (folder / "pg_config").exists()):
+        return None
+    asked = [str(folder / "pg_config"), "--version", "--sharedir"]
+    version, share = subprocess.check_output(asked, text=True).splitlines()
+    major = version.split()[1].partition(".")[0]
+    usable = major.isdigit() and int(major) >= OLDEST_POSTGRES
+    return int(major) if usable and Path(share, "extension", "postgis.control").exists() else None
 
 
 def _from_conda(name: str, *specs: str) -> Path:

@@ -21,6 +21,7 @@ from app.settings import settings
 from odograph.errors import InputError
 
 USER = "odograph"
+LOCK_WAIT_S = 0.5  # `running_servers` holds the lock for an instant
 # Bulk writes of arrays: a large log between checkpoints, and no attempt to keep replicas.
 _TUNING = {
     "listen_addresses": "",
@@ -66,17 +67,19 @@ def running_servers(data_dir: Path) -> Urls | None:
 
 @contextmanager
 def private_servers(data_dir: Path) -> Iterator[Urls]:
+    """Run both servers for the length of the block. A new folder gets an empty database."""
     data_dir = data_dir.resolve()
     data_dir.mkdir(parents=True, exist_ok=True)
     with ExitStack() as stack:
         try:
-            stack.enter_context(FileLock(data_dir / "lock", timeout=0.5))
+            stack.enter_context(FileLock(data_dir / "lock", timeout=LOCK_WAIT_S))
         except Timeout:
             detail = f"Another odograph is using {data_dir}. Stop it, or pass another --data-dir."
             raise InputError("data_dir_in_use", detail) from None
         # Only we can enter this folder, which is what makes trusting every connection safe. A
         # socket's path is short, so the folder cannot be in the data folder or in any TMPDIR.
-        sockets = Path(stack.enter_context(tempfile.TemporaryDirectory("", "odograph-", "/tmp")))
+        private = tempfile.TemporaryDirectory(prefix="odograph-", dir="/tmp")
+        sockets = Path(stack.enter_context(private))
         urls = Urls.on(sockets)
         (data_dir / "sockets").unlink(missing_ok=True)
         (data_dir / "sockets").symlink_to(sockets)
@@ -128,7 +131,10 @@ def _create(cluster: Path, programs: Path) -> None:
 
 
 def _unprivileged(*folders: Path) -> list[str]:
-    """PostgreSQL refuses to be root. Gives root a prefix for its commands, and them the folders."""
+    """The words to put before a PostgreSQL command, which refuses to run as root.
+
+    The folders are handed to the user that it will run as.
+    """
     if os.geteuid() != 0:
         return []
     prefix, uid = ["unshare", "--user"], 0

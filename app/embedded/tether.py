@@ -14,6 +14,8 @@ import time
 
 GETTING_GOING_S = 2.0
 GRACE_S = 20.0
+POLL_S = 0.2
+RESTART_AFTER_S = 0.3
 
 
 def main(stop_signal: int, command: list[str]) -> int:
@@ -22,7 +24,7 @@ def main(stop_signal: int, command: list[str]) -> int:
         child = subprocess.Popen(command, stdin=subprocess.DEVNULL, start_new_session=True)
         released = False
         while not released and child.poll() is None:
-            released = bool(select.select([sys.stdin], [], [], 0.2)[0])
+            released = bool(select.select([sys.stdin], [], [], POLL_S)[0])
         if released:
             child.send_signal(stop_signal)
             with contextlib.suppress(subprocess.TimeoutExpired):
@@ -31,7 +33,7 @@ def main(stop_signal: int, command: list[str]) -> int:
             os.killpg(child.pid, signal.SIGKILL)
         if released or time.monotonic() - first_start < GETTING_GOING_S:
             return child.wait()
-        time.sleep(0.3)
+        time.sleep(RESTART_AFTER_S)
 
 
 if __name__ == "__main__":

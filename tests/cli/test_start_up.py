@@ -68,3 +68,11 @@ def test_compiling_is_announced_and_loading_is_not(tmp_path):
     first, second = (python("-c", script, NUMBA_CACHE_DIR=str(tmp_path)) for _ in range(2))
     assert "Compiling kernels" in first.stderr
     assert (second.returncode, second.stderr) == (0, "")
+
+
+def test_a_folder_that_cannot_be_made_is_one_line_and_no_traceback(tmp_path):
+    (tmp_path / "file").touch()
+    run = python("-m", "app.cli", "serve", "--port=0", "--data-dir", tmp_path / "file/data")
+    assert run.returncode == 1
+    assert "file/data" in run.stderr
+    assert "Traceback" not in run.stderr
