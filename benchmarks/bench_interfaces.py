@@ -6,6 +6,7 @@ The fleet is simulated, on roads and at a mix of rates that no code was tuned to
 import tempfile
 import time
 from collections import defaultdict
+from contextlib import ExitStack, contextmanager
 from datetime import datetime
 from pathlib import Path
 from typing import NamedTuple
@@ -19,23 +20,25 @@ UPLOAD = "POST /v1/trajectories, the whole file"
 SETTINGS = {"ODOGRAPH_WEBHOOK_NETWORKS": '["127.0.0.1/32"]'}  # the webhook names the server itself
 
 
-class Costs(NamedTuple):
-    """At one size, by the name of the feature."""
+class Store(NamedTuple):
+    """A running server that holds one size, and the costs so far, by the name of the feature."""
 
+    size: Size
+    api: Api
+    values: dict
     http: dict[str, Cost]
     commands: dict[str, Cost]
-    library: dict[str, Cost]
 
 
 def main():
     with tempfile.TemporaryDirectory() as folder:
         sizes = write_inputs(Path(folder))
-        trip = measure(sizes[0], sizes[0])
-        day = measure(sizes[1], sizes[0])
-        ten = measure(sizes[2], sizes[0], like=day.http)
+        (trip,) = measure_service(sizes[:1], lacking_allowed=True)
+        day, ten = measure_service(sizes[1:])
+        in_library = [library.measure(size, warm_up_size=sizes[0]) for size in sizes]
     show("HTTP: ms, with the first call's in brackets", "API's", trip.http, day.http, ten.http)
     show("The command line: ms", "Its", trip.commands, day.commands, ten.commands)
-    show("The library: ms", "Added", trip.library, day.library, ten.library)
+    show("The library: ms", "Added", *in_library)
     judge(day.http, ten.http)
 
 
@@ -49,7 +52,19 @@ def write_inputs(folder):
     ]
 
 
-def measure(size, smallest, like=None):
+def measure_service(sizes, lacking_allowed=False):
+    """With a server for each size, all running at once so that their reads can take turns."""
+    with ExitStack() as stack:
+        stores = [stack.enter_context(filled(size)) for size in sizes]
+        read = reads.measure(stores, lacking_allowed=lacking_allowed)
+        for store, costs in zip(stores, read, strict=True):
+            store.http.update(costs)
+            store.commands.update(commands.measure(store.api.server, store.size))
+    return stores
+
+
+@contextmanager
+def filled(size):
     """The fixes are uploaded once, by the command. HTTP's time for that is the job's own."""
     began_s = time.perf_counter()
     with serving(workers=harness.CORES, **SETTINGS) as server, Api(server) as api:
@@ -63,9 +78,7 @@ def measure(size, smallest, like=None):
         values = subjects.parameter_values(api)
         over_http = {UPLOAD: upload} | writes.measure(api, values, size)
         town.settle(api)
-        over_http |= reads.measure(api, values, lacking_allowed=size.days == 0, like=like)
-        on_command_line |= commands.measure(server, size)
-    return Costs(over_http, on_command_line, library.measure(size, smallest))
+        yield Store(size, api, values, over_http, on_command_line)
 
 
 def show(title, whose, trip, day, ten):
@@ -93,7 +106,7 @@ def judge(day, ten):
 
     pages = defaultdict(list)
     for name, cost in day.items():
-        if cost.items is not None and name in ten:
+        if cost.is_page:
             pages[name.partition("?")[0]].append(name)
     for names in pages.values():
         worst = max(names, key=lambda name: ten[name].seconds / day[name].seconds)

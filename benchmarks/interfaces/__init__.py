@@ -14,4 +14,4 @@ class Cost(NamedTuple):
     seconds: float
     peak_mb: float
     first_s: float | None = None  # of the first call, where `seconds` is of later ones
-    items: int | None = None  # on the page, for a list
+    is_page: bool = False  # of a list

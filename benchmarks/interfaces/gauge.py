@@ -1,22 +1,34 @@
 """The cost of a call to the API."""
 
-from statistics import median
+import numpy as np
 
 from benchmarks import harness
 from benchmarks.interfaces import Cost
 
 LEAST_CALLS, MOST_CALLS = 7, 31
-ENOUGH_S = 0.1  # once the least calls have been made
+ENOUGH_S = 0.2  # once the least calls have been made
 
 
 def cost_of(api, call, *, again=True):
     """The first call's time, the median of later ones, and the API process's peak memory."""
-    pid = api.server.process.pid
-    harness.reset_peak_memory(pid)
-    _, first_s = harness.timed(call)
+    return costs_in_turn([api], [call], again=again)[0]
+
+
+def costs_in_turn(apis, calls, *, again=True):
+    """The same for a call to each of several servers. They take turns, so noise hits all alike."""
+    pids = [api.server.process.pid for api in apis]
+    for pid in pids:
+        harness.reset_peak_memory(pid)
+
+    def one_round():
+        return [harness.timed(call)[1] for call in calls]
+
+    first_s, rounds_s = one_round(), []
     if not again:
-        return Cost(first_s, harness.memory_mb(pid=pid))
-    times_s = []
-    while len(times_s) < LEAST_CALLS or (sum(times_s) < ENOUGH_S and len(times_s) < MOST_CALLS):
-        times_s.append(harness.timed(call)[1])
-    return Cost(median(times_s), harness.memory_mb(pid=pid), first_s)
+        return [Cost(s, harness.memory_mb(pid=pid)) for s, pid in zip(first_s, pids, strict=True)]
+    while len(rounds_s) < LEAST_CALLS or (
+        len(rounds_s) < MOST_CALLS and np.sum(rounds_s) < ENOUGH_S
+    ):
+        rounds_s.append(one_round())
+    peaks_mb = [harness.memory_mb(pid=pid) for pid in pids]
+    return list(map(Cost, np.median(rounds_s, axis=0), peaks_mb, first_s))

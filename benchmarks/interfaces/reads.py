@@ -4,6 +4,7 @@ The calls are made from the document, so a new route is measured without being l
 whose parameter has no value in `subjects` stops the benchmark.
 """
 
+from functools import partial
 from string import Formatter
 from typing import NamedTuple
 
@@ -11,10 +12,10 @@ import httpx
 
 from benchmarks.harness import SCALE
 from benchmarks.interfaces import subjects
-from benchmarks.interfaces.gauge import cost_of
+from benchmarks.interfaces.gauge import costs_in_turn
 
 PAGE_ITEMS = 100
-STRIDE_ITEMS = max(round(2500 * SCALE), 20)  # of the pages that lead to a deep one
+STRIDE_ITEMS = max(round(1000 * SCALE), 20)  # of the pages that lead to a deep one
 MONTH = {"from": "2024-05-01T00:00:00Z", "to": "2024-06-01T00:00:00Z"}
 NOT_FILTERS = ("limit", "cursor", "wait")
 GOES_WITH = {"heading": ["near"]}
@@ -30,24 +31,22 @@ class Read(NamedTuple):
     is_export: bool
 
 
-def measure(api, values, *, lacking_allowed, like=None):
-    """The cost of each read.
+def measure(stores, *, lacking_allowed=False):
+    """For each store (an `api`, and the `values` of parameters), the cost of each read.
 
-    With `lacking_allowed`, a read that the stored data cannot answer is left out. `like` holds the
-    costs at a smaller size, so that each page is asked for as many items as it had there.
+    With `lacking_allowed`, a read that the stored data cannot answer is left out.
     """
-    costs = {}
-    for read in _reads(api.json("/openapi.json"), values, lacking_allowed):
+    apis = [store.api for store in stores]
+    document, costs = apis[0].json("/openapi.json"), {}
+    for reads in zip(*(_reads(document, s.values, lacking_allowed) for s in stores), strict=True):
         try:
-            costs[read.name] = _cost(api, read, like)
-            is_fleet_wide = read.is_list and read.name == f"GET {read.url}"
-            if is_fleet_wide and (cursor := _deep_cursor(api, read)):
-                deep = read._replace(name=f"{read.name}, a deep page", query={"cursor": cursor})
-                costs[deep.name] = _cost(api, deep, like)
+            costs[reads[0].name] = _costs(apis, reads)
+            if all(deep := list(map(_deep_page, apis, reads))):
+                costs[deep[0].name] = _costs(apis, deep)
         except httpx.HTTPStatusError as error:
             if not (lacking_allowed and error.response.is_client_error):
                 raise
-    return costs
+    return [{name: each[k] for name, each in costs.items()} for k in range(len(stores))]
 
 
 def _reads(document, values, lacking_allowed):
@@ -105,13 +104,20 @@ def _choices(parameter, document, values):
     return [(f"{name}={value}", value) for value in (others if name == "format" else others[:1])]
 
 
-def _cost(api, read, like):
-    if not read.is_list:
-        return cost_of(api, lambda: _get(api, read.url, read.query), again=not read.is_export)
-    smaller = (like or {}).get(read.name)
-    query = read.query | {"limit": max(smaller.items, 1) if smaller else PAGE_ITEMS}
-    cost = cost_of(api, lambda: _get(api, read.url, query))
-    return cost._replace(items=len(api.json(read.url, **query)["items"]))
+def _costs(apis, reads):
+    def timed(**page):
+        calls = [partial(_get, api, read.url, read.query | page) for api, read in pairs]
+        return costs_in_turn(apis, calls, again=not reads[0].is_export)
+
+    pairs = list(zip(apis, reads, strict=True))
+    if not reads[0].is_list:
+        return timed()
+    costs = timed(limit=PAGE_ITEMS)
+    lengths = [len(api.json(r.url, **r.query, limit=PAGE_ITEMS)["items"]) for api, r in pairs]
+    if len(set(lengths)) > 1:  # a longer page may take longer, so compare pages of one length
+        alike = timed(limit=max(min(lengths), 1))
+        costs = [cost._replace(seconds=own.seconds) for cost, own in zip(costs, alike, strict=True)]
+    return [cost._replace(is_page=True) for cost in costs]
 
 
 def _get(api, url, query):
@@ -126,10 +132,15 @@ def _get(api, url, query):
                 pass
 
 
-def _deep_cursor(api, read):
-    """Of the last full page but one, in strides. None for a list too short to have one."""
+def _deep_page(api, read):
+    """For a list with no filter, a page near its end. None if the list is too short."""
+    if not read.is_list or read.query:
+        return None
     cursors, page = [], api.json(read.url, limit=STRIDE_ITEMS)
     while page["next"]:
         cursors.append(httpx.URL(page["next"]).params["cursor"])
         page = api.json(page["next"])
-    return cursors[max(len(cursors) - 2, 0)] if cursors else None
+    if not cursors:
+        return None
+    near_end = cursors[-2:][0]  # the very last may have few items after it
+    return read._replace(name=f"{read.name}, a deep page", query={"cursor": near_end})
