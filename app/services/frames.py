@@ -1,5 +1,6 @@
 """Results as the tables that users see. It needs no database, so `odograph match` shares it."""
 
+from collections.abc import Mapping
 from functools import cache
 from typing import Any
 
@@ -24,11 +25,8 @@ def fixes_of(trip: Matched) -> pd.DataFrame:
         "speed_kmh": kmh(raw.optional("speed_mps")),
         "matched_lat": np.where(on_road, fixes["lat"].round(7), np.nan),
         "matched_lon": np.where(on_road, fixes["lon"].round(7), np.nan),
-        "confidence": fixes["confidence"].astype(float).round(3),
-        **{
-            n: fixes[n].astype(float).round(1)
-            for n in ("distance_m", "offset_m", "road_distance_m")
-        },
+        "confidence": rounded(fixes["confidence"], 3),
+        **{n: rounded(fixes[n], 1) for n in ("distance_m", "offset_m", "road_distance_m")},
     }
     return pd.DataFrame(columns | _road(fixes))
 
@@ -38,7 +36,7 @@ def edges_of(trip: Matched) -> pd.DataFrame:
     columns = {
         "entry": timestamps(edges["entry_s"]),
         "speed_kmh": kmh(edges["speed_mps"]),
-        **{name: edges[name].astype(float).round(1) for name in ("distance_m", "length_m")},
+        **{name: rounded(edges[name], 1) for name in ("distance_m", "length_m")},
     }
     return pd.DataFrame(columns | _road(edges))
 
@@ -49,8 +47,24 @@ def kmh(speed_mps: Any) -> Any:
     return np.where(np.isfinite(speed_mps), np.round(speed_mps * KMH_PER_MPS, 1), np.nan)
 
 
-def records(frame: pd.DataFrame) -> list[dict[str, Any]]:
-    return frame.astype(object).where(frame.notna(), None).to_dict("records")
+def rounded(values: Any, digits: int) -> Any:
+    """In double precision, since a rounded float32 still prints with a tail of digits."""
+    return np.asarray(values, np.float64).round(digits)
+
+
+def records(columns: pd.DataFrame | Mapping[str, Any]) -> list[dict[str, Any]]:
+    """Rows of Python's own values, with None for what is missing."""
+    listed = {name: cells(column) for name, column in columns.items()}
+    return [dict(zip(listed, row, strict=True)) for row in zip(*listed.values(), strict=True)]
+
+
+def cells(column: Any) -> list[Any]:
+    """An array of NumPy's or pandas' as Python's own values, with None for what is missing."""
+    column = getattr(column, "array", column)
+    values = (column.to_pydatetime() if column.dtype.kind == "M" else column).tolist()
+    for row in np.flatnonzero(pd.isna(column)).tolist():
+        values[row] = None
+    return values
 
 
 def _road(rows: Ragged) -> dict[str, Any]:

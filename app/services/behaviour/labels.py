@@ -1,15 +1,14 @@
-"""The stage that labels slices with the active model, and reading those labels."""
+"""The stage that labels slices with the active model."""
 
 import struct
 from typing import Literal
 from uuid import UUID
 
 import numpy as np
-import pandas as pd
 from pydantic import BaseModel, Field
 from sqlalchemy import ColumnElement, Connection, delete, exists, select
 
-from app.db.bulk import copy, fetch
+from app.db.bulk import copy
 from app.db.queries import among
 from app.db.tables.behaviour import (
     CODES,
@@ -25,10 +24,7 @@ from app.services.jobs import Job, Json, Stage, batched
 from app.services.trips import changes
 from app.services.trips.stored import bytes_by_group
 from odograph.arrays import Array
-from odograph.behaviour import readable
-from odograph.behaviour.cascade import LEVELS
 from odograph.ragged import Ragged
-from odograph.slicing import Slices
 from odograph.units import KMH_PER_MPS
 
 _t, _a, _l, _active = trajectories.c, analyses.c, slice_labels.c, active_behaviour_models.c
@@ -41,38 +37,6 @@ _CURRENT = exists().where(
 _SLICED = exists().where(_a.trajectory_id == _t.id, _a.slice_count > 0)
 # A trajectory with slices, and without the active model's labels for them.
 UNLABELLED: ColumnElement[bool] = _SLICED & ~_CURRENT
-
-
-def columns_of(db: Connection, sliced: Slices, speed_unit: str = "km/h") -> pd.DataFrame:
-    """The labels of `load_slices(...)` in words, row for row; missing until they are made."""
-    ids = sliced.trajectories.trips["id"].tolist()
-    query = select(_l.trajectory_id, _l.model_id, _l.labels).where(among(_l.trajectory_id, ids))
-    found = {id: (model_id, blob) for id, model_id, blob in fetch(db, query)}
-    stored = [found[id] for id in ids if id in found]
-    labels = Ragged.unpack(blob for _, blob in stored)
-    # A trip that was analysed again since it was loaded may have other slices now.
-    there = np.array([id in found for id in ids], np.bool_)
-    same = labels.lengths == sliced.table.lengths[there]
-    there[there] = same
-    frame = pd.DataFrame(columns=[*_EMPTY, "model_id"])
-    if there.any():
-        labels = labels.take(same)
-        model_ids = np.array([str(model_id) for model_id, _ in stored], object)[same]
-        frame = pd.DataFrame(readable(labels, speed_unit) | {"model_id": model_ids[labels.group]})
-        frame[list(LEVELS)] = frame[list(LEVELS)].where(frame["tsl1"] >= 0)
-        frame.index = np.flatnonzero(there[sliced.table.group])
-    return frame.astype(_EMPTY | {"model_id": "str"}).reindex(range(len(sliced)))
-
-
-_EMPTY = {
-    "label": "str",
-    "previous_label": "str",
-    **dict.fromkeys(LEVELS, "Int8"),
-    "abnormal": "boolean",
-    "anomaly_score": "float32",
-    "reasons": "object",
-    "not_measurable": "object",
-}
 
 
 def _plan_touched(db: Connection, job: Job) -> list[Json]:

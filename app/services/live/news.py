@@ -11,6 +11,7 @@ from sqlalchemy import Connection, select
 
 from app.db.queries import among
 from app.db.tables.drivers import driver_models
+from app.services.behaviour import words
 from app.services.drivers.predictions import predict
 from app.services.frames import kmh
 from app.services.live.states import State
@@ -32,9 +33,9 @@ _ABOUT = ["vehicle_id", "driver_id"]
 def of_driving(found: Followed, held: Sequence[State], model_id: UUID | None) -> list[Notice]:
     notices: list[Notice] = []
     if found.labels.rows:
-        labels = slices.worded(found.labels, model_id)
+        labels = words.worded(found.labels, [model_id] * len(found.labels))
         labels["previous_label"] = pd.Categorical.from_codes(found.labels["previous_label"], LABELS)
-        frame = slices.shaped(found.slices, labels).drop(columns="slice")
+        frame = pd.DataFrame(slices.shaped(found.slices, labels))
         notices += _notices("slice", found, found.labels.group, frame)
         abnormal = np.flatnonzero(found.labels["turned_abnormal"]).tolist()
         notices += [notices[row]._replace(type="driving.abnormal") for row in abnormal]

@@ -6,7 +6,6 @@ from typing import Any, NamedTuple
 from uuid import UUID
 
 import numpy as np
-import pandas as pd
 from sqlalchemy import ColumnElement, Connection, delete, exists, select
 
 from app.db.bulk import copy
@@ -18,6 +17,7 @@ from app.db.tables.trajectories import trajectories
 from app.services import jobs
 from app.services.behaviour import models
 from app.services.fleet_settings import settings_of
+from app.services.frames import cells
 from app.services.intake.batches import merged_ids
 from app.services.jobs import Job, Json, Stage, batched
 from app.services.scoring import baselines
@@ -204,7 +204,7 @@ def _times(time_s: Array) -> list[Any]:
 
 
 def _rounded(values: Array, digits: int) -> list[float | None]:
-    return np.where(pd.isna(values), None, values.round(digits)).tolist()  # type: ignore[call-overload]
+    return cells(values.round(digits))
 
 
 BASELINES = Stage("baselines", _fit_baselines, _plan_baselines, weight=0.5)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from datetime import UTC, datetime
-from typing import Literal
+from typing import Any, Literal
 from zoneinfo import ZoneInfo
 
 import numpy as np
@@ -29,6 +29,7 @@ from odograph.scoring.risk import SUMS
 Step = Literal["day", "week", "month"]
 _s = trip_scores.c
 _rankings: caches.Recent[pd.DataFrame] = caches.Recent(16)
+_DIGITS = {"score": 1, "points": 2}  # by the last word of a name
 _PART_FIELDS = {
     "score": "score",
     "points_lost": "points",
@@ -77,7 +78,9 @@ def described(table: pd.DataFrame) -> list[Json]:
 
 
 def exported(table: pd.DataFrame) -> tuple[pa.Schema, Iterator[pa.Table]]:
-    shown = _rounded(table).astype({"driver_id": "str", "reason": "str", "trend": "str"})
+    shown = pd.DataFrame(_rounded(table)).astype(
+        {"driver_id": "str", "reason": "str", "trend": "str"}
+    )
     whole = pa.Table.from_pandas(shown, preserve_index=False)
     return whole.schema, iter([whole])
 
@@ -112,15 +115,17 @@ def of_driver(
 def ledger(db: Connection, fleet_id: int, driver_id: str, period: Period) -> pd.DataFrame:
     """One driver's trips, as `summarise` takes them."""
     t = trajectories.c
-    columns = [_s[name] for name in ("trajectory_id", "driver_id", "start", "model_id", "risk")]
-    query = select(*columns, *(_s[name] for name in SUMS)).where(_s.driver_id == driver_id)
+    columns = [_s[name] for name in ("trajectory_id", "driver_id", "start", "model_id")]
+    numbers = ["risk", *SUMS]
+    query = select(*columns, *(_s[name] for name in numbers)).where(_s.driver_id == driver_id)
     rows = fetch(db, query.where(*period.conditions(fleet_id)).order_by(_s.start, _s.trajectory_id))
     known = exists().where(t.fleet_id == fleet_id, t.driver_id == driver_id)
     if not rows and not db.scalar(select(known)):
         raise not_found("driver", driver_id)
-    frame = pd.DataFrame(rows, columns=list(query.selected_columns.keys()))
-    numbers = dict.fromkeys((*SUMS, "risk"), np.float64)
-    return frame.astype(numbers).assign(start=pd.to_datetime(frame["start"], utc=True))
+    keys = pd.DataFrame([row[: len(columns)] for row in rows], columns=[c.name for c in columns])
+    sums = np.array([row[len(columns) :] for row in rows], np.float64).reshape(-1, len(numbers))
+    keys["start"] = pd.to_datetime(keys["start"], utc=True)
+    return pd.concat([keys, pd.DataFrame(sums, columns=numbers)], axis=1)
 
 
 def _ranking(db: Connection, fleet_id: int, period: Period, params: ScoreParams) -> pd.DataFrame:
@@ -134,7 +139,10 @@ def _ranking(db: Connection, fleet_id: int, period: Period, params: ScoreParams)
     return _rankings.get((fleet_id, period, params), periods.stamp(db, fleet_id, period), rank)
 
 
-def _rounded(table: pd.DataFrame) -> pd.DataFrame:
-    digits = {"score": 1, "points": 2}
-    numbers = table.select_dtypes(float)
-    return table.round({name: digits.get(name.rpartition("_")[2], 3) for name in numbers})
+def _rounded(table: pd.DataFrame) -> dict[str, Any]:
+    return {
+        name: column.to_numpy().round(_DIGITS.get(name.rpartition("_")[2], 3))
+        if column.dtype.kind == "f"
+        else column.array
+        for name, column in table.items()
+    }

@@ -14,7 +14,7 @@ from app.db.queries import page
 from app.db.tables.behaviour import slice_labels
 from app.db.tables.trajectories import analyses, trajectories
 from app.services import weather
-from app.services.behaviour import labels
+from app.services.behaviour import words
 from app.services.frames import kmh
 from app.services.table_formats import FORMATS, FormatName
 from app.services.trips.stored import load_slices
@@ -82,7 +82,7 @@ def _next_batch(db: Connection, fleet_id: int, wanted: Wanted, after: Any) -> tu
 def _frame(
     db: Connection, fleet_id: int, sliced: Slices, features: Floats32, wanted: Wanted
 ) -> pd.DataFrame:
-    judged = labels.columns_of(db, sliced)
+    judged = pd.DataFrame(words.stored(db, sliced))
     keep = _kept(sliced, judged, wanted)
     number = sliced.table.numbers()
     sliced, judged = sliced.where(keep), judged[keep].reset_index(drop=True)

@@ -1,26 +1,24 @@
 """A trajectory's slices."""
 
-from uuid import UUID
+from typing import Any
 
-import pandas as pd
+import numpy as np
 
 from app.db.engine import transaction
 from app.services import weather
-from app.services.behaviour import labels
+from app.services.behaviour import words
 from app.services.errors import not_found
-from app.services.frames import kmh, records
+from app.services.frames import kmh, records, rounded
 from app.services.jobs import Json
 from app.services.live import provisional
 from app.services.live.rules import rules_of
 from app.services.trips.stored import load_slices
 from app.services.trips.trajectories import require_analysed
-from odograph.behaviour import readable
-from odograph.behaviour.cascade import LEVELS
 from odograph.feature_extraction import FEATURE_NAMES, feature_matrix
-from odograph.ragged import Ragged
 from odograph.slicing import Slices, slices
+from odograph.slicing.result import readable
 
-_AS_THEY_ARE = ["slice", "start", "end", "lat", "lon", "speeding", "speed_source", "road_class"]
+_AS_THEY_ARE = ["start", "end", "lat", "lon", "speeding", "speed_source", "road_class"]
 _ROUNDED = ["heading_deg", "weight_s", "distance_m", "interval_s", "anomaly_score"]
 
 
@@ -31,33 +29,34 @@ def listing(
         if trip := provisional.so_far(db, fleet_id, trajectory_id):
             rules, model_id = rules_of(db, fleet_id)
             sliced = slices(trip, rules.slicing)
-            labelled = worded(rules.model.assign(rules.model.observe(sliced)), model_id, speed_unit)
+            features = feature_matrix(sliced)
+            given = rules.model.assign(rules.model.observe(sliced, features))
+            labels = words.worded(given, [model_id], speed_unit)
         else:
-            require_analysed(db, fleet_id, trajectory_id)
             sliced, stored = load_slices(db, fleet_id, [trajectory_id], with_features=with_features)
             if not len(sliced.table):
+                require_analysed(db, fleet_id, trajectory_id)
                 raise not_found("trajectory", trajectory_id)
-            labelled = labels.columns_of(db, sliced, speed_unit)
-        outside = weather.columns_of(db, fleet_id, sliced).astype(float).round(4)
-    frame = shaped(sliced, labelled).join(outside).assign(provisional=bool(trip))[rows]
+            features, labels = stored.optional("values"), words.stored(db, sliced, speed_unit)
+        outside = weather.columns_of(db, fleet_id, sliced)
+    columns = shaped(sliced, labels) | {
+        **dict(zip(outside, rounded(outside, 4).T, strict=True)),
+        "slice": sliced.table.numbers(),
+        "provisional": np.full(len(sliced), bool(trip)),
+    }
+    items = records({name: column[rows] for name, column in columns.items()})
     if with_features:
-        matrix = (feature_matrix(sliced) if trip else stored["values"])[rows]
-        frame["features"] = records(pd.DataFrame(matrix, columns=FEATURE_NAMES))
-    return records(frame)
+        for item, values in zip(items, features[rows].tolist(), strict=True):
+            item["features"] = dict(zip(FEATURE_NAMES, values, strict=True))
+    return items
 
 
-def worded(given: Ragged, model_id: UUID | None, speed_unit: str = "km/h") -> pd.DataFrame:
-    """Labels that are not stored, as `labels.columns_of` gives those that are."""
-    levels = {name: pd.arrays.IntegerArray(given[name].copy(), given[name] < 0) for name in LEVELS}
-    return pd.DataFrame(
-        readable(given, speed_unit) | levels | {"model_id": model_id and str(model_id)}
-    )
-
-
-def shaped(sliced: Slices, labelled: pd.DataFrame) -> pd.DataFrame:
-    whole = pd.concat([sliced.frame(), labelled], axis=1)
-    return whole[[*_AS_THEY_ARE, *labelled]].assign(
-        **{name: whole[name].astype(float).round(4) for name in _ROUNDED},
-        mean_speed_kmh=kmh(whole["mean_speed_mps"]),
-        speed_limit_kmh=kmh(whole["limit_mps"]),
-    )
+def shaped(sliced: Slices, labels: dict[str, Any]) -> dict[str, Any]:
+    """The columns that a reply and a live notice share."""
+    whole = readable(sliced.table) | labels
+    return {
+        **{name: whole[name] for name in (*_AS_THEY_ARE, *labels)},
+        **{name: rounded(whole[name], 4) for name in _ROUNDED},
+        "mean_speed_kmh": kmh(whole["mean_speed_mps"]),
+        "speed_limit_kmh": kmh(whole["limit_mps"]),
+    }
