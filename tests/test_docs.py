@@ -156,7 +156,8 @@ def test_the_demo_prints_the_three_answers(shell, service):
 
 def test_no_other_page_has_an_example_that_would_go_untested():
     tested = {"README.md", "walkthrough.md", "api.md", "operating.md", "library.md"}
-    for page in PAGES:
+    # The benchmarks take half an hour, on data that is not in the repository.
+    for page in set(PAGES) - {DOCS / "benchmarks.md"}:
         languages = {language for language, _ in blocks(page)}
         assert "sh" not in languages or page.name in tested, page
         assert "python" not in languages or page.name == "library.md", page
