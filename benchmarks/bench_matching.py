@@ -122,7 +122,7 @@ def show(title, results, form, best):
     for label, row in results.items():
         ratio = f"{row[OURS] / peers_best(row, best):.2f}" if len(matchers) > 1 else "-"
         rows.append([label, *map(form.format, row.values()), ratio])
-    names = [f"{matcher} {version(matcher)}" for matcher in matchers]
+    names = [name if name == OURS else f"{name} {version(name)}" for name in matchers]
     harness.table(title, ["", *names, "Over the best peer's"], rows)
 
 
