@@ -55,9 +55,7 @@ function dropZone(addRoads) {
     fill(status, h(".card", meter.element));
     try {
       const job = await meter.send(url("/v1/trajectories", { dry_run: true }), file);
-      const { items } = await get("/v1/uploads");
-      if (zone.isConnected)
-        go(link("upload", { id: items.find((upload) => upload.job.id === job.id).id }));
+      if (zone.isConnected) go(link("upload", { id: job.upload_id }));
     } catch (error) {
       fill(status, failure(error));
     }
