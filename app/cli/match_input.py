@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -72,6 +73,6 @@ class SortedTraces:
 
 
 def _stored_rows(path: Path, first: int, count: int) -> pa.Table:
-    """Mapped, so that only these rows are read."""
+    """A copy of these rows. The file is mapped, so the others are not read."""
     with pa.memory_map(str(path)) as file:
-        return pa.ipc.open_file(file).read_all().slice(first, count)
+        return pa.ipc.open_file(file).read_all().take(np.arange(first, first + count))
