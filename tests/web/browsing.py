@@ -50,6 +50,26 @@ class Visitor:
     def show(self, page, **query):
         self.open(f"#/{page}?{urlencode(query)}")
 
+    def begin(self, page):
+        """Go to a page without waiting for it."""
+        self.page.goto(f"{self.url}/#/{page}", wait_until="commit")
+
+    def hold(self, pattern, action):
+        """The first matching request that `action()` causes, kept from the service."""
+        held = []
+        self.page.route(pattern, lambda route: route.fallback() if held else held.append(route))
+        with self.page.expect_request(pattern):
+            action()
+        while not held:
+            self.page.wait_for_timeout(10)
+        return held[0]
+
+    def release(self, route, **reply):
+        """Answer a held request with `reply`, or else let the service answer it."""
+        with self.page.expect_request_finished(lambda request: request == route.request):
+            route.fulfill(**reply or {"response": route.fetch()})
+        self.idle()
+
     def idle(self):
         assert self.page.evaluate(IDLE), "The page is still loading."
 

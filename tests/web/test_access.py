@@ -1,3 +1,5 @@
+from uuid import uuid4
+
 from playwright.sync_api import expect
 
 from tests.web.browsing import SCRIPT
@@ -59,8 +61,11 @@ def test_failures_are_explained_and_can_be_retried(stocked, visit):
     user.expected_statuses |= {404, 503}
     user.show("trip", id=2**40)
     expect(user.page.get_by_role("alert")).to_contain_text("no trajectory")
-    user.show("constructor")
-    expect(user.page.get_by_role("heading", name="No such page")).to_be_visible()
+    user.show("model", id=uuid4())
+    expect(user.page.get_by_role("alert")).to_contain_text("model")
+    for page in ("constructor", "destinations"):  # the second needs a driver
+        user.show(page)
+        expect(user.page.get_by_role("heading", name="No such page")).to_be_visible()
 
     down = {"code": "unavailable", "detail": "The database is down."}
     user.page.route("**/v1/drivers?*", lambda route: route.fulfill(status=503, json=down), times=1)

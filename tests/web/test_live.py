@@ -46,3 +46,15 @@ def test_vehicles_appear_move_and_raise_alerts(fleet, visit):
     for page in ("driver", "destinations", "topics"):
         user.show(page, id=SCRIPT)
         expect(user.page.locator(".empty")).to_be_visible()
+
+
+def test_refused_alerts_are_not_shown_as_none(fleet, visit):
+    fix = {"time": pd.Timestamp.now("UTC").isoformat(), "lat": 60, "lon": 25}
+    assert fleet.post("/v1/ingest/fixes", json={"vehicle_id": "v", "fixes": [fix]}).is_success
+    user = visit(fleet, link=False)
+    user.expected_statuses.add(503)
+    user.page.route("**/v1/live/stream?*", lambda route: route.fulfill(status=503), times=1)
+    user.show("live")
+    expect(user.card("Alerts")).to_contain_text("Alerts have stopped")
+    user.press("Try again")
+    expect(user.card("Alerts")).to_contain_text("None so far")

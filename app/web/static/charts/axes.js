@@ -1,22 +1,18 @@
 // What charts over time have in common: scales, a grid, and an SVG that follows its box.
 
+import { DAY_MS, DAY_S, midnight, offsetMs } from "../lib/calendar.js";
 import { fill, h, onResize, svg } from "../lib/dom.js";
-import { clock, exactClock, midnight, month, number, offsetMs, shortDay } from "../lib/format.js";
+import { clock, exactClock, month, number, shortDay } from "../lib/format.js";
+import { niceStep } from "../lib/numbers.js";
 
 const MARGIN = { left: 34, right: 12, top: 10, bottom: 24 };
-const [MINUTE_S, HOUR_S, DAY_S] = [60, 3600, 86400];
+const [MINUTE_S, HOUR_S] = [60, 3600];
 const TIME_STEPS_S = [
   ...[5, 15, 30],
   ...[1, 2, 5, 10, 15, 30].map((n) => n * MINUTE_S),
   ...[1, 2, 6, 12].map((n) => n * HOUR_S),
   ...[1, 2, 7, 14, 28].map((n) => n * DAY_S),
 ];
-
-/** The least of 1, 2, 5, 10, 20... that is at least `rough`. */
-export function niceStep(rough) {
-  const power = 10 ** Math.floor(Math.log10(rough));
-  return [1, 2, 5, 10].find((n) => n * power >= rough) * power;
-}
 
 function multiples(step, from, to, shift = 0) {
   const found = [];
@@ -37,7 +33,7 @@ function timeTicks(start, end, rough_s) {
     return [firsts.filter((time) => time >= start), month];
   }
   // A day is named by its noon, which a change of the clocks cannot move to the day before.
-  const dayFrom = (time) => shortDay(time + (1000 * DAY_S) / 2);
+  const dayFrom = (time) => shortDay(time + DAY_MS / 2);
   return [
     multiples(1000 * step_s, start, end, offsetMs(start)),
     step_s >= DAY_S ? dayFrom : step_s >= MINUTE_S ? clock : exactClock,
@@ -71,7 +67,7 @@ export function timeChart(
       value == null ? null : bottom - ((value - least) / (most - least)) * (bottom - top);
     const timeAt = (px) => start + ((px - left) / (right - left)) * span;
     const rough_s = Math.max(span / 1000 / (width / 85), finest_s);
-    const [ticks, tell] = timeTicks(start, end, rough_s);
+    const [ticks, tickLabel] = timeTicks(start, end, rough_s);
     const grid = multiples(niceStep((most - least) / (height / 36)), least, most).map((value) => [
       svg("line.grid", { x1: left, x2: right, y1: y(value), y2: y(value) }),
       svg("text", { x: left - 8, y: y(value) + 4, "text-anchor": "end" }, number(value)),
@@ -79,7 +75,7 @@ export function timeChart(
     const dates = ticks
       .filter((time) => x(time) < width - 30)
       .map((time) =>
-        svg("text", { x: x(time), y: height - 4, "text-anchor": "middle" }, tell(time)),
+        svg("text", { x: x(time), y: height - 4, "text-anchor": "middle" }, tickLabel(time)),
       );
     const marks = draw({ x, y, timeAt, top, bottom });
     fill(

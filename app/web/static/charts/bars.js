@@ -6,7 +6,7 @@ import { percent } from "../lib/format.js";
 
 const across = (share) => `${100 * share}%`;
 
-export const bar = (share, colour = ACCENT) =>
+const bar = (share, colour = ACCENT) =>
   h(
     "span.bar",
     { "aria-hidden": "true" },

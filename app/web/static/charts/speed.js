@@ -1,10 +1,9 @@
 // A trip's speed against the limit, over a strip of its labels, with a cursor.
 
 import { ALERT, INK } from "../lib/colours.js";
-import { svg } from "../lib/dom.js";
-import { units } from "../lib/format.js";
-import { clamp } from "../map/view.js";
-import { lastAtMost } from "../parts/track.js";
+import { setAttributes, svg } from "../lib/dom.js";
+import { clamp, lastAtMost } from "../lib/numbers.js";
+import { units } from "../lib/units.js";
 import { pathThrough, timeChart } from "./axes.js";
 
 const STEPS = {
@@ -25,7 +24,7 @@ export function speedChart({ fixes, slices }, spans, onMove) {
     svg("line", { stroke: INK, opacity: 0.35 }),
     svg("circle", { r: 4, fill: INK, stroke: "#fff", "stroke-width": 1.5 }),
   ];
-  let [scales, at] = [null, 0];
+  let [scales, cursor] = [null, 0];
 
   const element = timeChart(
     { name, times: [fixes[0].ms, fixes.at(-1).ms], values: [0, 1.08 * shown(most)] },
@@ -35,7 +34,7 @@ export function speedChart({ fixes, slices }, spans, onMove) {
       const limits = fixes.flatMap((fix, k) =>
         [fix, fixes[k + 1] ?? fix].map(({ ms }) => [x(ms), y(shown(fix.speed_limit_kmh))]),
       );
-      place();
+      placeCursor();
       return [
         spans.map(([start, end]) =>
           svg("rect", {
@@ -74,12 +73,11 @@ export function speedChart({ fixes, slices }, spans, onMove) {
     },
   );
 
-  function place() {
+  function placeCursor() {
     if (!scales) return;
-    const [x, y] = [scales.x(fixes[at].ms), scales.y(shown(fixes[at].shown_kmh ?? 0))];
-    for (const [key, value] of Object.entries({ x1: x, x2: x, y1: scales.top, y2: scales.bottom }))
-      rule.setAttribute(key, value);
-    for (const [key, value] of Object.entries({ cx: x, cy: y })) dot.setAttribute(key, value);
+    const [x, y] = [scales.x(fixes[cursor].ms), scales.y(shown(fixes[cursor].shown_kmh ?? 0))];
+    setAttributes(rule, { x1: x, x2: x, y1: scales.top, y2: scales.bottom });
+    setAttributes(dot, { cx: x, cy: y });
   }
 
   function point({ clientX }) {
@@ -88,26 +86,25 @@ export function speedChart({ fixes, slices }, spans, onMove) {
     onMove(fixes[k + 1]?.ms - ms < ms - fixes[k].ms ? k + 1 : k);
   }
 
-  const slider = {
+  setAttributes(element, {
     tabindex: 0,
     role: "slider",
     "aria-label": name,
     "aria-valuemin": 0,
     "aria-valuemax": fixes.length - 1,
-  };
-  for (const pair of Object.entries(slider)) element.setAttribute(...pair);
+  });
   element.onpointermove = element.onpointerdown = point;
   element.onkeydown = (event) => {
     if (!(event.key in STEPS)) return;
     event.preventDefault();
-    onMove(clamp(at + STEPS[event.key], 0, fixes.length - 1));
+    onMove(clamp(cursor + STEPS[event.key], 0, fixes.length - 1));
   };
   return {
     element,
     moveTo(k, description) {
-      element.setAttribute("aria-valuenow", (at = k));
-      element.setAttribute("aria-valuetext", description);
-      place();
+      cursor = k;
+      setAttributes(element, { "aria-valuenow": k, "aria-valuetext": description });
+      placeCursor();
     },
   };
 }

@@ -1,13 +1,11 @@
 // A driver's score over time, within its interval.
 
+import { DAY_MS, DAY_S, midnight } from "../lib/calendar.js";
 import { ACCENT, MUTED } from "../lib/colours.js";
 import { svg } from "../lib/dom.js";
-import { day, distance, midnight, number } from "../lib/format.js";
-import { intervalText } from "../parts/scores.js";
+import { day, distanceFromKm, intervalText, number } from "../lib/format.js";
 import { legend } from "../ui/blocks.js";
 import { pathThrough, timeChart } from "./axes.js";
-
-const DAY_MS = 86_400_000;
 
 export function trendChart({ series, fleet: { median_score } }) {
   const points = series
@@ -21,7 +19,7 @@ export function trendChart({ series, fleet: { median_score } }) {
     name: "Score over time",
     times: [first - margin, last + margin],
     values: [10 * Math.floor(lowest / 10), 100],
-    finest_s: DAY_MS / 1000,
+    finest_s: DAY_S,
   };
   const chart = timeChart(frame, ({ x, y }) => {
     const edge = (side) => points.map((one) => [x(one.ms), y(one.interval[side])]);
@@ -43,7 +41,7 @@ export function trendChart({ series, fleet: { median_score } }) {
         },
         svg(
           "title",
-          `${day(one.ms)}: ${number(one.score)} (${intervalText(one)}), ${distance(1000 * one.distance_km)}`,
+          `${day(one.ms)}: ${number(one.score)} (${intervalText(one)}), ${distanceFromKm(one.distance_km)}`,
         ),
       ),
     );

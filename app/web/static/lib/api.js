@@ -1,4 +1,6 @@
-// Calls to the service. Reads end when the user leaves the page that made them.
+// Calls to the service. A refusal is thrown as a Problem.
+
+import { pageSignal } from "./visit.js";
 
 const CSRF = { "X-Requested-With": "odograph" };
 const UNREACHABLE = {
@@ -13,16 +15,6 @@ export class Problem extends Error {
   }
 }
 
-let visit = new AbortController();
-
-/** Aborted when the user leaves the present page. */
-export const pageSignal = () => visit.signal;
-
-export function leavePage() {
-  visit.abort();
-  visit = new AbortController();
-}
-
 /** A path with its query. Values that are null or empty are left out, and arrays are repeated. */
 export function url(path, query = {}) {
   const pairs = Object.entries(query)
@@ -33,7 +25,8 @@ export function url(path, query = {}) {
 
 export const driverPath = (driverId) => `/v1/drivers/${encodeURIComponent(driverId)}`;
 
-export const get = (path, query) => call(url(path, query), { signal: visit.signal });
+/** Rejects with an AbortError if the user leaves the page first. */
+export const get = (path, query) => call(url(path, query), { signal: pageSignal() });
 
 /** For `.catch`: null in place of what does not exist. */
 export function ifAbsent(error) {
@@ -41,6 +34,7 @@ export function ifAbsent(error) {
   return null;
 }
 
+/** Goes on after the user has left the page, as a write and the reads that it depends on must. */
 export const send = (method, path, body, headers) =>
   call(path, {
     method,
@@ -48,7 +42,7 @@ export const send = (method, path, body, headers) =>
     headers: { ...CSRF, ...(body && { "Content-Type": "application/json" }), ...headers },
   });
 
-/** Behind a proxy, a reply's `next` may name a host that the browser does not know. */
+/** Ignores the host in `next`, which behind a proxy may be one that the browser cannot reach. */
 export function nextPage(page) {
   const { pathname, search } = new URL(page.next);
   return get(pathname + search);
@@ -62,7 +56,7 @@ export async function getAll(path, query) {
   return items;
 }
 
-/** Not by `fetch`, which cannot tell how much has been sent. */
+/** Posts a file, calling `onProgress(share)`. It uses XMLHttpRequest, as `fetch` gives no progress. */
 export function sendFile(path, file, onProgress) {
   return new Promise((resolve, reject) => {
     const request = new XMLHttpRequest();

@@ -14,7 +14,6 @@ export const LABELS = {
   cruising: "#0b6e6e",
 };
 export const UNLABELLED = "#b09fd6";
-
 const CATEGORIES = [
   "#2b6fd4",
   "#e3801b",

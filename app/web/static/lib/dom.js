@@ -32,15 +32,14 @@ function build(create, selector, content) {
 
 /** Calls `draw(width, height)` whenever the element gets a size. */
 export function onResize(element, draw) {
-  new ResizeObserver(
-    ([
-      {
-        contentRect: { width, height },
-      },
-    ]) => {
-      if (width) draw(width, height);
-    },
-  ).observe(element);
+  new ResizeObserver(([entry]) => {
+    const { width, height } = entry.contentRect;
+    if (width) draw(width, height);
+  }).observe(element);
+}
+
+export function setAttributes(element, attributes) {
+  for (const [name, value] of Object.entries(attributes)) element.setAttribute(name, value);
 }
 
 /** `run`, once calls have paused. */

@@ -6,14 +6,15 @@ export const session = { scopes: null, settings: null, configuration: null };
 
 export const may = (scope) => session.scopes.includes("admin") || session.scopes.includes(scope);
 
+/** Takes up the session in the cookie, if any. Until that succeeds, `configuration` stays null. */
 export async function resume() {
-  session.configuration = await get("/pages.json");
-  if (!session.configuration.has_session) return;
+  const configuration = await get("/pages.json");
   try {
-    await enter(await get("/v1/session"));
+    if (configuration.has_session) await enter(await get("/v1/session"));
   } catch (error) {
     if (error.status !== 401) throw error;
   }
+  session.configuration = configuration;
 }
 
 export async function signIn(key) {
@@ -27,7 +28,7 @@ export async function signOut() {
 }
 
 export async function refreshSettings() {
-  session.settings = await get("/v1/settings");
+  session.settings = await send("GET", "/v1/settings");
 }
 
 async function enter({ scopes }) {

@@ -2,8 +2,9 @@
 
 import { get } from "../lib/api.js";
 import { debounced } from "../lib/dom.js";
+import { clamp } from "../lib/numbers.js";
 import { session } from "../lib/session.js";
-import { clamp, mapFont } from "./view.js";
+import { mapFont } from "./view.js";
 
 const KEPT_TILES = 96;
 const DEEPEST_ZOOM = 15;
@@ -25,7 +26,7 @@ const ROADS = {
   motorway: ["#b4bdc3", 3.2],
 };
 
-/** `changed()` is called as tiles come, and when they are first wanted. */
+/** Gives `draw(context, view)`, which fetches what it lacks and calls `changed()` as that comes. */
 export function backdrop(changed) {
   const { basemap_url, basemap_credit } = session.configuration;
   const source = basemap_url ? pictures(basemap_url, basemap_credit) : roads;
@@ -33,7 +34,7 @@ export function backdrop(changed) {
   const keyOf = ({ zoom, x, y }) => `${zoom}/${x}/${y}`;
   const state = { waiting: false, credits: [], draw };
 
-  // Not while the view is still moving.
+  // Tiles are fetched only once the view has come to rest.
   const fetchSoon = debounced((wanted) => {
     for (const place of wanted.filter((one) => !tiles.has(keyOf(one)))) {
       tiles.set(keyOf(place), null);
@@ -43,7 +44,10 @@ export function backdrop(changed) {
           failed: true,
           credits: error.name === "AbortError" ? [] : ["Part of the map did not load"],
         }))
-        .then((tile) => changed(tiles.set(keyOf(place), tile)));
+        .then((tile) => {
+          tiles.set(keyOf(place), tile);
+          changed();
+        });
     }
     for (const key of [...tiles.keys()].slice(0, -KEPT_TILES)) tiles.delete(key);
   }, 80);

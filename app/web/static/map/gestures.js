@@ -5,10 +5,18 @@ const CLICK_PX = 5;
 const ARROWS = { ArrowLeft: [1, 0], ArrowRight: [-1, 0], ArrowUp: [0, 1], ArrowDown: [0, -1] };
 const ZOOMS = { "+": 1, "=": 1, "-": -1 };
 
-export function listen(canvas, view, { moved, hover, click }) {
+export function listenForGestures(canvas, view, { moved, hover, click }) {
   const held = new Map();
   const on = (name, handle) => canvas.addEventListener(name, handle, { passive: false });
   let dragged_px = 0;
+  function zoomBy(...how) {
+    view.zoomBy(...how);
+    moved();
+  }
+  function pan(dx, dy) {
+    view.pan(dx, dy);
+    moved();
+  }
 
   on("pointerdown", (event) => {
     canvas.setPointerCapture(event.pointerId);
@@ -29,25 +37,24 @@ export function listen(canvas, view, { moved, hover, click }) {
         (y + other[1]) / 2,
       );
     }
-    view.pan((x - lastX) / held.size, (y - lastY) / held.size);
-    moved();
+    pan((x - lastX) / held.size, (y - lastY) / held.size);
   });
   for (const name of ["pointerup", "pointercancel"])
     on(name, (event) => held.delete(event.pointerId));
   on("pointerleave", () => hover(-Infinity, -Infinity));
   on("click", (event) => dragged_px < CLICK_PX && click(event.offsetX, event.offsetY));
-  on("dblclick", (event) => moved(view.zoomBy(1, event.offsetX, event.offsetY)));
+  on("dblclick", (event) => zoomBy(1, event.offsetX, event.offsetY));
   on("wheel", (event) => {
     if (document.activeElement !== canvas && !event.ctrlKey) return;
     event.preventDefault();
-    moved(view.zoomBy(-event.deltaY / (event.deltaMode ? 8 : 250), event.offsetX, event.offsetY));
+    zoomBy(-event.deltaY / (event.deltaMode ? 8 : 250), event.offsetX, event.offsetY);
   });
   on("keydown", (event) => {
     const middle = [view.width / 2, view.height / 2];
     if (event.ctrlKey || event.metaKey || event.altKey) return;
     if (event.key in ARROWS)
-      moved(view.pan(...ARROWS[event.key].map((way) => way * (event.shiftKey ? 120 : 20))));
-    else if (event.key in ZOOMS) moved(view.zoomBy(ZOOMS[event.key]));
+      pan(...ARROWS[event.key].map((way) => way * (event.shiftKey ? 120 : 20)));
+    else if (event.key in ZOOMS) zoomBy(ZOOMS[event.key]);
     else if (event.key === "Enter") click(...middle);
     else return;
     event.preventDefault();

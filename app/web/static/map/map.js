@@ -1,17 +1,17 @@
 // A map on a canvas, which needs no WebGL and prints as it looks.
 
-import { niceStep } from "../charts/axes.js";
 import { fill, h, onResize } from "../lib/dom.js";
-import { units } from "../lib/format.js";
+import { clamp, niceStep } from "../lib/numbers.js";
+import { units } from "../lib/units.js";
 import { backdrop } from "./backdrop.js";
-import { listen } from "./gestures.js";
+import { listenForGestures } from "./gestures.js";
 import { drawLayer, markAt, projected } from "./marks.js";
-import { clamp, project, View } from "./view.js";
+import { project, View } from "./view.js";
 
 const KEYS = "Arrow keys move the map, plus and minus zoom, and Enter picks what is in the middle.";
 
-/** `layers` names the groups of marks, from the bottom up. */
-export function createMap(name, layers) {
+/** `layers` names the groups of marks, from the bottom up. `size` may be "short" or "tall". */
+export function createMap(name, layers, size) {
   const view = new View();
   const marks = new Map(layers.map((layer) => [layer, []]));
   const ground = backdrop(() => repaint(true));
@@ -30,11 +30,21 @@ export function createMap(name, layers) {
     h("button", { type: "button", "aria-label": label, title: label, onclick }, text);
   const tools = h(
     ".map-tools",
-    tool("Zoom in", "+", () => moved(view.zoomBy(1))),
-    tool("Zoom out", "−", () => moved(view.zoomBy(-1))),
+    tool("Zoom in", "+", () => zoomBy(1)),
+    tool("Zoom out", "−", () => zoomBy(-1)),
     tool("Show everything", h("span.frame"), () => fit(home)),
   );
-  const element = h(".map", under, canvas, h(".map-sight"), tools, scale, credit, tip);
+  const element = h(
+    ".map",
+    { class: size },
+    under,
+    canvas,
+    h(".map-sight"),
+    tools,
+    scale,
+    credit,
+    tip,
+  );
   const find = (ability, x, y) =>
     markAt(
       view,
@@ -42,7 +52,10 @@ export function createMap(name, layers) {
       x,
       y,
     );
-  let [home, fitted, frame, groundStale] = [[], null, 0, true];
+  let home = []; // what "Show everything" shows
+  let fitted = null; // what stays in view through a resize, until the user moves the map
+  let frame = 0;
+  let groundStale = true;
 
   function fit(places) {
     if (!places.length) return;
@@ -54,6 +67,11 @@ export function createMap(name, layers) {
   function moved() {
     [fitted, tip.hidden] = [null, true];
     repaint(true);
+  }
+
+  function zoomBy(levels) {
+    view.zoomBy(levels);
+    moved();
   }
 
   function repaint(groundToo) {
@@ -85,10 +103,13 @@ export function createMap(name, layers) {
     tip.style.top = `${y > tip.offsetHeight + 20 ? y - tip.offsetHeight - 14 : y + 18}px`;
   }
 
-  listen(canvas, view, {
+  listenForGestures(canvas, view, {
     moved,
     hover,
-    click: (x, y) => (hover(x, y), find("pick", x, y)?.pick()),
+    click(x, y) {
+      hover(x, y);
+      find("pick", x, y)?.pick();
+    },
   });
   onResize(element, (width, height) => {
     Object.assign(view, { width, height });

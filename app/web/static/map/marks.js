@@ -1,6 +1,6 @@
 // What pages draw on a map.
 //
-// A line is { line: [[lon, lat], ...], colour, width, opacity, dashed }.
+// A line is { line: [[lon, lat], ...], colour, width, opacity }.
 // A point is { at: [lon, lat], colour, radius, opacity, outline, heading, text, caption, tip, pick }:
 // with a `heading` it is an arrow, `text` goes inside it and `caption` beside it. `tip()` gives what
 // is shown under the pointer, and `pick()` is called on a click. Further out than `fromZoom` a mark
@@ -10,14 +10,22 @@ import { INK } from "../lib/colours.js";
 import { mapFont, project } from "./view.js";
 
 const REACH_PX = 14;
+// Where a numbered point may move to, as [dx, dy], nearest first.
 const ASIDES = [0, 8, 16, 24, 36, 48].flatMap((px) =>
   [-2, 2, 4, 0, -1, -3, 1, 3].map((eighth) =>
     [Math.cos, Math.sin].map((axis) => px * axis((eighth * Math.PI) / 4)),
   ),
 );
+// An arrow's corners, as [degrees from its heading, radii from its middle].
+const ARROW = [
+  [0, 1.4],
+  [140, 1.2],
+  [180, 0.45],
+  [220, 1.2],
+];
 const FONT = mapFont(600);
 
-export const at = ({ lon, lat }) => [lon, lat];
+export const lonLat = ({ lon, lat }) => [lon, lat];
 
 export const projected = (mark) => ({ ...mark, points: (mark.line ?? [mark.at]).map(project) });
 
@@ -67,13 +75,11 @@ export function markAt(view, marks, px, py) {
   return found;
 }
 
-function drawLine(context, view, { points, colour, width, dashed }) {
+function drawLine(context, view, { points, colour, width }) {
   context.beginPath();
   for (const point of points) context.lineTo(...view.toScreen(point));
   Object.assign(context, { strokeStyle: colour, lineWidth: width });
-  context.setLineDash(dashed ? [1, 2 * width] : []);
   context.stroke();
-  context.setLineDash([]);
 }
 
 function drawPoint(context, view, mark) {
@@ -89,12 +95,7 @@ function drawPoint(context, view, mark) {
   context.beginPath();
   if (heading == null) context.arc(x, y, radius, 0, 2 * Math.PI);
   else {
-    for (const [turn, reach] of [
-      [0, 1.4],
-      [140, 1.2],
-      [180, 0.45],
-      [220, 1.2],
-    ]) {
+    for (const [turn, reach] of ARROW) {
       const angle = ((heading + turn) * Math.PI) / 180;
       context.lineTo(x + radius * reach * Math.sin(angle), y - radius * reach * Math.cos(angle));
     }

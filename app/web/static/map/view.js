@@ -1,5 +1,7 @@
 // Web Mercator. The world is one unit across, and repeats to the east and west.
 
+import { clamp } from "../lib/numbers.js";
+
 const TILE_PX = 512;
 const [LEAST_ZOOM, MOST_ZOOM, CLOSEST_FIT] = [1, 18, 15.5];
 const EQUATOR_M = 40_075_017;
@@ -7,8 +9,6 @@ const MOST_LAT = 85.05;
 const [MARGIN_ACROSS_PX, MARGIN_DOWN_PX] = [58, 36]; // clear of the buttons
 
 export const mapFont = (weight) => `${weight} 11px ${getComputedStyle(document.body).fontFamily}`;
-
-export const clamp = (value, least, most) => Math.min(Math.max(value, least), most);
 
 export function project([lon, lat]) {
   const sine = Math.sin((clamp(lat, -MOST_LAT, MOST_LAT) * Math.PI) / 180);

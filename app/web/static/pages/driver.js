@@ -2,30 +2,27 @@
 
 import { trendChart } from "../charts/trend.js";
 import { driverPath } from "../lib/api.js";
+import { secondsBetween } from "../lib/calendar.js";
 import { h } from "../lib/dom.js";
-import { distance, duration, moment, percent, secondsBetween, words } from "../lib/format.js";
+import { distance, duration, moment, percent, words } from "../lib/format.js";
 import { link } from "../lib/links.js";
-import { driverHeading, pageOfDriver } from "../parts/common.js";
+import { driverHeading, pageOfDriver } from "../parts/drivers.js";
 import { eventColumn, eventLink, reviewColumn, whenAndWhere } from "../parts/events.js";
-import { loadScorecard, LOST_POINTS } from "../parts/scorecard.js";
+import { NO_EVENTS, noTripsByDriver } from "../parts/nothing-yet.js";
+import { loadScorecard, LOST_POINTS_COLUMNS } from "../parts/scorecard.js";
 import { PARTS, partsTable, scoreStats, whyUnranked } from "../parts/scores.js";
-import { card, empty, slot } from "../ui/blocks.js";
+import { card, empty } from "../ui/blocks.js";
 import { select } from "../ui/controls.js";
+import { slot } from "../ui/loading.js";
 import { period, periodPicker } from "../ui/period.js";
 import { pagedTable } from "../ui/table.js";
 
 const ROWS = 6;
 
-export default async function driverPage({ id = "" }) {
-  const scorecard = id && (await loadScorecard(id));
+export default async function driverPage({ id }) {
+  const scorecard = await loadScorecard(id);
   if (!scorecard) {
-    return [
-      driverHeading(id || "Driver", { actions: periodPicker() }),
-      h(
-        ".card",
-        empty("No trips", "The fleet has no finished trip by this driver in this period."),
-      ),
-    ];
+    return [driverHeading(id, { actions: periodPicker() }), noTripsByDriver()];
   }
   const theirs = { driver_id: id, ...period() };
   const lost = lostPoints(id);
@@ -34,8 +31,7 @@ export default async function driverPage({ id = "" }) {
     whenAndWhere,
     reviewColumn(),
   ];
-  const noEvents = () =>
-    empty("No events", "None was found in the driving that could be measured.");
+  const noEvents = () => empty("No events", NO_EVENTS);
   return [
     driverHeading(id, {
       actions: [
@@ -92,7 +88,7 @@ function lostPoints(id) {
       pagedTable(
         `${driverPath(id)}/scorecard/evidence`,
         { ...period(), part: part.value, limit: ROWS },
-        LOST_POINTS,
+        LOST_POINTS_COLUMNS,
         () => empty("No points lost"),
       ),
     );

@@ -1,8 +1,13 @@
+// Every driver, with a search by name.
+
 import { debounced, h } from "../lib/dom.js";
 import { day, number } from "../lib/format.js";
 import { remember } from "../lib/links.js";
-import { driverLink, noTripsYet } from "../parts/common.js";
-import { empty, heading, slot } from "../ui/blocks.js";
+import { ifStillHere } from "../lib/visit.js";
+import { driverLink } from "../parts/drivers.js";
+import { noTripsYet } from "../parts/nothing-yet.js";
+import { empty, heading } from "../ui/blocks.js";
+import { slot } from "../ui/loading.js";
 import { pagedTable } from "../ui/table.js";
 
 export default function driversPage({ find = "" }) {
@@ -14,7 +19,10 @@ export default function driversPage({ find = "" }) {
       ),
     );
   const oninput = debounced(
-    () => search.isConnected && (remember({ find: search.value }), show(search.value)),
+    ifStillHere(() => {
+      remember({ find: search.value });
+      show(search.value);
+    }),
   );
   const search = h("input", {
     type: "search",

@@ -1,27 +1,28 @@
 // A sheet to print and go through with a driver. It names all that its figures depend on.
 
 import { driverPath, get } from "../lib/api.js";
+import { zone } from "../lib/calendar.js";
 import { ALERT } from "../lib/colours.js";
 import { h } from "../lib/dom.js";
 import {
   day,
   days,
-  distance,
+  distanceFromKm,
   duration,
   moment,
   number,
   percent,
   speed,
   words,
-  zone,
 } from "../lib/format.js";
 import { createMap } from "../map/map.js";
-import { at } from "../map/marks.js";
-import { pageOfDriver, pin } from "../parts/common.js";
+import { lonLat } from "../map/marks.js";
+import { pageOfDriver } from "../parts/drivers.js";
 import { eventColumn, eventMark, whenAndWhere } from "../parts/events.js";
-import { loadScorecard, LOST_POINTS } from "../parts/scorecard.js";
+import { NO_EVENTS, noTripsByDriver } from "../parts/nothing-yet.js";
+import { loadScorecard, LOST_POINTS_COLUMNS } from "../parts/scorecard.js";
 import { partsTable, scoreStats, whyUnranked } from "../parts/scores.js";
-import { empty, facts, heading } from "../ui/blocks.js";
+import { facts, heading, pin } from "../ui/blocks.js";
 import { button } from "../ui/controls.js";
 import { period, periodName } from "../ui/period.js";
 import { table } from "../ui/table.js";
@@ -30,16 +31,9 @@ const [EVENTS_SHOWN, TRIPS_SHOWN] = [8, 5];
 
 const section = (title, ...body) => h("section", h("h2", title), body);
 
-export default async function evidencePage({ id = "" }) {
-  const card = id && (await loadScorecard(id));
-  if (!card)
-    return [
-      heading("Evidence sheet"),
-      h(
-        ".card",
-        empty("No trips", "The fleet has no finished trip by this driver in this period."),
-      ),
-    ];
+export default async function evidencePage({ id }) {
+  const scorecard = await loadScorecard(id);
+  if (!scorecard) return [heading("Evidence sheet"), noTripsByDriver()];
   const worst = (dismissed) =>
     get("/v1/events", {
       driver_id: id,
@@ -70,22 +64,20 @@ export default async function evidencePage({ id = "" }) {
     "article.card.sheet.narrow",
     heading(`Evidence sheet: ${id}`, {
       above: h("a", { href: pageOfDriver("driver", id) }, "Back to the scorecard"),
-      below: `Trips of ${days(card.first.start, card.last.end)}. Made ${moment(card.made_at)}.`,
+      below: `Trips of ${days(scorecard.first.start, scorecard.last.end)}. Made ${moment(scorecard.made_at)}.`,
       actions: button("Print", () => print(), "primary"),
     }),
-    whyUnranked(card),
-    scoreStats(card),
-    section("Where the points went", partsTable(card)),
+    whyUnranked(scorecard),
+    scoreStats(scorecard),
+    section("Where the points went", partsTable(scorecard)),
     section(
       "Worst events",
-      events.items.length
-        ? numbered(events.items, described)
-        : h("p.muted", "None was found in the driving that could be measured."),
+      events.items.length ? numbered(events.items, described) : h("p.muted", NO_EVENTS),
     ),
     dismissed.items.length > 0 &&
       section("Dismissed on review, and not counted", table([...described, why], reviewed)),
-    lost.items.length > 0 && section("Costliest trips", table(LOST_POINTS, lost.items)),
-    section("Settings and versions", basis(card, networks)),
+    lost.items.length > 0 && section("Costliest trips", table(LOST_POINTS_COLUMNS, lost.items)),
+    section("Settings and versions", basis(scorecard, networks)),
     h(
       "small",
       "The score is an estimate from GPS, and its interval (90%) says how sure it is. A mapped limit can be wrong or out of date. What could not be measured is not counted as safe.",
@@ -95,10 +87,9 @@ export default async function evidencePage({ id = "" }) {
 }
 
 function numbered(events, columns) {
-  const map = createMap("The worst events", ["events"]);
+  const map = createMap("The worst events", ["events"], "short");
   const numberOf = (event) => String(events.indexOf(event) + 1);
-  map.element.classList.add("short");
-  map.frame(events.map(at));
+  map.frame(events.map(lonLat));
   map.show(
     "events",
     events.map((event) => eventMark(event, { radius: 10, text: numberOf(event) })).reverse(),
@@ -139,7 +130,7 @@ function basis({ settings, model_ids, version }, networks) {
     ["Default class", words(settings.default_vehicle_type)],
     [
       "Ranked from",
-      `${distance(1000 * settings.min_ranked_km)} on which speed could be judged, and ${percent(settings.min_ranked_share)} of the distance`,
+      `${distanceFromKm(settings.min_ranked_km)} on which speed could be judged, and ${percent(settings.min_ranked_share)} of the distance`,
     ],
     [
       "The fleet's roads",

@@ -2,16 +2,18 @@
 
 import { get } from "../lib/api.js";
 import { h } from "../lib/dom.js";
-import { count, distance, number, UNKNOWN, words } from "../lib/format.js";
+import { count, distanceFromKm, intervalText, number, UNKNOWN, words } from "../lib/format.js";
 import { link, remember } from "../lib/links.js";
-import { driverLink, noTripsYet } from "../parts/common.js";
+import { driverLink } from "../parts/drivers.js";
 import { hotSpots } from "../parts/hot-spots.js";
+import { noTripsYet } from "../parts/nothing-yet.js";
 import { missingRoads } from "../parts/roads.js";
-import { byCost, intervalText, scoreRange, trendBadge, UNRANKED } from "../parts/scores.js";
-import { card, empty, heading, later, stats } from "../ui/blocks.js";
+import { byCost, scoreRange, trendBadge, UNRANKED } from "../parts/scores.js";
+import { card, empty, heading, stats } from "../ui/blocks.js";
 import { toggle } from "../ui/controls.js";
+import { later } from "../ui/loading.js";
 import { period, periodName, periodPicker } from "../ui/period.js";
-import { pages } from "../ui/table.js";
+import { pagedTableFrom } from "../ui/table.js";
 
 const ROWS = 12;
 const ORDERS = { worst: "Lowest first", best: "Highest first" };
@@ -29,10 +31,10 @@ export default async function fleetPage(query) {
       h(".card", limited ? empty("No trips in this period", "Choose another.") : noTripsYet()),
     ];
   }
-  const ranking = later(() => pages(first, COLUMNS));
+  const ranking = later(() => pagedTableFrom(first, COLUMNS));
   function reorder(order) {
     remember({ order });
-    ranking.load(async () => pages(await load(order), COLUMNS));
+    ranking.load(async () => pagedTableFrom(await load(order), COLUMNS));
   }
   return [
     heading("Fleet", {
@@ -52,7 +54,7 @@ export default async function fleetPage(query) {
           ? `${number(fleet.drivers - fleet.ranked)} with too little evidence`
           : "all have enough evidence",
       ],
-      ["Driven", distance(1000 * fleet.distance_km), periodName().replace("All", "all")],
+      ["Driven", distanceFromKm(fleet.distance_km), periodName().replace("All", "all")],
     ),
     h(
       ".split",
@@ -82,7 +84,7 @@ const COLUMNS = [
     name: "Driver",
     cell: (card) => [
       driverLink(card.driver_id),
-      h("small", `${distance(1000 * card.distance_km)} · ${count(card.trips, "trip")}`),
+      h("small", `${distanceFromKm(card.distance_km)} · ${count(card.trips, "trip")}`),
     ],
   },
   {

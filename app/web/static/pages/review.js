@@ -5,6 +5,7 @@ import { h } from "../lib/dom.js";
 import { moment, speed, words } from "../lib/format.js";
 import { link, redraw } from "../lib/links.js";
 import { may } from "../lib/session.js";
+import { ifStillHere } from "../lib/visit.js";
 import { card, empty, heading } from "../ui/blocks.js";
 import { ask, button } from "../ui/controls.js";
 import { finished } from "../ui/job.js";
@@ -42,7 +43,7 @@ function decisions(path, subject, none) {
     ask(
       "Undo this decision?",
       "Undo",
-      () => finished(send("DELETE", `${path}/${id}`)).then(redraw),
+      () => finished(send("DELETE", `${path}/${id}`)).then(ifStillHere(redraw)),
       h("p", "Scores will follow. The record of it stays."),
     );
   const standing = (one) =>

@@ -1,8 +1,10 @@
+// Asks for a key.
+
 import { h } from "../lib/dom.js";
 import { redraw } from "../lib/links.js";
 import { signIn } from "../lib/session.js";
-import { failure } from "../ui/blocks.js";
 import { field, form } from "../ui/controls.js";
+import { failure } from "../ui/loading.js";
 
 /** `refusal` is why the key in a link did not work. */
 export default function signInPage(refusal) {

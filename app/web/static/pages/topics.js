@@ -3,13 +3,16 @@
 import { histogram } from "../charts/bars.js";
 import { driverPath, get, ifAbsent } from "../lib/api.js";
 import { category, DISTINCT, MUTED, RAMP } from "../lib/colours.js";
-import { debounced, fill, h } from "../lib/dom.js";
-import { count, number, percent, speed, units, words } from "../lib/format.js";
+import { debounced, h } from "../lib/dom.js";
+import { count, number, percent, speed, words } from "../lib/format.js";
 import { redraw } from "../lib/links.js";
+import { clamp } from "../lib/numbers.js";
+import { units } from "../lib/units.js";
 import { createMap } from "../map/map.js";
-import { driverHeading, pin } from "../parts/common.js";
-import { card, empty, legend, slot } from "../ui/blocks.js";
+import { driverHeading } from "../parts/drivers.js";
+import { card, emptyCard, legend, pin } from "../ui/blocks.js";
 import { button, field, toggle } from "../ui/controls.js";
+import { slot } from "../ui/loading.js";
 
 const VIEWS = {
   topic: "Topic",
@@ -32,17 +35,17 @@ const timeOfDay = (hours) =>
     timeStyle: "short",
   });
 
-function reading(signal, value) {
+function signalText(signal, value) {
   if (signal === "speed_kmh") return speed(value);
   return signal === "time_of_day_h"
     ? `around ${timeOfDay(value)}`
     : `${words(signal)} ${number(value, 1)}`;
 }
 
-const described = (values) =>
+const situationText = (values) =>
   Object.entries(values)
     .filter(([, value]) => value !== null)
-    .map(([signal, value]) => reading(signal, value))
+    .map(([signal, value]) => signalText(signal, value))
     .join(", ");
 
 export default async function topicsPage({ id }) {
@@ -57,10 +60,7 @@ export default async function topicsPage({ id }) {
       : found.reason;
     return [
       driverHeading(id),
-      h(
-        ".card",
-        empty("No topics yet", why, found.refit_pending && h("p", button("Look again", redraw))),
-      ),
+      emptyCard("No topics yet", why, found.refit_pending && h("p", button("Look again", redraw))),
     ];
   }
   const topics = found.items.filter((topic) => topic.share > 0);
@@ -96,28 +96,16 @@ function topicRow({ id, share, likeliest, marginals }, signals) {
   return h(
     "li",
     pin(String(id + 1), category(id)),
-    h("div", h("strong", described(likeliest)), h(".shapes", shapes)),
+    h("div", h("strong", situationText(likeliest)), h(".shapes", shapes)),
     h("span.number", percent(share)),
   );
 }
 
 function mapCard(path, states, topics) {
-  const map = createMap("Topics and speeds by road", ["states"]);
-  const [key, note, status] = [h("div"), h("span"), slot()];
+  const map = createMap("Topics and speeds by road", ["states"], "tall");
+  const [key, note] = [slot(), h("span")];
   const hasSpeed = states.some(({ properties }) => "speed_kmh" in properties.modelled);
-  const speeds = states
-    .map(({ properties }) => (properties.empirical.speed_kmh ?? 0) / units.km)
-    .sort((a, b) => a - b);
-  const step =
-    5 * Math.ceil(Math.max((speeds[Math.floor(0.95 * speeds.length)] ?? 0) / RAMP.length / 5, 1));
-  const bySpeed = (kmh) =>
-    kmh == null
-      ? MUTED
-      : RAMP[Math.min(Math.max(Math.floor(kmh / units.km / step), 0), RAMP.length - 1)];
-  const speedKey = RAMP.map((colour, k) => [
-    k + 1 < RAMP.length ? `${k * step}–${(k + 1) * step}` : `${k * step} ${units.speed} or more`,
-    colour,
-  ]);
+  const { bySpeed, speedKey } = speedScale(states);
   const hourName = h("small");
   const hour = h("input", {
     type: "range",
@@ -129,7 +117,7 @@ function mapCard(path, states, topics) {
   });
   const hourField = field("Time of day", hour, hourName);
   const smallest = states.length > CROWD ? 2 : 3.5;
-  let latest;
+  const topicKey = topics.slice(0, DISTINCT).map(({ id }) => [`Topic ${id + 1}`, category(id)]);
 
   function draw(view, features) {
     const kmhOf = (state) => (view === "hourly" ? state.forecast_speed_kmh : state[view].speed_kmh);
@@ -139,7 +127,7 @@ function mapCard(path, states, topics) {
       radius: Math.min(smallest + Math.log2(state.visits || 1) / 3, 4.5),
       outline: null,
       tip: () =>
-        `${view === "topic" ? `Topic ${state.topic + 1}: ${described(state.modelled)}` : speed(kmhOf(state))}\n${count(state.visits, "trip")}`,
+        `${view === "topic" ? `Topic ${state.topic + 1}: ${situationText(state.modelled)}` : speed(kmhOf(state))}\n${count(state.visits, "trip")}`,
     }));
     map.show(
       "states",
@@ -148,28 +136,17 @@ function mapCard(path, states, topics) {
   }
 
   function show(view) {
-    const mine = (latest = {});
-    [note.textContent, hourField.hidden, hourName.textContent] = [
-      NOTES[view],
-      view !== "hourly",
-      timeOfDay(hour.value),
-    ];
-    fill(
-      key,
-      legend(
-        view === "topic"
-          ? topics.slice(0, DISTINCT).map(({ id }) => [`Topic ${id + 1}`, category(id)])
-          : speedKey,
-      ),
-    );
-    if (view !== "hourly") return draw(view, states);
-    status.load(async () => {
-      const { features } = await get(`${path}/map`, { hour: hour.value });
-      if (mine === latest) draw(view, features);
+    note.textContent = NOTES[view];
+    hourField.hidden = view !== "hourly";
+    hourName.textContent = timeOfDay(hour.value);
+    key.load(async (isLatest) => {
+      const features =
+        view === "hourly" ? (await get(`${path}/map`, { hour: hour.value })).features : states;
+      if (isLatest()) draw(view, features);
+      return legend(view === "topic" ? topicKey : speedKey);
     });
   }
 
-  map.element.classList.add("tall");
   map.frame(states.map(({ geometry }) => geometry.coordinates));
   show("topic");
   return card(
@@ -178,6 +155,21 @@ function mapCard(path, states, topics) {
     hourField,
     map.element,
     key,
-    status,
   );
+}
+
+/** Colours in steps of a multiple of 5, in the user's unit, that span 95% of the roads. */
+function speedScale(states) {
+  const speeds = states
+    .map(({ properties }) => (properties.empirical.speed_kmh ?? 0) / units.km)
+    .sort((a, b) => a - b);
+  const step =
+    5 * Math.ceil(Math.max((speeds[Math.floor(0.95 * speeds.length)] ?? 0) / RAMP.length / 5, 1));
+  const bySpeed = (kmh) =>
+    kmh == null ? MUTED : RAMP[clamp(Math.floor(kmh / units.km / step), 0, RAMP.length - 1)];
+  const speedKey = RAMP.map((colour, k) => [
+    k + 1 < RAMP.length ? `${k * step}–${(k + 1) * step}` : `${k * step} ${units.speed} or more`,
+    colour,
+  ]);
+  return { bySpeed, speedKey };
 }

@@ -1,16 +1,19 @@
-// Drop a file, check its preview, import it. `?id=` shows an upload at whichever of those it is.
+// Drop a file, check its preview, import it. `?id=` shows one upload's preview or result.
 
 import { get, send, url } from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
-import { count, moment, number } from "../lib/format.js";
+import { count, moment, percent } from "../lib/format.js";
 import { go, link, redraw } from "../lib/links.js";
 import { may } from "../lib/session.js";
-import { imported, previewed } from "../parts/account.js";
-import { optionsForm } from "../parts/reading-options.js";
-import { filePicker, isRoadFile, roadsCard } from "../parts/roads.js";
-import { badge, card, empty, failure, heading, later, notice } from "../ui/blocks.js";
-import { ask, button } from "../ui/controls.js";
+import { ifStillHere } from "../lib/visit.js";
+import { isRoadFile, roadsCard } from "../parts/roads.js";
+import { uploadPreview } from "../parts/upload/preview.js";
+import { optionsForm } from "../parts/upload/reading-options.js";
+import { uploadResult } from "../parts/upload/result.js";
+import { badge, card, empty, heading, notice } from "../ui/blocks.js";
+import { ask, button, filePicker } from "../ui/controls.js";
 import { finished, progress } from "../ui/job.js";
+import { later, showFailure } from "../ui/loading.js";
 import { pagedTable } from "../ui/table.js";
 
 export default async function uploadPage({ id }) {
@@ -57,16 +60,22 @@ function dropZone(addRoads) {
       const job = await meter.send(url("/v1/trajectories", { dry_run: true }), file);
       if (zone.isConnected) go(link("upload", { id: job.upload_id }));
     } catch (error) {
-      fill(status, failure(error));
+      showFailure(error, status, `${file.name} could not be sent`);
     }
   }
-  const over = (is) => (event) => (event.preventDefault(), zone.classList.toggle("over", is));
+  function highlight(event) {
+    event.preventDefault();
+    zone.classList.toggle("over", event.type === "dragover");
+  }
   const zone = h(
     ".drop",
     {
-      ondragover: over(true),
-      ondragleave: over(false),
-      ondrop: (event) => (over(false)(event), take(event.dataTransfer.files)),
+      ondragover: highlight,
+      ondragleave: highlight,
+      ondrop(event) {
+        highlight(event);
+        take(event.dataTransfer.files);
+      },
     },
     h("h2", "Drop a GPS export here"),
     h(
@@ -81,9 +90,10 @@ function dropZone(addRoads) {
 async function oneUpload(id) {
   const path = `/v1/uploads/${encodeURIComponent(id)}`;
   const upload = await get(path);
-  const retry = (options) => send("POST", url(`${path}/retry`, options)).then(redraw);
+  const refresh = ifStillHere(redraw);
+  const retry = (options) => send("POST", url(`${path}/retry`, options)).then(refresh);
   const meter = progress();
-  const body = later(async () => outcome(upload, await meter.follow(upload.job), retry));
+
   const waiting = h(
     ".card",
     meter.element,
@@ -93,7 +103,7 @@ async function oneUpload(id) {
     ask(
       "Delete this upload?",
       "Delete",
-      () => finished(send("DELETE", path)).then(() => go(link("upload"))),
+      () => finished(send("DELETE", path)).then(ifStillHere(() => go(link("upload")))),
       h(
         "p",
         "Its fixes go, with the trips and scores that came of them. Fixes that another upload also sent stay.",
@@ -105,15 +115,18 @@ async function oneUpload(id) {
       below: `Sent ${moment(upload.created_at)}`,
       actions: may("admin") && button("Delete", remove),
     }),
-    h(".rows", fill(body, waiting)),
+    h(
+      ".rows",
+      later(async () => outcome(upload, await meter.follow(upload.job), retry), waiting),
+    ),
   ];
 }
 
 function outcome(upload, job, retry) {
-  if (job.result?.kind === "preview") return previewed(job.result, upload, retry);
-  if (job.result?.kind === "upload") return imported(job.result);
+  if (job.result?.kind === "preview") return uploadPreview(job.result, upload, retry);
+  if (job.result?.kind === "upload") return uploadResult(job.result);
   if (job.state === "succeeded") return notice("good", "Done");
-  // The form below stands in for the advice to programs.
+  // The advice on which parameter to pass is for programs. The form below takes its place.
   const detail = job.error?.detail.replace(/ Pass `columns`.*/, "") ?? "It was cancelled.";
   return later(async () => [
     notice(
@@ -130,10 +143,10 @@ function outcome(upload, job, retry) {
   ]);
 }
 
-function state({ state, result, progress }) {
+function stateBadge({ state, result, progress }) {
   if (state === "failed") return badge("Needs attention", "alert");
   if (state === "cancelled") return badge("Cancelled");
-  if (state !== "succeeded") return badge(`Working, ${number(100 * progress)}%`);
+  if (state !== "succeeded") return badge(`Working, ${percent(progress)}`);
   return result.kind === "preview"
     ? badge("Not imported yet", "caution")
     : badge("Imported", "good");
@@ -147,5 +160,5 @@ const COLUMNS = [
     look: "extra",
     cell: ({ job }) => job.result?.rows != null && count(job.result.trajectories, "trip"),
   },
-  { name: "State", look: "number", cell: ({ job }) => state(job) },
+  { name: "State", look: "number", cell: ({ job }) => stateBadge(job) },
 ];

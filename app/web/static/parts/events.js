@@ -3,10 +3,12 @@
 import { send } from "../lib/api.js";
 import { ALERT, MUTED } from "../lib/colours.js";
 import { h } from "../lib/dom.js";
-import { duration, moment, number, position, speed, units, words } from "../lib/format.js";
+import { acceleration, duration, moment, number, position, speed, words } from "../lib/format.js";
 import { link, redraw } from "../lib/links.js";
 import { may } from "../lib/session.js";
-import { at } from "../map/marks.js";
+import { units } from "../lib/units.js";
+import { ifStillHere } from "../lib/visit.js";
+import { lonLat } from "../map/marks.js";
 import { badge } from "../ui/blocks.js";
 import { ask, button, field, select } from "../ui/controls.js";
 import { finished } from "../ui/job.js";
@@ -17,17 +19,17 @@ const LIMITS = {
   vehicle_cap: "vehicle cap",
 };
 
-export const where = (one) => one.road_name ?? position(one);
+export const roadOrPosition = (one) => one.road_name ?? position(one);
 
 function eventFigures(event) {
   if (event.kind !== "speeding")
-    return `${number(event.acceleration_mps2, 1)}\u00a0m/s² at ${speed(event.speed_kmh)}`;
+    return `${acceleration(event.acceleration_mps2)} at ${speed(event.speed_kmh)}`;
   const source = LIMITS[event.speed_limit_source] ?? event.speed_limit_source;
   return `Up to ${speed(event.speed_kmh)} for ${duration(event.duration_s)}; limit ${number(event.speed_limit_kmh / units.km)} (${source})`;
 }
 
 export const eventMark = (event, more) => ({
-  at: at(event),
+  at: lonLat(event),
   colour: event.dismissed ? MUTED : ALERT,
   radius: 6,
   tip: () => `${words(event.kind)}\n${eventFigures(event)}`,
@@ -48,7 +50,7 @@ export const eventColumn = (title) => ({
 export const whenAndWhere = {
   name: "When and where",
   look: "when",
-  cell: (event) => [moment(event.start), h("small", where(event))],
+  cell: (event) => [moment(event.start), h("small", roadOrPosition(event))],
 };
 
 export const reviewColumn = () =>
@@ -69,7 +71,7 @@ export const reviewColumn = () =>
 
 const onMappedLimit = (event) =>
   event.kind === "speeding" && event.way_id !== null && event.speed_limit_source !== "vehicle_cap";
-const decide = (method, path, body) => finished(send(method, path, body)).then(redraw);
+const decide = (method, path, body) => finished(send(method, path, body)).then(ifStillHere(redraw));
 const noteField = () =>
   field(
     "Why",
@@ -110,7 +112,7 @@ const correct = (event) =>
       }),
     h(
       "p",
-      `${where(event)} is taken to be ${speed(event.speed_limit_kmh)}. Every driver's events and scores on this stretch will follow.`,
+      `${roadOrPosition(event)} is taken to be ${speed(event.speed_limit_kmh)}. Every driver's events and scores on this stretch will follow.`,
     ),
     h(
       ".fields",

@@ -5,13 +5,14 @@ import { ALERT } from "../lib/colours.js";
 import { h } from "../lib/dom.js";
 import { count, moment, words } from "../lib/format.js";
 import { createMap } from "../map/map.js";
-import { at } from "../map/marks.js";
-import { card, later, slot } from "../ui/blocks.js";
+import { lonLat } from "../map/marks.js";
+import { card, pin } from "../ui/blocks.js";
 import { button } from "../ui/controls.js";
+import { later, slot } from "../ui/loading.js";
 import { period } from "../ui/period.js";
 import { pagedTable } from "../ui/table.js";
-import { driverLink, pin } from "./common.js";
-import { eventColumn, eventLink, where } from "./events.js";
+import { driverLink } from "./drivers.js";
+import { eventColumn, eventLink, roadOrPosition } from "./events.js";
 
 const [ON_MAP, LISTED] = [100, 4];
 const SLACK_DEG = 1e-5; // a spot's box is rounded
@@ -25,7 +26,7 @@ export const hotSpots = () =>
 
 async function content() {
   const { items } = await get("/v1/events/hot-spots", { ...period(), limit: ON_MAP });
-  const map = createMap("Hot spots", ["spots"]);
+  const map = createMap("Hot spots", ["spots"], "short");
   if (!items.length) {
     const [trip] = (
       await get("/v1/trajectories", { ...period(), newest_first: true, limit: 20 })
@@ -50,19 +51,19 @@ async function content() {
       pin(String(k + 1), ALERT),
       h(
         "div",
-        button(where(spot), () => open(spot), "link"),
+        button(roadOrPosition(spot), () => open(spot), "link"),
         h("small", `${summary(spot)}, mostly ${words(commonest(spot)).toLowerCase()}`),
       ),
     );
   function overview() {
-    map.frame(items.map(at));
+    map.frame(items.map(lonLat));
     detail.load(() => h("ol.list", items.slice(0, LISTED).map(row)));
   }
   function open(spot) {
     const bbox = spot.bbox.map((degrees, k) => degrees + (k < 2 ? -SLACK_DEG : SLACK_DEG)).join();
-    map.fit([at(spot)]);
+    map.fit([lonLat(spot)]);
     detail.load(() => [
-      h(".card-head", h("h3", where(spot)), button("All hot spots", overview, "link")),
+      h(".card-head", h("h3", roadOrPosition(spot)), button("All hot spots", overview, "link")),
       pagedTable(
         "/v1/events",
         { ...period(), bbox, dismissed: false, order: "severity", limit: LISTED },
@@ -72,14 +73,13 @@ async function content() {
     ]);
   }
   const marks = items.map((spot, k) => ({
-    at: at(spot),
+    at: lonLat(spot),
     colour: ALERT,
     radius: k < LISTED ? 11 : 3.5 + 9 * Math.sqrt(spot.severity / items[0].severity),
     ...(k < LISTED ? { text: String(k + 1) } : { opacity: 0.4, outline: null }),
-    tip: () => `${where(spot)}\n${summary(spot)}`,
+    tip: () => `${roadOrPosition(spot)}\n${summary(spot)}`,
     pick: () => open(spot),
   }));
-  map.element.classList.add("short");
   map.show("spots", marks.reverse());
   overview();
   return [map.element, detail];

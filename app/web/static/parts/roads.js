@@ -5,26 +5,18 @@ import { fill, h } from "../lib/dom.js";
 import { count, day, number, percent } from "../lib/format.js";
 import { redraw } from "../lib/links.js";
 import { may } from "../lib/session.js";
-import { card, failure, notice, slot } from "../ui/blocks.js";
-import { button } from "../ui/controls.js";
+import { card, notice } from "../ui/blocks.js";
+import { button, filePicker } from "../ui/controls.js";
 import { progress, resultOf } from "../ui/job.js";
+import { showFailure, slot } from "../ui/loading.js";
 import { pagedTable } from "../ui/table.js";
 
 const WHY = "Roads give routes and speed limits.";
 
 export const isRoadFile = ({ name }) => /\.(pbf|osm|graphml)(\.(gz|bz2))?$/i.test(name);
 
-export function filePicker(text, look, take) {
-  function onchange() {
-    take([...input.files]);
-    input.value = ""; // or the same file could not be chosen twice
-  }
-  const input = h("input", { type: "file", hidden: true, onchange });
-  return [button(text, () => input.click(), look), input];
-}
-
-/** Buttons that add roads. `added()` may give something to show after that. */
-function adding(added, look) {
+/** Buttons that add roads. `added()` is then called, and what it gives is shown with the news. */
+function roadAdder(added, look) {
   const status = h(".slot");
   async function run(start) {
     const meter = progress();
@@ -43,7 +35,7 @@ function adding(added, look) {
         skipped.map((why) => h("p", why)),
       );
     } catch (error) {
-      fill(status, failure(error, null, "The roads could not be added"));
+      showFailure(error, status, "The roads could not be added");
     }
     buttons.disabled = false;
   }
@@ -72,14 +64,14 @@ export const missingRoads = (title) =>
     "caution",
     title,
     h("p", `${WHY} Without them, drivers are compared with each other, and with any speed cap.`),
-    may("admin") && adding(() => button("Refresh", redraw, "link"), "primary").controls,
+    may("admin") && roadAdder(() => button("Refresh", redraw, "link"), "primary").controls,
   );
 
 export function roadsCard() {
   const networks = slot();
   const list = () =>
     void networks.load(() => pagedTable("/v1/networks", { limit: 5 }, COLUMNS, () => null));
-  const { add, controls } = adding(list, "plain");
+  const { add, controls } = roadAdder(list, "plain");
   list();
   return {
     add,

@@ -1,13 +1,13 @@
 // One driver's scorecard for the chosen period, and the trips that cost it points.
 
 import { driverPath, get } from "../lib/api.js";
+import { DAY_S, secondsBetween, zone } from "../lib/calendar.js";
 import { h } from "../lib/dom.js";
-import { count, distance, moment, number, secondsBetween, words, zone } from "../lib/format.js";
+import { distanceFromKm, moment, number, words } from "../lib/format.js";
 import { link } from "../lib/links.js";
 import { period } from "../ui/period.js";
-import { againstUsual } from "./scores.js";
+import { findings } from "./scores.js";
 
-const DAY_S = 86_400;
 const ENOUGH_KM = 20;
 
 /** With its `step`, and its `first` and `last` trips. Null if there is no trip in the period. */
@@ -31,22 +31,17 @@ function stepFor(days, distance_km) {
   return days < 60 || (days < 400 && 7 * daily_km >= ENOUGH_KM) ? "week" : "month";
 }
 
-const found = ({ events, above_usual }) =>
-  [
-    events.length > 0 && count(events.length, "event"),
-    above_usual !== null && againstUsual(above_usual),
-  ]
-    .filter(Boolean)
-    .join(", ");
-
-export const LOST_POINTS = [
+export const LOST_POINTS_COLUMNS = [
   {
     name: "Trip",
     cell: (row) => [
       h("a", { href: link("trip", { id: row.trajectory_id, part: row.part }) }, moment(row.start)),
-      h("small", distance(1000 * row.distance_km)),
+      h("small", distanceFromKm(row.distance_km)),
     ],
   },
-  { name: "Part", cell: (row) => [words(row.part), h("small", found(row))] },
+  {
+    name: "Part",
+    cell: (row) => [words(row.part), h("small", findings(row.events.length, row.above_usual))],
+  },
   { name: "Points lost", look: "number", cell: (row) => number(row.points_lost, 2) },
 ];

@@ -3,7 +3,17 @@
 import { range, shareBar } from "../charts/bars.js";
 import { ACCENT, ALERT, CAUTION, MUTED } from "../lib/colours.js";
 import { h } from "../lib/dom.js";
-import { count, distance, duration, number, percent, UNKNOWN, words } from "../lib/format.js";
+import {
+  count,
+  distanceFromKm,
+  duration,
+  intervalText,
+  LEAST_SHARE,
+  number,
+  percent,
+  UNKNOWN,
+  words,
+} from "../lib/format.js";
 import { badge, notice, stats } from "../ui/blocks.js";
 import { button } from "../ui/controls.js";
 import { table } from "../ui/table.js";
@@ -33,12 +43,10 @@ export const UNRANKED = {
 };
 const TRENDS = { improving: ["↗", "good"], steady: ["→", "plain"], worsening: ["↘", "alert"] };
 const [GOOD_FROM, FAIR_FROM] = [80, 60];
+const LEAST_POINTS = 0.05; // fewer would round to 0.0
 
 const scoreColour = ({ score, ranked = true }) =>
   !ranked ? MUTED : score >= GOOD_FROM ? ACCENT : score >= FAIR_FROM ? CAUTION : ALERT;
-
-export const intervalText = ({ interval }) =>
-  interval ? `${Math.floor(interval[0])}–${Math.ceil(interval[1])}` : UNKNOWN;
 
 export const scoreRange = (card) =>
   card.interval &&
@@ -69,7 +77,7 @@ export const scoreStats = (card) =>
     ["Trend", card.trend ? words(card.trend.direction) : UNKNOWN, trendRemark(card.trend)],
     [
       "Driven",
-      distance(1000 * card.distance_km),
+      distanceFromKm(card.distance_km),
       `${count(card.trips, "trip")}, ${duration(3600 * card.duration_h)}`,
     ],
   );
@@ -86,21 +94,25 @@ export function whyUnranked({ reason_code }) {
   return notice("caution", `Not ranked: ${why.toLowerCase()}`, h("p", remedy));
 }
 
-export const againstUsual = (share) =>
-  Math.abs(share) < 0.005
+const againstUsual = (share) =>
+  Math.abs(share) < LEAST_SHARE
     ? "as usual"
     : `${percent(Math.abs(share))} ${share > 0 ? "above" : "below"} usual`;
+
+/** As "3 events, 12% above usual". Empty if there is neither. */
+export const findings = (events, above_usual) =>
+  [events > 0 && count(events, "event"), above_usual !== null && againstUsual(above_usual)]
+    .filter(Boolean)
+    .join(", ");
 
 /** With `onChoose(name)`, a part that cost points leads to its evidence. */
 export function partsTable(card, onChoose) {
   const finding = ({ score, events, above_usual }) =>
     score === null
       ? h("span.muted", "Not measurable")
-      : [events > 0 && count(events, "event"), above_usual !== null && againstUsual(above_usual)]
-          .filter(Boolean)
-          .join(", ") || "No events";
+      : findings(events, above_usual) || "No events";
   const named = (name, part) =>
-    onChoose && part.points_lost >= 0.05
+    onChoose && part.points_lost >= LEAST_POINTS
       ? button(words(name), () => onChoose(name), "link")
       : words(name);
   const columns = [
@@ -118,7 +130,7 @@ export function partsTable(card, onChoose) {
     },
   ];
   const withheld =
-    card.thin_evidence_points >= 0.05 &&
+    card.thin_evidence_points >= LEAST_POINTS &&
     h(
       "small",
       `${number(card.thin_evidence_points, 1)} more points are withheld until more driving has been measured.`,

@@ -1,7 +1,6 @@
 // The pieces that every page is made of.
 
-import { Problem } from "../lib/api.js";
-import { fill, h } from "../lib/dom.js";
+import { h } from "../lib/dom.js";
 
 export function heading(title, { above, below, actions } = {}) {
   document.title = `${title} · odograph`;
@@ -51,6 +50,9 @@ export const notice = (tone, title, ...body) =>
 export const empty = (title, advice, action) =>
   h(".empty", h("h3", title), advice && h("p.muted", advice), action);
 
+/** In place of a whole page's content. */
+export const emptyCard = (...parts) => h(".card", empty(...parts));
+
 export const swatch = (colour, shape = "dot") =>
   h(`span.swatch.${shape}`, { style: { color: colour } });
 
@@ -61,27 +63,6 @@ export const legend = (rows) =>
     rows.filter(Boolean).map(([name, ...look]) => h("li", swatch(...look), name)),
   );
 
-/** Says what went wrong. Anything but a refusal is a fault of the pages, and is logged too. */
-export function failure(error, retry, title = "That did not work") {
-  if (error.name === "AbortError") return null;
-  if (!(error instanceof Problem)) console.error(error);
-  const again = retry && h("button", { type: "button", onclick: retry }, "Try again");
-  return notice("alert", title, h("p", error.message), again);
-}
-
-/** A place for content that takes a while. Only the latest `load` shows. */
-export function slot(selector = ".slot") {
-  const element = h(selector);
-  let latest;
-  element.load = (make) => {
-    const mine = (latest = {});
-    element.setAttribute("aria-busy", "true");
-    (async () => make())()
-      .catch((error) => failure(error, () => element.load(make), "This could not be loaded"))
-      .then((content) => mine === latest && fill(element, content).removeAttribute("aria-busy"));
-    return element;
-  };
-  return element;
-}
-
-export const later = (make) => slot().load(make);
+/** The numbered disc that ties a row to its mark on a map. */
+export const pin = (text, colour) =>
+  h("span.pin", { style: { background: colour }, "aria-hidden": "true" }, text);

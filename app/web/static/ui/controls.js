@@ -1,7 +1,7 @@
 // Buttons, fields and dialogues.
 
 import { fill, h } from "../lib/dom.js";
-import { failure } from "./blocks.js";
+import { showFailure } from "./loading.js";
 
 export const button = (text, onclick, look = "plain") =>
   h(`button.${look}`, { type: "button", onclick }, text);
@@ -9,13 +9,13 @@ export const button = (text, onclick, look = "plain") =>
 export const field = (name, input, hint) =>
   h("label.field", h("span", name), input, hint && h("small", hint));
 
-/** `choices` maps values to their names. */
+/** `choices` maps values to their names. A Map keeps numeric values in the order given. */
 export const select = (attributes, choices, chosen) =>
   h(
     "select",
     attributes,
-    Object.entries(choices).map(([value, name]) =>
-      h("option", { value, selected: value === chosen }, name),
+    (choices instanceof Map ? [...choices] : Object.entries(choices)).map(([value, name]) =>
+      h("option", { value, selected: String(value) === chosen }, name),
     ),
   );
 
@@ -44,13 +44,15 @@ export function form(submit, ...body) {
   const [fields, outcome] = [h("fieldset", body), h(".outcome")];
   async function onsubmit(event) {
     event.preventDefault();
-    const [values, focused] = [
-      Object.fromEntries(new FormData(event.target, event.submitter)),
-      document.activeElement,
-    ];
+    const values = Object.fromEntries(new FormData(event.target, event.submitter));
+    const focused = document.activeElement;
     fields.disabled = true;
     fill(outcome);
-    await (async () => submit(values))().catch((error) => fill(outcome, failure(error)));
+    try {
+      await submit(values);
+    } catch (error) {
+      showFailure(error, outcome);
+    }
     fields.disabled = false;
     if (document.activeElement === document.body) focused.focus();
   }
@@ -73,4 +75,13 @@ export function ask(title, verb, submit, ...body) {
   );
   document.querySelector("main").append(dialog);
   dialog.showModal();
+}
+
+export function filePicker(text, look, take) {
+  function onchange() {
+    take([...input.files]);
+    input.value = ""; // or the same file could not be chosen twice
+  }
+  const input = h("input", { type: "file", hidden: true, onchange });
+  return [button(text, () => input.click(), look), input];
 }

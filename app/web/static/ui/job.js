@@ -6,6 +6,11 @@ import { percent, words } from "../lib/format.js";
 
 const POLL_S = 0.5;
 const STAGES = {
+  locate: "Finding where roads are missing",
+  "fetch roads": "Downloading roads",
+  "read roads": "Reading roads",
+  "store roads": "Storing roads",
+  "find trajectories": "Finding the trips on them",
   preview: "Checking the file",
   read: "Reading the file",
   cut: "Cutting trips",
@@ -17,6 +22,7 @@ const STAGES = {
   drivers: "Learning destinations",
 };
 
+/** A progress bar, which can `send` a file and `follow` a job. */
 export function progress() {
   const [bar, stage, share] = [
     h("progress", { "aria-label": "Progress" }),
@@ -60,4 +66,5 @@ export function resultOf(job) {
   return job.result;
 }
 
+/** The result of the job that a call is starting. */
 export const finished = async (starting) => resultOf(await ended(await starting));

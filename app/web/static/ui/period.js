@@ -1,11 +1,12 @@
 // The period that a page covers: local dates in its address, both included.
 
 import { get } from "../lib/api.js";
+import { addDays, dateOf, midnight } from "../lib/calendar.js";
 import { h } from "../lib/dom.js";
-import { addDays, dateOf, day, midnight } from "../lib/format.js";
+import { day } from "../lib/format.js";
 import { go, here, linkWith } from "../lib/links.js";
-import { failure } from "./blocks.js";
 import { ask, field } from "./controls.js";
+import { showFailure } from "./loading.js";
 
 const SPANS_DAYS = [7, 30, 90];
 
@@ -59,9 +60,11 @@ export function periodPicker() {
   async function onchange({ target }) {
     const [, choose] = choices[target.selectedIndex];
     target.selectedIndex = 0;
-    await (async () => choose())().catch((error) =>
-      target.closest(".heading").after(failure(error) ?? ""),
-    );
+    try {
+      await choose();
+    } catch (error) {
+      showFailure(error);
+    }
   }
   return h(
     "select",

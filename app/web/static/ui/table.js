@@ -1,10 +1,10 @@
-// Tables. A column is { name, cell(row), look }, where `look` may hold "number", "wide" or "extra".
-// Extra columns are left out on a phone.
+// Tables. A column is { name, cell(row), look }, where `look` may hold classes of css/blocks.css.
+// Columns that look "extra" are left out on a phone.
 
 import { get, nextPage } from "../lib/api.js";
 import { h } from "../lib/dom.js";
-import { later, slot } from "./blocks.js";
 import { button } from "./controls.js";
+import { later, slot } from "./loading.js";
 
 export function table(columns, rows) {
   const shown = columns.filter(Boolean);
@@ -20,22 +20,29 @@ export function table(columns, rows) {
 
 /** One page of a list at a time. `whenEmpty()` stands in for a list with nothing in it. */
 export const pagedTable = (path, query, columns, whenEmpty) =>
-  later(async () => pages(await get(path, query), columns, whenEmpty));
+  later(async () => pagedTableFrom(await get(path, query), columns, whenEmpty));
 
-export function pages(first, columns, whenEmpty) {
+/** The same, for a list whose first page has been read. */
+export function pagedTableFrom(first, columns, whenEmpty) {
   if (!first.items.length) return whenEmpty();
-  const [seen, rows, place] = [[first], slot(), h("span.muted", { "aria-live": "polite" })];
-  const [back, on] = [button("Previous", () => turn(at - 1)), button("Next", () => turn(at + 1))];
-  let at = 0;
-  function turn(to) {
-    rows.load(async () => {
-      const page = (seen[to] ??= await nextPage(seen[to - 1]));
-      const before = to * first.items.length;
-      [at, back.disabled, on.disabled] = [to, to === 0, !page.next];
-      place.textContent = `${before + 1}–${before + page.items.length}`;
+  const seen = [first];
+  const rows = slot();
+  const position = h("span.muted", { "aria-live": "polite" });
+  const previous = button("Previous", () => turnTo(shown - 1));
+  const next = button("Next", () => turnTo(shown + 1));
+  let shown = 0;
+  function turnTo(index) {
+    rows.load(async (isLatest) => {
+      const page = (seen[index] ??= await nextPage(seen[index - 1]));
+      if (!isLatest()) return null;
+      const before = index * first.items.length;
+      shown = index;
+      previous.disabled = index === 0;
+      next.disabled = !page.next;
+      position.textContent = `${before + 1}–${before + page.items.length}`;
       return table(columns, page.items);
     });
   }
-  turn(0);
-  return [rows, first.next && h(".pager", place, back, on)];
+  turnTo(0);
+  return [rows, first.next && h(".pager", position, previous, next)];
 }

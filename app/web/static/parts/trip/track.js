@@ -1,23 +1,13 @@
 // One trip's fixes and slices, arranged for its map and its chart.
 
-import { get, getAll } from "../lib/api.js";
-import { LABELS, UNLABELLED } from "../lib/colours.js";
-import { units } from "../lib/format.js";
+import { get, getAll } from "../../lib/api.js";
+import { LABELS, UNLABELLED } from "../../lib/colours.js";
+import { lastAtMost } from "../../lib/numbers.js";
+import { units } from "../../lib/units.js";
 
 const EARTH_RADIUS_M = 6_371_009;
 // Over less than this, the noise in positions would swamp a speed.
 const LEAST_SPAN_MS = 4000;
-
-/** The index of the last item whose `key` is at most `value`, or 0. */
-export function lastAtMost(items, key, value) {
-  let [low, high] = [0, items.length - 1];
-  while (low < high) {
-    const middle = (low + high + 1) >> 1;
-    if (items[middle][key] <= value) low = middle;
-    else high = middle - 1;
-  }
-  return low;
-}
 
 export async function loadTrack(path) {
   const [route, fixes, slices] = await Promise.all([
@@ -33,9 +23,9 @@ export async function loadTrack(path) {
     slice.start_ms = slice.end_ms - 1000 * slice.weight_s;
     slice.colour = LABELS[slice.label] ?? UNLABELLED;
   }
-  const points = measured(route);
+  const points = pointsWithDistance(route);
   const between = (start_ms, end_ms) =>
-    piece(points, distanceAt(fixes, start_ms), distanceAt(fixes, end_ms));
+    lineBetween(points, distanceAt(fixes, start_ms), distanceAt(fixes, end_ms));
   function sliceAt(ms) {
     const slice = slices[lastAtMost(slices, "start_ms", ms)];
     return slice && slice.start_ms <= ms && ms <= slice.end_ms ? slice : null;
@@ -62,7 +52,7 @@ function distanceAt(fixes, ms) {
 const eastward = (from, to) => ((to[0] - from[0] + 540) % 360) - 180;
 
 /** The route's points, each with the distance driven to it. */
-function measured({ geometry, properties }) {
+function pointsWithDistance({ geometry, properties }) {
   const radians = Math.PI / 180;
   let total_m = 0;
   const points = geometry.coordinates.flat().map((at, k, all) => {
@@ -77,7 +67,7 @@ function measured({ geometry, properties }) {
   return points;
 }
 
-function piece(points, from_m, to_m) {
+function lineBetween(points, from_m, to_m) {
   const [first, last] = [from_m, to_m].map((m) => lastAtMost(points, "m", m));
   function pointAt(k, m) {
     const [a, b] = [points[k], points[k + 1] ?? points[k]];

@@ -1,9 +1,8 @@
-// What several pages say about drivers.
+// Links to a driver's pages, and the heading that those share.
 
 import { h } from "../lib/dom.js";
 import { here, link } from "../lib/links.js";
-import { may } from "../lib/session.js";
-import { empty, heading } from "../ui/blocks.js";
+import { heading } from "../ui/blocks.js";
 
 const TABS = { driver: "Scorecard", destinations: "Destinations", topics: "Topics and speeds" };
 
@@ -29,15 +28,3 @@ export const driverHeading = (id, options) => [
     ),
   ),
 ];
-
-export const noTripsYet = () =>
-  empty(
-    "No trips yet",
-    "Scorecards, maps and destinations appear once the fleet has some driving.",
-    may("ingest") && h("a.button.primary", { href: link("upload") }, "Upload a file"),
-  );
-
-export const pin = (text, colour) =>
-  h("span.pin", { style: { background: colour }, "aria-hidden": "true" }, text);
-
-export const placeName = ({ name, place_id }) => name ?? `Place ${place_id}`;

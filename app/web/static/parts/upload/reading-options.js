@@ -1,7 +1,7 @@
 // What a user can say about a file, where its content leaves something open.
 
-import { h } from "../lib/dom.js";
-import { field, form, select } from "../ui/controls.js";
+import { h } from "../../lib/dom.js";
+import { field, form, select } from "../../ui/controls.js";
 
 export const SPEED_UNITS = { kmh: "km/h", mph: "mph", mps: "m/s", knots: "knots" };
 const OPTIONS = {

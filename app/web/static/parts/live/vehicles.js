@@ -1,0 +1,85 @@
+// What live vehicles are doing, in colours and words.
+
+import { shareBar } from "../../charts/bars.js";
+import { ALERT, category, LABELS, UNLABELLED } from "../../lib/colours.js";
+import { h } from "../../lib/dom.js";
+import { clock, exactClock, moment, number, speed, words } from "../../lib/format.js";
+import { link } from "../../lib/links.js";
+import { facts, notice, swatch } from "../../ui/blocks.js";
+import { button } from "../../ui/controls.js";
+import { driverLink } from "../drivers.js";
+import { placeRow } from "../places.js";
+
+export const PARKED = "#46525d";
+const LISTED = 8;
+
+export const vehicleColour = (vehicle) =>
+  !vehicle.driving ? PARKED : vehicle.abnormal ? ALERT : (LABELS[vehicle.label] ?? UNLABELLED);
+
+export const activity = (vehicle) =>
+  vehicle.driving
+    ? [
+        vehicle.speed_kmh !== null && speed(vehicle.speed_kmh),
+        vehicle.label && words(vehicle.label),
+        vehicle.abnormal && "abnormal",
+      ]
+        .filter(Boolean)
+        .join(" · ") || "Driving"
+    : `Last seen ${moment(vehicle.time)}`;
+
+export const vehicleList = (vehicles, choose) => [
+  h(
+    "ul.list",
+    vehicles.slice(0, LISTED).map((one) =>
+      h(
+        "li",
+        swatch(vehicleColour(one)),
+        h(
+          "div",
+          button(one.vehicle_id, () => choose(one), "link"),
+          h("small", activity(one)),
+        ),
+      ),
+    ),
+  ),
+  vehicles.length > LISTED &&
+    h("small", `And ${number(vehicles.length - LISTED)} more. Search, or pick one on the map.`),
+  !vehicles.length && h("p.muted", "No vehicle or driver has that name."),
+];
+
+export const vehicleDetails = (vehicle, back) => [
+  h(".card-head", h("h3", vehicle.vehicle_id), button("All vehicles", back, "link")),
+  facts(
+    ["Driver", driverLink(vehicle.driver_id)],
+    ["Now", activity(vehicle)],
+    vehicle.driving && ["Latest fix", exactClock(vehicle.time)],
+    vehicle.trajectory_id && [
+      "Trip",
+      h(
+        "a",
+        { href: link("trip", { id: vehicle.trajectory_id }) },
+        `Began ${moment(vehicle.trip_start)}`,
+      ),
+    ],
+  ),
+  vehicle.abnormal &&
+    notice(
+      "caution",
+      "Abnormal driving",
+      vehicle.reasons.map((reason) => h("p", reason)),
+    ),
+  vehicle.warnings.map((warning) => h("small", warning)),
+  vehicle.destinations.length > 0 &&
+    h(
+      "ul.list",
+      { "aria-label": "Likely destinations" },
+      vehicle.destinations.map((place, k) =>
+        placeRow(
+          place,
+          category(k),
+          `About ${clock(place.arrival)}`,
+          shareBar(place.probability, category(k)),
+        ),
+      ),
+    ),
+];

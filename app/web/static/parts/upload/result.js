@@ -1,0 +1,58 @@
+// What an upload did.
+
+import { get } from "../../lib/api.js";
+import { h } from "../../lib/dom.js";
+import { count, distance, number } from "../../lib/format.js";
+import { link } from "../../lib/links.js";
+import { card, notice, stats } from "../../ui/blocks.js";
+import { later } from "../../ui/loading.js";
+import { missingRoads } from "../roads.js";
+import { fixesStat, rejectedRows, sourceFacts } from "./rows.js";
+
+const REMEDIES = {
+  slices:
+    "So they have no behaviour labels. Most often they are very short, or their fixes are too far apart. Each trip's page says which.",
+};
+
+export const uploadResult = (result) => [
+  notice(
+    "good",
+    result.accepted ? "Imported" : "Nothing new",
+    h(
+      "p",
+      result.accepted
+        ? "Its trips are labelled and scored."
+        : "This file added no fix to those that the fleet has.",
+    ),
+    h("a.button.primary", { href: link("fleet") }, "See the fleet"),
+  ),
+  stats(
+    fixesStat(result),
+    ["Trips", number(result.trajectories), `${number(result.new_trajectories)} new`],
+    ["Distance", distance(result.distance_m)],
+    ["Slices labelled", number(result.slices)],
+  ),
+  result.missing.length > 0 && later(() => stillMissing(result)),
+  rejectedRows(result),
+  card("How it was read", {}, sourceFacts(result)),
+];
+
+/** What the upload lacked, leaving out roads if they have been added since. */
+async function stillMissing({ upload_id, missing }) {
+  const { items, next } = await get("/v1/trajectories", { upload_id, limit: 1000 });
+  const roads = missing.find(({ what }) => what === "roads");
+  return [
+    roads &&
+      (next || items.some((trip) => !trip.matched_share)) &&
+      missingRoads(`${count(roads.trajectories, "trip")} had no roads to match`),
+    missing
+      .filter((one) => one !== roads)
+      .map(({ what, trajectories, remedy }) =>
+        notice(
+          "plain",
+          `${count(trajectories, "trip")} had no ${what}`,
+          h("p", REMEDIES[what] ?? remedy),
+        ),
+      ),
+  ];
+}
