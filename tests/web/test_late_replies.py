@@ -2,8 +2,6 @@
 
 import re
 
-from playwright.sync_api import expect
-
 from tests.service import town
 from tests.web.browsing import SCRIPT
 
@@ -62,7 +60,7 @@ def test_an_import_goes_on_after_the_user_has_left(fleet, visit):
     user.show("review")
     with user.page.expect_response("**/retry?*") as retried:
         first_step.continue_()
-    assert fleet.json(retried.value.json()["url"], wait=60)["result"]["accepted"]
+    assert fleet.result(retried.value.json())["accepted"]
 
 
 def test_a_late_page_of_a_table_does_not_move_its_pager(stocked, visit):

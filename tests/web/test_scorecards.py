@@ -145,3 +145,12 @@ def test_a_large_fleet_is_read_a_page_at_a_time(fleet, visit):
     assert user.column("Scorecards", 2) == first
     user.follow(first[0])
     expect(user.page.get_by_text("Not ranked:")).to_be_visible()
+
+
+def test_a_weekly_trend_is_dated_by_its_weeks(stocked, visit):
+    user = visit(stocked, link=False)
+    user.show("driver", id=SCRIPT)
+    trend = user.card("Trend")
+    expect(trend).to_contain_text("By week")
+    weeks = [title.split(" 20")[0] for title in trend.locator("circle title").all_text_contents()]
+    assert trend.locator("text[text-anchor=middle]").all_text_contents() == weeks

@@ -1,3 +1,5 @@
+from zipfile import ZipFile
+
 from playwright.sync_api import expect
 
 from tests.service import town
@@ -83,3 +85,15 @@ def test_an_extract_is_taken_as_roads(fleet, visit):
     expect(user.page.get_by_role("alert")).to_contain_text("The roads could not be added")
     chooser.set_input_files(town.ROADS)
     expect(user.card("Roads").get_by_role("cell", name=town.ROADS.name)).to_be_visible()
+
+
+def test_files_that_were_read_alike_are_described_once(fleet, visit, tmp_path):
+    with ZipFile(tmp_path / "days.zip", "w") as archive:
+        for day in range(1, 8):
+            rows = [f"v,2024-05-0{day}T08:00:0{s}Z,60.00{s},25\n" for s in (0, 5)]
+            archive.writestr(f"{day}.csv", "".join(["vehicle_id,time,lat,lon\n", *rows]))
+    fleet.upload(tmp_path / "days.zip", dry_run=True)
+    user = visit(fleet, link=False)
+    user.show("upload", id=fleet.items("/v1/uploads")[0]["id"])
+    expect(user.card("How it was read").locator(".facts")).to_have_count(1)
+    expect(user.card("How it was read")).to_contain_text("3.csv and 4 more")

@@ -7,6 +7,7 @@ import { niceStep } from "../lib/numbers.js";
 
 const MARGIN = { left: 34, right: 12, top: 10, bottom: 24 };
 const [MINUTE_S, HOUR_S] = [60, 3600];
+const FIRST_MONDAY_MS = 4 * DAY_MS; // ticks count from it, so that weekly ones begin a week
 const TIME_STEPS_S = [
   ...[5, 15, 30],
   ...[1, 2, 5, 10, 15, 30].map((n) => n * MINUTE_S),
@@ -35,7 +36,7 @@ function timeTicks(start, end, rough_s) {
   // A day is named by its noon, which a change of the clocks cannot move to the day before.
   const dayFrom = (time) => shortDay(time + DAY_MS / 2);
   return [
-    multiples(1000 * step_s, start, end, offsetMs(start)),
+    multiples(1000 * step_s, start, end, offsetMs(start) - FIRST_MONDAY_MS),
     step_s >= DAY_S ? dayFrom : step_s >= MINUTE_S ? clock : exactClock,
   ];
 }
@@ -72,11 +73,9 @@ export function timeChart(
       svg("line.grid", { x1: left, x2: right, y1: y(value), y2: y(value) }),
       svg("text", { x: left - 8, y: y(value) + 4, "text-anchor": "end" }, number(value)),
     ]);
-    const dates = ticks
-      .filter((time) => x(time) < width - 30)
-      .map((time) =>
-        svg("text", { x: x(time), y: height - 4, "text-anchor": "middle" }, tickLabel(time)),
-      );
+    const dates = ticks.map((time) =>
+      svg("text", { x: x(time), y: height - 4, "text-anchor": "middle" }, tickLabel(time)),
+    );
     const marks = draw({ x, y, timeAt, top, bottom });
     fill(
       element,

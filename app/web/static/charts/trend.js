@@ -7,7 +7,9 @@ import { day, distanceFromKm, intervalText, number } from "../lib/format.js";
 import { legend } from "../ui/blocks.js";
 import { pathThrough, timeChart } from "./axes.js";
 
-export function trendChart({ series, fleet: { median_score } }) {
+const STEP_DAYS = { day: 1, week: 7, month: 30 };
+
+export function trendChart({ series, step, fleet: { median_score } }) {
   const points = series
     .filter((one) => one.score !== null)
     .map((one) => ({ ...one, ms: Date.parse(midnight(one.period)) }));
@@ -19,7 +21,7 @@ export function trendChart({ series, fleet: { median_score } }) {
     name: "Score over time",
     times: [first - margin, last + margin],
     values: [10 * Math.floor(lowest / 10), 100],
-    finest_s: DAY_S,
+    finest_s: STEP_DAYS[step] * DAY_S,
   };
   const chart = timeChart(frame, ({ x, y }) => {
     const edge = (side) => points.map((one) => [x(one.ms), y(one.interval[side])]);

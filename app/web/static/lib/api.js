@@ -56,7 +56,7 @@ export async function getAll(path, query) {
   return items;
 }
 
-/** Posts a file, calling `onProgress(share)`. It uses XMLHttpRequest, as `fetch` gives no progress. */
+/** Posts a file, calling `onProgress(share)`. Only XMLHttpRequest can report that. */
 export function sendFile(path, file, onProgress) {
   return new Promise((resolve, reject) => {
     const request = new XMLHttpRequest();

@@ -62,7 +62,7 @@ export default async function destinationsPage({ id, trip }) {
   const links = network.features.filter(
     ({ properties: link }) => roadIds.has(link.from_state) && roadIds.has(link.to_state),
   );
-  map.frame(states.map(lonLat));
+  map.frame([...states, ...places].map(lonLat));
   map.show(
     "network",
     links.map(({ geometry, properties }) => ({

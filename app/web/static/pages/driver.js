@@ -109,7 +109,11 @@ const TRIPS = [
   },
   { name: "Vehicle", look: "extra", cell: (trip) => trip.vehicle_id },
   { name: "Distance", look: "number", cell: (trip) => distance(trip.distance_m) },
-  { name: "Time", look: "number", cell: (trip) => duration(secondsBetween(trip.start, trip.end)) },
+  {
+    name: "Duration",
+    look: "number",
+    cell: (trip) => duration(secondsBetween(trip.start, trip.end)),
+  },
   { name: "Between fixes", look: "number extra", cell: (trip) => duration(trip.median_interval_s) },
   { name: "On known roads", look: "number extra", cell: (trip) => percent(trip.matched_share) },
 ];

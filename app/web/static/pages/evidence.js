@@ -18,7 +18,7 @@ import {
 import { createMap } from "../map/map.js";
 import { lonLat } from "../map/marks.js";
 import { pageOfDriver } from "../parts/drivers.js";
-import { eventColumn, eventMark, whenAndWhere } from "../parts/events.js";
+import { decidedBy, eventColumn, eventMark, whenAndWhere } from "../parts/events.js";
 import { NO_EVENTS, noTripsByDriver } from "../parts/nothing-yet.js";
 import { loadScorecard, LOST_POINTS_COLUMNS } from "../parts/scorecard.js";
 import { partsTable, scoreStats, whyUnranked } from "../parts/scores.js";
@@ -56,7 +56,7 @@ export default async function evidencePage({ id }) {
     name: "Why",
     cell: ({ decision }) => [
       decision.note,
-      h("small", `${decision.created_by}, ${day(decision.created_at)}`),
+      h("small", decidedBy(decision.created_by, decision.created_at)),
     ],
   };
   const described = [eventColumn((event) => words(event.kind)), whenAndWhere];

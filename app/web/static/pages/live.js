@@ -1,7 +1,7 @@
 // Where each vehicle is now, how it is driving and where it is heading.
 
 import { get, nextPage } from "../lib/api.js";
-import { ALERT, category, INK, LABELS } from "../lib/colours.js";
+import { ALERT, category, INK, LABELS, UNLABELLED } from "../lib/colours.js";
 import { fill, h } from "../lib/dom.js";
 import { count, number, percent, words } from "../lib/format.js";
 import { pageSignal } from "../lib/visit.js";
@@ -40,6 +40,7 @@ export default async function livePage() {
       map.element,
       legend([
         ...Object.entries(LABELS).map(([name, colour]) => [words(name), colour]),
+        ["No label yet", UNLABELLED],
         ["Abnormal", ALERT],
         ["Parked", PARKED],
       ]),
@@ -111,7 +112,7 @@ export default async function livePage() {
   return [heading("Live"), trouble, body];
 }
 
-/** Reads the vehicles until the user leaves. It rests while the tab is hidden, and carries on after a failure. */
+/** Until the user leaves, reads the vehicles again, except while the tab is hidden. */
 async function poll(first, update, trouble) {
   const signal = pageSignal();
   for (let page = first; !signal.aborted; page = null) {

@@ -6,6 +6,7 @@ import { moment, speed, words } from "../lib/format.js";
 import { link, redraw } from "../lib/links.js";
 import { may } from "../lib/session.js";
 import { ifStillHere } from "../lib/visit.js";
+import { decidedBy } from "../parts/events.js";
 import { card, empty, heading } from "../ui/blocks.js";
 import { ask, button } from "../ui/controls.js";
 import { finished } from "../ui/job.js";
@@ -46,19 +47,22 @@ function decisions(path, subject, none) {
       () => finished(send("DELETE", `${path}/${id}`)).then(ifStillHere(redraw)),
       h("p", "Scores will follow. The record of it stays."),
     );
-  const standing = (one) =>
+  const state = (one) =>
     one.undone_at
-      ? [`Undone by ${one.undone_by}`, h("small", moment(one.undone_at))]
+      ? ["Undone", h("small", decidedBy(one.undone_by, one.undone_at))]
       : may("admin")
-        ? button("Undo", () => undo(one), "link")
+        ? h(
+            ".stacked",
+            button("Undo", () => undo(one), "link"),
+          )
         : "In force";
   const columns = [
     subject,
     {
       name: "Why",
-      cell: (one) => [one.note, h("small", `${one.created_by}, ${moment(one.created_at)}`)],
+      cell: (one) => [one.note, h("small", decidedBy(one.created_by, one.created_at))],
     },
-    { name: "State", cell: standing },
+    { name: "State", look: "right", cell: state },
   ];
   return pagedTable(path, { limit: 10 }, columns, () => empty(none));
 }

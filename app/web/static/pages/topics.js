@@ -103,7 +103,7 @@ function topicRow({ id, share, likeliest, marginals }, signals) {
 
 function mapCard(path, states, topics) {
   const map = createMap("Topics and speeds by road", ["states"], "tall");
-  const [key, note] = [slot(), h("span")];
+  const [key, note] = [slot("div"), h("span")];
   const hasSpeed = states.some(({ properties }) => "speed_kmh" in properties.modelled);
   const { bySpeed, speedKey } = speedScale(states);
   const hourName = h("small");

@@ -57,6 +57,7 @@ export default async function tripPage({ id, event: eventId, part }) {
     eventColumn((event) => show(words(event.kind), event)),
     {
       name: "When and where",
+      look: "when",
       cell: (event) => [exactClock(event.start), h("small", roadOrPosition(event))],
     },
     reviewColumn(),

@@ -38,8 +38,11 @@ export const eventMark = (event, more) => ({
 
 export const eventLink = (event) => link("trip", { id: event.trajectory_id, event: event.id });
 
+export const decidedBy = (keyName, time) => `By the key “${keyName}”, ${moment(time)}`;
+
 export const eventColumn = (title) => ({
   name: "Event",
+  look: "event",
   cell: (event) => [
     title(event),
     event.dismissed && [" ", badge("Dismissed")],

@@ -72,7 +72,7 @@ export async function modelReport(path) {
       ),
       card(
         "The most telling features",
-        {},
+        { note: "Ranked on these slices. The model uses only those that it was given." },
         table(FEATURES, found.feature_rankings.slice(0, FEATURES_SHOWN)),
       ),
     ),

@@ -77,7 +77,7 @@ async function slider(driver, id, isWanted) {
     chances,
     h(
       "small",
-      "The model has learned from this trip too, so this explains it rather than tests it.",
+      "Places are in the order of their chance over the whole trip. The model has learned from this trip too, so this explains it rather than tests it.",
     ),
   ];
 }

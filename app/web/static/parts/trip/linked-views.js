@@ -1,7 +1,7 @@
 // A trip's map and speed chart, which share one cursor.
 
 import { speedChart } from "../../charts/speed.js";
-import { ALERT, CAUTION, INK, LABELS, UNLABELLED } from "../../lib/colours.js";
+import { ALERT, CAUTION, INK, LABELS, MUTED, UNLABELLED } from "../../lib/colours.js";
 import { fill, h } from "../../lib/dom.js";
 import { exactClock, speed, words } from "../../lib/format.js";
 import { lastAtMost } from "../../lib/numbers.js";
@@ -18,7 +18,7 @@ const spanOf = ({ start, end }) => [Date.parse(start), Date.parse(end)];
 
 const placed = (fix) => [fix.matched_lon ?? fix.lon, fix.matched_lat ?? fix.lat];
 
-/** Gives the `element`, and `look({ start, end })`, which brings that part of the trip into view. */
+/** Gives the `element`, and `look({ start, end })`, which shows that part of the trip. */
 export function linkedViews(track, events, compared) {
   const { route, fixes, slices } = track;
   const map = createMap("The trip", ["crowd", "route", "fixes", "events", "cursor"]);
@@ -95,7 +95,8 @@ export function linkedViews(track, events, compared) {
       ...Object.entries(LABELS).map(([label, colour]) => [words(label), colour, "line"]),
       ["No label", UNLABELLED, "line"],
       ["Raw fix, when zoomed in", INK],
-      events.length > 0 && ["Event", ALERT],
+      counted.length > 0 && ["Event", ALERT],
+      counted.length < events.length && ["Dismissed event", MUTED],
       compared.length > 0 && ["Above the usual", CAUTION, "band"],
     ]),
     readout,

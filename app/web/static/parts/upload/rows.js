@@ -6,7 +6,8 @@ import { card, facts } from "../../ui/blocks.js";
 import { table } from "../../ui/table.js";
 import { SPEED_UNITS } from "./reading-options.js";
 
-const SOURCES_SHOWN = 5;
+const GROUPS_SHOWN = 5;
+const NAMES_SHOWN = 3;
 
 export const fixesStat = ({ rows, accepted, duplicates }) => [
   "New fixes",
@@ -19,7 +20,7 @@ export function rejectedRows({ rejected, rejected_examples, rejected_url }) {
   const columns = [
     { name: "Reason", cell: ({ reason }) => words(reason) },
     {
-      name: "The first",
+      name: "First such row",
       cell: ({ row, detail, text }) => [
         `Row ${number(row)}: ${detail}`,
         h("small", h("code", text?.slice(0, 160))),
@@ -35,18 +36,38 @@ export function rejectedRows({ rejected, rejected_examples, rejected_url }) {
   );
 }
 
-export const sourceFacts = ({ sources }) => sources.slice(0, SOURCES_SHOWN).map(oneSource);
+/** Files and sheets that were read alike are described together. */
+export function sourceFacts({ sources }) {
+  const alike = Map.groupBy(sources, (source) => JSON.stringify(howRead(source)));
+  const groups = [...alike.values()];
+  return [
+    groups
+      .slice(0, GROUPS_SHOWN)
+      .map((group) => facts(["Read from", sourceNames(group)], ...howRead(group[0]))),
+    groups.length > GROUPS_SHOWN &&
+      h("small", `And ${count(groups.length - GROUPS_SHOWN, "other layout")}.`),
+  ];
+}
 
-const oneSource = ({ source, format, columns, timezone, speed_unit, notes }) =>
-  facts(
-    ["File", `${source} (${format})`],
-    Object.keys(columns).length > 0 && [
-      "Columns",
-      Object.entries(columns)
-        .map(([ours, theirs]) => (ours === theirs ? ours : `${theirs} as ${ours}`))
-        .join(", "),
-    ],
-    timezone && ["Times are in", timezone],
-    speed_unit && ["Speeds are in", SPEED_UNITS[speed_unit] ?? speed_unit],
-    notes.length > 0 && ["Notes", notes.join(" ")],
-  );
+function sourceNames(sources) {
+  const named = sources
+    .slice(0, NAMES_SHOWN)
+    .map(({ source }) => source)
+    .join(", ");
+  return sources.length > NAMES_SHOWN
+    ? `${named} and ${number(sources.length - NAMES_SHOWN)} more`
+    : named;
+}
+
+const howRead = ({ format, columns, timezone, speed_unit, notes }) => [
+  ["Format", format],
+  Object.keys(columns).length > 0 && [
+    "Columns",
+    Object.entries(columns)
+      .map(([ours, theirs]) => (ours === theirs ? ours : `${theirs} as ${ours}`))
+      .join(", "),
+  ],
+  timezone && ["Times are in", timezone],
+  speed_unit && ["Speeds are in", SPEED_UNITS[speed_unit] ?? speed_unit],
+  notes.length > 0 && ["Notes", notes.join(" ")],
+];
