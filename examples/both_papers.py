@@ -1,7 +1,7 @@
-"""Take a data frame of GPS fixes through both papers, with no server, and draw their figures.
+"""Take GPS fixes through both papers, with no server, and draw their figures.
 
-    python examples/both_papers.py figures                       # a simulated fleet
-    python examples/both_papers.py figures traces.csv.gz [--roads network.osm.pbf]
+    python examples/both_papers.py figures    # a simulated fleet
+    python examples/both_papers.py figures traces.csv.gz [--roads network.osm.pbf] [--timezone UTC]
 
 The papers are Georgiou, Pelekis and Theodoridis, "Driver behaviour profiling based on trajectory
 analytics", and Straub, Zheng and Fisher, "Bayesian Nonparametric Modeling of Driver Behavior".
@@ -12,7 +12,6 @@ import sys
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
 from matplotlib.figure import Figure
 
 import odograph
@@ -53,7 +52,9 @@ def driver_paper(trajectories):
     print(f"\nWhere {busiest} goes from the commonest start:")
     print(driver.absorption(home).head().to_string(index=False))
 
-    held_out = max((trips.take([n]) for n in later), key=lambda t: len(driver.absorption_along(t)))
+    unseen = [trips.take([n]) for n in later]
+    held_out = max(unseen, key=lambda trip: len(driver.absorption_along(trip)))
+    # The numbers in the names are those of the paper's figures.
     yield "driver-3-absorption", absorption_figure(driver, held_out)
     yield "driver-6-destinations", destinations_figure(driver, home)
 
@@ -120,18 +121,19 @@ def draw_roads(axes, driver, title):
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("folder", type=Path, help="where the figures go")
-    parser.add_argument("traces", nargs="?", help="a CSV of fixes (default: a simulated fleet)")
+    parser.add_argument("traces", nargs="?", help="a file of fixes (default: a simulated fleet)")
     parser.add_argument("--roads", help="an OpenStreetMap extract")
+    parser.add_argument("--timezone", help="of times that have no offset")
     given = parser.parse_args()
 
     roads = odograph.read_roads(given.roads) if given.roads else None
     if given.traces:
-        frame = pd.read_csv(given.traces)
+        fixes = given.traces
     else:
         print("Simulating a fleet.")
         roads = roads or Roads.build(grid_ways(25))
-        frame = simulate_fleet(roads, drivers=4, days=40)
-    trajectories = odograph.read_trajectories(frame)
+        fixes = simulate_fleet(roads, drivers=4, days=40)  # a data frame
+    trajectories = odograph.read_trajectories(fixes, timezone=given.timezone)
     print(trajectories)
 
     given.folder.mkdir(parents=True, exist_ok=True)
