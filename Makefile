@@ -29,7 +29,7 @@ bench:
 
 # Until a release has stored data, the one migration is written from the tables.
 schema: $(VENV)/.has-core
-	$(BIN)/python -m app.db.schema > migrations/versions/0001_schema.sql
+	$(BIN)/python -m app.db.ddl > migrations/versions/0001_schema.sql
 
 $(BIN)/uv:
 	@$(PYTHON) -c 'import sys; sys.version_info < (3, 11) and sys.exit("odograph needs Python 3.11 or later. Try: make PYTHON=python3.11")'

@@ -1,14 +1,16 @@
-"""Run migrations on the caller's connection, or on ODOGRAPH_DATABASE_URL."""
-
-from contextlib import nullcontext
+"""Run migrations on the given connection or, under `alembic`, on ODOGRAPH_DATABASE_URL."""
 
 from alembic import context
-from geoalchemy2 import alembic_helpers
 
-from app.db.engine import transaction
-from app.db.tables.base import metadata
-
-given = context.config.attributes.get("connection")
-with nullcontext(given) if given else transaction() as db:
-    context.configure(db, target_metadata=metadata, include_object=alembic_helpers.include_object)
+if given := context.config.attributes.get("connection"):
+    context.configure(given)
     context.run_migrations()
+else:
+    from geoalchemy2.alembic_helpers import include_object
+
+    from app.db.engine import transaction
+    from app.db.tables.whole import metadata
+
+    with transaction() as db:
+        context.configure(db, target_metadata=metadata, include_object=include_object)
+        context.run_migrations()

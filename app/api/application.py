@@ -1,12 +1,13 @@
 """The FastAPI application."""
 
-from fastapi import FastAPI
+from fastapi import Depends, FastAPI
 from fastapi_offline import FastAPIOffline
 
 from app import VERSION, web
 from app.api import openapi, problems
 from app.api.credentials import COOKIE
 from app.api.middleware import Guard
+from app.api.parameters import refuse_unknown_on_delete
 from app.api.routes import ROUTERS
 
 
@@ -16,6 +17,7 @@ def create() -> FastAPI:
         version=VERSION,
         description=openapi.DESCRIPTION,
         license_info={"name": "Apache-2.0", "identifier": "Apache-2.0"},
+        dependencies=[Depends(refuse_unknown_on_delete)],
         redoc_url=None,
         generate_unique_id_function=lambda route: route.name,
         swagger_ui_parameters={"persistAuthorization": True, "validatorUrl": None},

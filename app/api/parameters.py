@@ -6,6 +6,7 @@ from urllib.parse import unquote
 from uuid import UUID
 
 from fastapi import Depends, Path, Query, Request, Security
+from fastapi.dependencies.utils import get_flat_params
 from fastapi.security import HTTPBearer
 from pydantic import AfterValidator, StringConstraints
 from starlette.convertors import StringConvertor, register_url_convertor
@@ -13,7 +14,7 @@ from starlette.convertors import StringConvertor, register_url_convertor
 from app.services.access import Scope
 from app.services.errors import Forbidden
 from app.services.scoring.periods import Period
-from app.services.trips.trajectories import Filter
+from app.services.trips.filters import Box, Filter
 from odograph.errors import InputError
 
 
@@ -77,6 +78,14 @@ _MISNAMED = {name: f"{name}_id" for name in ("driver", "vehicle", "trip", "uploa
 _MISNAMED |= {"since": "from", "start": "from", "until": "to", "end": "to"}
 
 
+async def refuse_unknown_on_delete(request: Request) -> None:
+    """A parameter that was meant to narrow a deletion, or to try it out, must not be ignored."""
+    if request.method == "DELETE" and request.query_params:
+        known = {field.alias for field in get_flat_params(request.scope["route"].dependant)}
+        for name in request.query_params.keys() - known:
+            raise InputError("invalid_request", f"This call takes no {name}. Nothing was deleted.")
+
+
 async def _period(
     request: Request,
     since: Annotated[
@@ -96,7 +105,6 @@ async def _period(
 
 
 During = Annotated[Period, Depends(_period)]
-Box = tuple[float, float, float, float]  # west, south, east, north
 
 
 async def _box(

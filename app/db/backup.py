@@ -12,7 +12,7 @@ from sqlalchemy import text
 
 from app.db import schema
 from app.db.engine import transaction
-from app.db.tables.base import metadata
+from app.db.tables.whole import metadata
 from odograph.errors import InputError
 
 MANIFEST = "odograph.json"

@@ -29,7 +29,12 @@ def engine() -> Engine:
         hide_parameters=True,  # positions must not reach a log through an error's text
         json_serializer=lambda value: orjson.dumps(value, option=orjson.OPT_SERIALIZE_NUMPY),
         json_deserializer=orjson.loads,
-        connect_args={"options": "-c timezone=UTC -c jit=off", "connect_timeout": 10},
+        connect_args={
+            "options": "-c timezone=UTC -c jit=off",
+            "connect_timeout": 10,
+            # A prepared statement's plan ignores its parameters, which may be one id or thousands.
+            "prepare_threshold": None,
+        },
     )
     os.register_at_fork(after_in_child=lambda: made.dispose(close=False))
     return made
@@ -52,16 +57,6 @@ def transaction(db: Connection | None = None) -> Iterator[Connection]:
 
 def on_commit(db: Connection, callback: Callable[[], None]) -> None:
     db.info["on_commit"][callback] = None
-
-
-def plan_afresh(db: Connection) -> None:
-    """Keep no plan from earlier work: one made for one trip can be quadratic for thousands.
-
-    Our statements are then planned for their own parameters, and those of foreign keys and triggers
-    once for the tables as they are now.
-    """
-    db.connection.driver_connection.prepare_threshold = None  # type: ignore[union-attr]
-    db.execute(text("DISCARD PLANS"))
 
 
 def lock(db: Connection, fleet_id: int, kind: str, names: Iterable[str] = ("",)) -> None:

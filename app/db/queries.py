@@ -9,9 +9,11 @@ from sqlalchemy import (
     ColumnElement,
     Integer,
     Select,
+    Table,
     any_,
     func,
     literal,
+    select,
     tuple_,
 )
 from sqlalchemy.types import UserDefinedType
@@ -33,6 +35,16 @@ def among(column: ColumnElement[Any], values: Iterable[Any]) -> ColumnElement[bo
         numbers = literal("{" + ",".join(map(str, values)) + "}", _Untyped())
         return column == any_(numbers.cast(ARRAY(BigInteger)))
     return column == any_(literal(list(values), ARRAY(column.type)))
+
+
+def with_ids(table: Table, fleet_id: int, ids: Iterable[int]) -> ColumnElement[bool]:
+    """A fleet's rows by id. The sum keeps PostgreSQL from reading the fleet's all to find them."""
+    return among(table.c.id, ids) & (table.c.fleet_id + 0 == fleet_id)
+
+
+def looked_up(*conditions: ColumnElement[bool]) -> ColumnElement[bool]:
+    """EXISTS, asked for each outer row. PostgreSQL might otherwise read the whole table."""
+    return select(1).where(*conditions).offset(0).exists()
 
 
 def seconds(value: Any) -> ColumnElement[Any]:

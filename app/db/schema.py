@@ -1,14 +1,10 @@
-"""Bring a database to this release's schema, and spell that schema out as SQL."""
+"""Bring a database to this release's schema."""
 
-from collections.abc import Iterator
 from pathlib import Path
 
-from geoalchemy2 import Geometry
-from sqlalchemy import Connection, LargeBinary, create_mock_engine, text
-from sqlalchemy.schema import CreateIndex, CreateTable
+from sqlalchemy import Connection, text
 
 from app.db.engine import lock, transaction
-from app.db.tables.base import metadata, routines, views
 from odograph.errors import InputError
 
 # A wheel carries the migrations beside this file; a checkout has them at its top.
@@ -50,22 +46,3 @@ def upgrade(db: Connection, target: str = "head") -> None:
     if not {revision(db), target} <= {None, "head", *known}:
         raise InputError("newer_database", "A newer odograph stored this data. Upgrade odograph.")
     command.upgrade(config, target)
-
-
-def statements() -> Iterator[str]:
-    dialect = create_mock_engine("postgresql+psycopg://", print).dialect
-    yield "CREATE EXTENSION IF NOT EXISTS postgis"
-    for table in metadata.sorted_tables:
-        yield str(CreateTable(table).compile(dialect=dialect)).strip().replace(", \n", ",\n")
-        yield from sorted(str(CreateIndex(ix).compile(dialect=dialect)) for ix in table.indexes)
-        for column in table.columns:
-            # The default method takes longer to compress packed arrays than to write them.
-            if isinstance(column.type, LargeBinary | Geometry):
-                yield f'ALTER TABLE {table.name} ALTER "{column.name}" SET COMPRESSION lz4'
-    for name, query in views.items():
-        yield f"CREATE VIEW {name} AS\n{query}"
-    yield from routines
-
-
-if __name__ == "__main__":
-    print(*(f"{statement};" for statement in statements()), sep="\n\n")

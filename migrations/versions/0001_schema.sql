@@ -364,7 +364,7 @@ CREATE INDEX trajectories_duration ON trajectories (fleet_id, ("end" - start));
 
 CREATE INDEX trajectories_extent ON trajectories USING gist (extent);
 
-CREATE INDEX trajectories_fleet_id_driver_id_start_id ON trajectories (fleet_id, driver_id, start, id);
+CREATE INDEX trajectories_fleet_id_driver_id_start_id ON trajectories (fleet_id, driver_id, start, id) INCLUDE ("end");
 
 CREATE INDEX trajectories_fleet_id_start_id ON trajectories (fleet_id, start, id);
 
@@ -452,6 +452,8 @@ CREATE TABLE analyses (
 );
 
 CREATE INDEX analyses_network_id ON analyses (network_id);
+
+CREATE INDEX analyses_off_road ON analyses (trajectory_id) WHERE matched_share = 0;
 
 ALTER TABLE analyses ALTER "route" SET COMPRESSION lz4;
 
@@ -790,9 +792,11 @@ CREATE TABLE trip_events (
 	FOREIGN KEY(trajectory_id) REFERENCES trip_scores (trajectory_id) ON DELETE CASCADE
 );
 
-CREATE INDEX trip_events_fleet_id_dismissal_id ON trip_events (fleet_id, dismissal_id) WHERE dismissal_id IS NOT NULL;
+CREATE INDEX trip_events_dismissed ON trip_events (fleet_id, start, id) WHERE dismissal_id IS NOT NULL;
 
 CREATE INDEX trip_events_fleet_id_driver_id_start_id ON trip_events (fleet_id, driver_id, start, id);
+
+CREATE INDEX trip_events_fleet_id_kind_start_id ON trip_events (fleet_id, kind, start, id);
 
 CREATE INDEX trip_events_fleet_id_severity_id ON trip_events (fleet_id, severity, id);
 
@@ -835,37 +839,41 @@ SELECT e.id, e.fleet_id, e.trajectory_id, t.vehicle_id, e.driver_id, t.trip_id, 
        CAST(ST_SetSRID(ST_Point(e.lon, e.lat), 4326) AS geometry(Point, 4326)) AS geom
 FROM trip_events e JOIN trajectories t ON t.id = e.trajectory_id;
 
-CREATE VIEW routes AS
-SELECT t.id, t.fleet_id, t.vehicle_id, t.driver_id, t.trip_id, t.start, t."end",
-       a.distance_m, a.matched_share, CAST(a.route AS geometry(MultiLineString, 4326)) AS geom
-FROM trajectories t JOIN analyses a ON a.trajectory_id = t.id;
-
 CREATE VIEW stops AS
 SELECT v.fleet_id, v.vehicle_id, s.start, s."end", s.lat, s.lon,
        CASE WHEN ST_DistanceSphere(ST_Point(s.lon, s.lat), s.resumed) <= 1000
             THEN 'parked' ELSE 'silent' END AS kind,
        CAST(ST_SetSRID(ST_Point(s.lon, s.lat), 4326) AS geometry(Point, 4326)) AS geom
 FROM vehicles v, LATERAL (
-    SELECT max("end") OVER by_time AS start, lead(start) OVER by_time AS "end",
-           end_lat AS lat, end_lon AS lon,
-           lead(ST_Point(start_lon, start_lat)) OVER by_time AS resumed
-    FROM (
-        SELECT start, "end", start_lat, start_lon, end_lat, end_lon FROM trajectories t
-        WHERE (t.fleet_id, t.vehicle_id) = (v.fleet_id, v.vehicle_id)
-        UNION ALL
-        SELECT to_timestamp(time_s), to_timestamp(time_s), lat, lon, lat, lon FROM (
-            (SELECT start_s, lat, lon FROM fix_batches b
-             WHERE (b.fleet_id, b.vehicle_id) = (v.fleet_id, v.vehicle_id)
-             ORDER BY start_s, lat, lon LIMIT 1)
+    SELECT * FROM (
+        SELECT max("end") OVER by_time AS start, lead(start) OVER by_time AS "end",
+               end_lat AS lat, end_lon AS lon,
+               lead(ST_Point(start_lon, start_lat)) OVER by_time AS resumed
+        FROM (
+            SELECT start, "end", start_lat, start_lon, end_lat, end_lon FROM trajectories t
+            WHERE (t.fleet_id, t.vehicle_id) = (v.fleet_id, v.vehicle_id) AND true
             UNION ALL
-            (SELECT end_s, coalesce(end_lat, lat), coalesce(end_lon, lon) FROM fix_batches b
-             WHERE (b.fleet_id, b.vehicle_id) = (v.fleet_id, v.vehicle_id)
-             ORDER BY 1 DESC, 2, 3 LIMIT 1)
-        ) ends (time_s, lat, lon)
-    ) trips
-    WINDOW by_time AS (ORDER BY start, "end")
-) s
-WHERE s."end" > s.start + interval '1 millisecond';
+            SELECT to_timestamp(time_s), to_timestamp(time_s), lat, lon, lat, lon FROM (
+                (SELECT start_s, lat, lon
+                 FROM fix_batches b WHERE (b.fleet_id, b.vehicle_id) = (v.fleet_id, v.vehicle_id)
+                 ORDER BY start_s, lat, lon LIMIT 1)
+                UNION ALL
+                (SELECT end_s, coalesce(end_lat, lat), coalesce(end_lon, lon)
+                 FROM fix_batches b WHERE (b.fleet_id, b.vehicle_id) = (v.fleet_id, v.vehicle_id)
+                  AND start_s >= (
+                    SELECT max(start_s) - 86400
+                    FROM fix_batches b WHERE (b.fleet_id, b.vehicle_id) = (v.fleet_id, v.vehicle_id)
+                 ) ORDER BY 1 DESC, 2, 3 LIMIT 1)
+            ) ends (time_s, lat, lon)
+        ) trips
+        WINDOW by_time AS (ORDER BY start, "end")
+    ) s WHERE s."end" > s.start + interval '1 millisecond' AND true LIMIT ALL
+) s;
+
+CREATE VIEW routes AS
+SELECT t.id, t.fleet_id, t.vehicle_id, t.driver_id, t.trip_id, t.start, t."end",
+       a.distance_m, a.matched_share, CAST(a.route AS geometry(MultiLineString, 4326)) AS geom
+FROM trajectories t JOIN analyses a ON a.trajectory_id = t.id;
 
 CREATE OR REPLACE FUNCTION sum_scores() RETURNS trigger LANGUAGE plpgsql
 SET timezone = 'UTC' AS $$

@@ -10,7 +10,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from app.db.engine import transaction
-from app.db.tables.base import metadata
+from app.db.tables.whole import metadata
 from app.services.privacy import erasure
 from tests.cutting.drives import START, itinerary
 from tests.service import live, town

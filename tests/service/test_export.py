@@ -9,7 +9,7 @@ import pytest
 
 from app.services import table_formats
 from app.services.trips import export
-from app.services.trips.trajectories import Filter
+from app.services.trips.filters import Filter
 from odograph.feature_extraction import FEATURE_NAMES
 from tests.service.harness import new_fleet
 from tests.slicing.drives import START_S, drive

@@ -7,6 +7,7 @@ import httpx
 import pytest
 
 from tests.cutting.drives import fixes, itinerary
+from tests.service import town
 from tests.service.harness import Api, new_fleet
 
 
@@ -137,3 +138,18 @@ def test_one_fleet_cannot_see_another(fleet, service):
         upload = f"/v1/uploads/{job['result']['upload_id']}"
         for path in (job["url"], upload, f"/v1/trajectories/{trip['id']}/route"):
             problem(other.get(path), 404)
+
+
+def test_a_deletion_refuses_a_parameter_that_it_would_ignore(fleet):
+    fleet.upload(town.driving(drivers=1))
+    trips = fleet.items("/v1/trajectories")
+    driver, upload = trips[0]["driver_id"], fleet.items("/v1/uploads")[0]["id"]
+    for path, name in (
+        (f"/v1/drivers/{driver}", "to"),
+        (f"/v1/uploads/{upload}", "dry_run"),
+        ("/v1/weather", "before"),
+    ):
+        reply = fleet.delete(path, params={name: "2000-01-01"})
+        assert (reply.status_code, name in reply.json()["detail"]) == (422, True)
+    town.settle(fleet)
+    assert fleet.items("/v1/trajectories") == trips

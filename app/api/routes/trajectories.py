@@ -14,7 +14,7 @@ from app.services import frames
 from app.services.frames import records
 from app.services.live import provisional
 from app.services.trips import stops, trajectories
-from app.services.trips.trajectories import Filter
+from app.services.trips.filters import Filter
 
 router = APIRouter(prefix="/v1", tags=["Trajectories"])
 

@@ -70,7 +70,14 @@ trip_events = Table(
     Index(None, "fleet_id", "start", "id"),
     Index(None, "fleet_id", "driver_id", "start", "id"),
     Index(None, "fleet_id", "severity", "id"),
-    Index(None, "fleet_id", "dismissal_id", postgresql_where=text("dismissal_id IS NOT NULL")),
+    Index(None, "fleet_id", "kind", "start", "id"),
+    Index(
+        "trip_events_dismissed",
+        "fleet_id",
+        "start",
+        "id",
+        postgresql_where=text("dismissal_id IS NOT NULL"),
+    ),
 )
 
 

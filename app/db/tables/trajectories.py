@@ -17,7 +17,6 @@ from sqlalchemy import (
 )
 
 from app.db.tables.base import Time, fleet_id, metadata, owned_by, required, view
-from odograph.cutting.stops import SAME_PLACE_M
 
 trajectories = Table(
     "trajectories",
@@ -43,7 +42,7 @@ trajectories = Table(
     required("fixes", LargeBinary),  # Ragged.pack
     Index(None, "fleet_id", "start", "id"),
     Index(None, "fleet_id", "vehicle_id", "start", "id"),
-    Index(None, "fleet_id", "driver_id", "start", "id"),
+    Index(None, "fleet_id", "driver_id", "start", "id", postgresql_include=["end"]),
     Index(None, "fleet_id", "trip_id"),
     Index("trajectories_duration", "fleet_id", text('("end" - start)')),
     Index(None, "extent", postgresql_using="gist"),
@@ -68,6 +67,7 @@ analyses = Table(
     required("features", LargeBinary),  # one column, `values`, in the order of the catalogue
     required("slice_outcomes", LargeBinary),
     required("evidence", LargeBinary),  # what behaviour models read of the slices
+    Index("analyses_off_road", "trajectory_id", postgresql_where=text("matched_share = 0")),
 )
 
 view(
@@ -76,37 +76,5 @@ view(
     SELECT t.id, t.fleet_id, t.vehicle_id, t.driver_id, t.trip_id, t.start, t."end",
            a.distance_m, a.matched_share, CAST(a.route AS geometry(MultiLineString, 4326)) AS geom
     FROM trajectories t JOIN analyses a ON a.trajectory_id = t.id
-    """,
-)
-
-# A vehicle's first and last fix act as trips that end at once, as in odograph.cutting.stops.
-view(
-    "stops",
-    f"""
-    SELECT v.fleet_id, v.vehicle_id, s.start, s."end", s.lat, s.lon,
-           CASE WHEN ST_DistanceSphere(ST_Point(s.lon, s.lat), s.resumed) <= {SAME_PLACE_M:g}
-                THEN 'parked' ELSE 'silent' END AS kind,
-           CAST(ST_SetSRID(ST_Point(s.lon, s.lat), 4326) AS geometry(Point, 4326)) AS geom
-    FROM vehicles v, LATERAL (
-        SELECT max("end") OVER by_time AS start, lead(start) OVER by_time AS "end",
-               end_lat AS lat, end_lon AS lon,
-               lead(ST_Point(start_lon, start_lat)) OVER by_time AS resumed
-        FROM (
-            SELECT start, "end", start_lat, start_lon, end_lat, end_lon FROM trajectories t
-            WHERE (t.fleet_id, t.vehicle_id) = (v.fleet_id, v.vehicle_id)
-            UNION ALL
-            SELECT to_timestamp(time_s), to_timestamp(time_s), lat, lon, lat, lon FROM (
-                (SELECT start_s, lat, lon FROM fix_batches b
-                 WHERE (b.fleet_id, b.vehicle_id) = (v.fleet_id, v.vehicle_id)
-                 ORDER BY start_s, lat, lon LIMIT 1)
-                UNION ALL
-                (SELECT end_s, coalesce(end_lat, lat), coalesce(end_lon, lon) FROM fix_batches b
-                 WHERE (b.fleet_id, b.vehicle_id) = (v.fleet_id, v.vehicle_id)
-                 ORDER BY 1 DESC, 2, 3 LIMIT 1)
-            ) ends (time_s, lat, lon)
-        ) trips
-        WINDOW by_time AS (ORDER BY start, "end")
-    ) s
-    WHERE s."end" > s.start + interval '1 millisecond'
     """,
 )

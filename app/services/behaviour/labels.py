@@ -6,10 +6,10 @@ from uuid import UUID
 
 import numpy as np
 from pydantic import BaseModel, Field
-from sqlalchemy import ColumnElement, Connection, delete, exists, select
+from sqlalchemy import ColumnElement, Connection, delete, select
 
 from app.db.bulk import copy
-from app.db.queries import among
+from app.db.queries import among, looked_up
 from app.db.tables.behaviour import (
     CODES,
     MISSING,
@@ -31,10 +31,9 @@ _t, _a, _l, _active = trajectories.c, analyses.c, slice_labels.c, active_behavio
 _POINT = np.dtype([("little", "u1"), ("type", "<u4"), ("xyzm", "<f8", 4)])
 _ZM, _SRID = 0xC0000000, 0x20000000  # flags of an EWKB type
 
-_CURRENT = exists().where(
-    _l.trajectory_id == _t.id, _active.fleet_id == _l.fleet_id, _active.model_id == _l.model_id
-)
-_SLICED = exists().where(_a.trajectory_id == _t.id, _a.slice_count > 0)
+_IN_USE = select(_active.model_id).where(_active.fleet_id == _l.fleet_id).scalar_subquery()
+_CURRENT = looked_up(_l.trajectory_id == _t.id, _l.model_id == _IN_USE)
+_SLICED = looked_up(_a.trajectory_id == _t.id, _a.slice_count > 0)
 # A trajectory with slices, and without the active model's labels for them.
 UNLABELLED: ColumnElement[bool] = _SLICED & ~_CURRENT
 

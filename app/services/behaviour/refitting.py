@@ -8,7 +8,7 @@ from typing import Any
 
 from sqlalchemy import Connection, Row, Update, exists, select, update
 
-from app.db.queries import among
+from app.db.queries import among, looked_up
 from app.db.tables.behaviour import active_behaviour_models, slice_labels
 from app.db.tables.trajectories import analyses
 from app.services import jobs
@@ -31,7 +31,7 @@ def _plan(db: Connection, job: Job) -> list[Json]:
     if not job.adds_fixes:
         return [{}]
     touched = among(_a.trajectory_id, changes.touched(db, job).trajectories)
-    unlabelled = ~exists().where(_l.trajectory_id == _a.trajectory_id)
+    unlabelled = ~looked_up(_l.trajectory_id == _a.trajectory_id)
     added = size_of(db, job.fleet_id, touched, unlabelled)
     if not added.driving:
         return []

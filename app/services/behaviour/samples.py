@@ -6,12 +6,12 @@ from typing import NamedTuple
 from sqlalchemy import ColumnElement, Connection, func, select
 
 from app.db.bulk import fetch
-from app.db.queries import among
+from app.db.queries import with_ids
 from app.db.tables.trajectories import analyses, trajectories
 from app.services.errors import Conflict
 from app.services.fleet_settings import settings_of
 from app.services.jobs import batched
-from app.services.trips.stored import load_matched
+from app.services.trips.stored import load_matched, with_analysis
 from odograph.behaviour import with_drivers
 from odograph.behaviour.evidence import KEPT_FEATURES
 from odograph.feature_extraction import FEATURE_NAMES
@@ -46,9 +46,9 @@ def load_evidence(
 ) -> tuple[list[int], Ragged]:
     """Those of the trajectories that are analysed, and their evidence with these features."""
     further = [name for name in features if name not in KEPT_FEATURES]
-    query = select(_t.id, _t.driver_id, _a.evidence, *([_a.features] if further else []))
-    query = query.select_from(trajectories.join(analyses))
-    rows = fetch(db, query.where(_t.fleet_id == fleet_id, among(_t.id, ids)))
+    packed = ["evidence", "features"] if further else ["evidence"]
+    query = with_analysis(select(_t.id, _t.driver_id), packed)
+    rows = fetch(db, query.where(with_ids(trajectories, fleet_id, ids)))
     evidence = Ragged.unpack(row[2] for row in rows)
     if further and rows:
         values = Ragged.unpack(row[3] for row in rows)["values"]

@@ -1,8 +1,8 @@
 """The list of a fleet's drivers."""
 
-from sqlalchemy import func, select
+from sqlalchemy import func, select, true
 
-from app.db.queries import Cursor, dicts, page
+from app.db.queries import Cursor, dicts
 from app.db.tables.trajectories import trajectories
 from app.services.jobs import Json
 
@@ -10,13 +10,18 @@ _t = trajectories.c
 
 
 def listing(fleet_id: int, after: Cursor, limit: int, contains: str = "") -> list[Json]:
-    query = select(
-        _t.driver_id,
+    """By name. It steps through the index from each name to the next, skipping their trips."""
+    least = select(func.min(_t.driver_id).label("name")).where(_t.fleet_id == fleet_id)
+    names = (least.where(_t.driver_id > after[0]) if after else least).cte(recursive=True)
+    following = least.where(_t.driver_id > names.c.name).scalar_subquery()
+    names = names.union_all(select(following).where(names.c.name.is_not(None)))
+    shown = select(names).where(names.c.name.icontains(contains, autoescape=True))
+    name = shown.limit(limit).subquery()
+    totals = select(
         func.count().label("trajectories"),
         func.min(_t.start).label("first_start"),
         func.max(_t.end).label("last_end"),
     )
-    query = query.where(_t.fleet_id == fleet_id).group_by(_t.driver_id)
-    if contains:
-        query = query.where(_t.driver_id.icontains(contains, autoescape=True))
-    return dicts(page(query, [_t.driver_id], after, limit))
+    own = totals.where(_t.fleet_id == fleet_id, _t.driver_id == name.c.name).lateral()
+    query = select(name.c.name.label("driver_id"), own).select_from(name.join(own, true()))
+    return dicts(query.order_by(name.c.name))

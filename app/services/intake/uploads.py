@@ -22,7 +22,7 @@ from app.services.intake import derivation, reading, results, windows
 from app.services.intake.results import Missing, UploadResult
 from app.services.jobs import Job, Json, Stage
 from app.services.trips import changes
-from app.services.trips.trajectories import from_upload
+from app.services.trips.filters import from_upload
 from odograph.cutting.doubts import LONG_TRIP_S, doubts
 from odograph.errors import InputError
 from odograph.reading import ReadOptions
@@ -82,6 +82,12 @@ def get(fleet_id: int, upload_id: UUID) -> Json:
     with transaction() as db:
         upload = _row(db, fleet_id, upload_id)
     return _described(upload)
+
+
+def is_done(db: Connection, upload_id: UUID) -> bool:
+    """Whether it still exists, and its job has succeeded."""
+    its_job = select(uploads.c.job_id).filter_by(id=upload_id).scalar_subquery()
+    return db.scalar(select(job_table.c.state).filter_by(id=its_job)) == "succeeded"
 
 
 def listing(fleet_id: int, after: Cursor, limit: int) -> list[Json]:

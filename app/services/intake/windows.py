@@ -15,7 +15,8 @@ from sqlalchemy import ColumnElement, Connection, case, func, select, true
 from app.db.tables.uploads import fix_batches
 from app.services.intake import batches
 from app.services.intake.batches import Window
-from app.services.jobs import Json, batched
+from app.services.jobs import Json
+from app.services.jobs.model import batched, filled
 from odograph.arrays import Array, Bools
 from odograph.cutting import CONTEXT_S, CutParams, assemble
 from odograph.trajectories import Trajectories
@@ -49,8 +50,10 @@ def plan(db: Connection, fleet_id: int, *conditions: ColumnElement[bool]) -> lis
         .order_by(b.vehicle_id, func.min(start_s))
     )
     by_vehicle = groupby(db.execute(spans).all(), lambda row: row[0])
-    sized = (window for _, rows in by_vehicle for window in _joined(rows))
-    return [{"windows": [list(w) for w in step]} for step in batched(sized, WINDOW_FIXES)]
+    # Steps that share a vehicle wait for each other, so its windows stay together if they fit.
+    runs = (run for _, rows in by_vehicle for run in filled(_joined(rows), WINDOW_FIXES))
+    steps = batched(runs, WINDOW_FIXES)
+    return [{"windows": [list(window) for run in step for window in run]} for step in steps]
 
 
 def _joined(spans: Iterable[Any]) -> list[tuple[Window, int]]:
@@ -59,12 +62,12 @@ def _joined(spans: Iterable[Any]) -> list[tuple[Window, int]]:
     for vehicle_id, first_s, last_s, fixes in spans:
         start_s, end_s = first_s - CONTEXT_S, last_s + CONTEXT_S
         if windows and start_s <= windows[-1][0].end_s:
-            previous, filled = windows.pop()
+            previous, held = windows.pop()
             end_s = max(end_s, previous.end_s)
-            if filled + fixes > WINDOW_FIXES:
-                windows.append((previous._replace(end_s=start_s), filled))
+            if held + fixes > WINDOW_FIXES:
+                windows.append((previous._replace(end_s=start_s), held))
             else:
-                start_s, fixes = previous.start_s, filled + fixes
+                start_s, fixes = previous.start_s, held + fixes
         windows.append((Window(vehicle_id, start_s, end_s), fixes))
     return windows
 

@@ -96,13 +96,18 @@ def batched(items: Iterable[tuple[Any, int]], most: int = 150_000) -> Iterator[l
     """Split (item, size in fixes) pairs into steps: enough to share, none large or trivial."""
     pairs = list(items)
     limit = min(max(sum(size for _, size in pairs) // 8, most // 8), most)
+    return (batch for batch, _ in filled(pairs, limit))
+
+
+def filled(items: Iterable[tuple[Any, int]], limit: int) -> Iterator[tuple[list[Any], int]]:
+    """(item, size) pairs, in order, as batches within the limit, each with its own size."""
     batch: list[Any] = []
-    filled = 0
-    for item, size in pairs:
-        if batch and filled + size > limit:
-            yield batch
-            batch, filled = [], 0
+    total = 0
+    for item, size in items:
+        if batch and total + size > limit:
+            yield batch, total
+            batch, total = [], 0
         batch.append(item)
-        filled += size
+        total += size
     if batch:
-        yield batch
+        yield batch, total

@@ -12,7 +12,7 @@ from typing import Any
 from sqlalchemy import Connection, Row, exists, func, select, text, update
 
 from app import queue
-from app.db.engine import engine, plan_afresh, transaction
+from app.db.engine import engine, transaction
 from app.db.tables.jobs import jobs, steps
 from app.services.errors import TRANSIENT, deadlock, disk_full
 from app.services.jobs.model import Job, kind_named
@@ -110,7 +110,8 @@ def _run(db: Connection, job: Job, step: Row[Any]) -> None:
     began = time.monotonic()
     _running.set(step.id)
     with transaction(db):
-        plan_afresh(db)
+        # Foreign keys and triggers keep plans, which may be from when their tables were empty.
+        db.execute(text("DISCARD PLANS"))
         result = stage.run(db, job, step.payload) or {}
         # The job's row orders the steps that end together, so exactly one sees that it is last.
         db.execute(select(jobs.c.id).filter_by(id=job.id).with_for_update(key_share=True))

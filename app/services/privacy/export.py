@@ -11,16 +11,16 @@ from sqlalchemy import JSON, Connection, LargeBinary, Table, Text, Uuid, select
 
 from app.db.engine import transaction
 from app.db.queries import among
-from app.db.tables.base import metadata
 from app.db.tables.live import open_trips
 from app.db.tables.trajectories import trajectories
+from app.db.tables.whole import metadata
 from app.services.drivers import answers
 from app.services.drivers.models import Using
 from app.services.errors import NotFound, not_found
 from app.services.live import provisional
 from app.services.trips import changes, export
+from app.services.trips.filters import Filter
 from app.services.trips.stored import load_trajectories
-from app.services.trips.trajectories import Filter
 from odograph.spreadsheet import csv_parts
 from odograph.trajectories import Trajectories
 

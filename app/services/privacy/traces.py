@@ -10,10 +10,10 @@ from sqlalchemy import Connection, Text, delete, exists, func, literal, or_, sel
 from sqlalchemy.dialects.postgresql import JSONB, JSONPATH
 
 from app.db.queries import among
-from app.db.tables.base import metadata
 from app.db.tables.drivers import place_names
 from app.db.tables.jobs import jobs, steps
 from app.db.tables.uploads import fix_batches, rejected_rows, uploads, vehicles
+from app.db.tables.whole import metadata
 from app.services.drivers.models import load_models, named_places
 from app.services.intake.batches import WINDOWS, Window, bound
 from app.services.intake.uploads import drop

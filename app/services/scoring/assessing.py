@@ -9,7 +9,7 @@ import numpy as np
 from sqlalchemy import ColumnElement, Connection, delete, exists, select
 
 from app.db.bulk import copy
-from app.db.queries import among
+from app.db.queries import among, looked_up
 from app.db.tables.behaviour import active_behaviour_models
 from app.db.tables.jobs import jobs as job_table
 from app.db.tables.scoring import dismissals, limit_corrections, trip_events, trip_scores
@@ -60,7 +60,7 @@ class Standard(NamedTuple):
     def unmet(self) -> ColumnElement[bool]:
         """Of trajectories."""
         same = _s.trajectory_id == _t.id, _s.driver_id == _t.driver_id
-        return ~exists().where(*same, _s.version == self.version)
+        return ~looked_up(*same, _s.version == self.version)
 
 
 def await_steps(db: Connection, fleet_id: int) -> None:

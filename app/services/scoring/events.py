@@ -1,20 +1,20 @@
 """Reading events: as a list and as a file."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, Literal
 
 import pyarrow as pa
 from sqlalchemy import ColumnElement, Connection, Select, select
 
 from app.db.engine import transaction
-from app.db.queries import Cursor, dicts, page
+from app.db.queries import Cursor, page
 from app.db.tables.networks import road_ways
 from app.db.tables.scoring import trip_events
 from app.db.tables.trajectories import analyses, trajectories
 from app.services.errors import not_found
 from app.services.jobs import Json
-from app.services.trips.trajectories import Filter
+from app.services.trips.filters import Filter, span_of_upload
 
 Order = Literal["start", "severity"]
 _e, _t = trip_events.c, trajectories.c
@@ -46,11 +46,10 @@ class Choice:
     trajectory_id: int | None = None
     dismissed: bool | None = None
 
-    def conditions(self, fleet_id: int) -> list[ColumnElement[bool]]:
+    def conditions(self, db: Connection, fleet_id: int) -> list[ColumnElement[bool]]:
         which = self.trips
-        found = replace(which, driver_id=None, since=None, until=None, bbox=None).conditions(
-            fleet_id
-        )
+        of_trip = Filter(None, which.vehicle_id, which.trip_id, which.upload_id)
+        found = of_trip.conditions(db, fleet_id)
         wanted = {"driver_id": which.driver_id, "kind": self.kind, "fleet_id": fleet_id}
         wanted["trajectory_id"] = self.trajectory_id
         found += [_e[name] == value for name, value in wanted.items() if value is not None]
@@ -58,6 +57,8 @@ class Choice:
             found.append(
                 _e.dismissal_id.is_not(None) if self.dismissed else _e.dismissal_id.is_(None)
             )
+        if which.upload_id:
+            found.append(_e.start.between(*span_of_upload(fleet_id, which.upload_id)))
         if which.since:
             found.append(_e.start >= which.since)
         if which.until:
@@ -72,9 +73,10 @@ class Choice:
 
 def listing(fleet_id: int, choice: Choice, order: Order, after: Cursor, limit: int) -> list[Json]:
     """The earliest first, or the worst."""
-    query = _rows().where(*choice.conditions(fleet_id))
-    query = page(query, (_e[order], _e.id), after, limit, descending=order == "severity")
-    return list(map(_described, dicts(query)))
+    with transaction() as db:
+        query = _rows().where(*choice.conditions(db, fleet_id))
+        query = page(query, (_e[order], _e.id), after, limit, descending=order == "severity")
+        return [_described(row._asdict()) for row in db.execute(query)]
 
 
 def find(db: Connection, fleet_id: int, event_id: int) -> Json:

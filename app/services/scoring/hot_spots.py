@@ -2,12 +2,12 @@
 
 from dataclasses import replace
 
-from sqlalchemy import case, func, select
+from sqlalchemy import Connection, Row, case, func, select
 
 from app.db.engine import transaction
-from app.db.queries import dicts
 from app.db.tables.scoring import trip_events
 from app.services import caches
+from app.services.intake import uploads
 from app.services.jobs import Json
 from app.services.scoring import periods
 from app.services.scoring.events import WITH_TRIPS, Choice, road_name
@@ -20,19 +20,23 @@ _pages: caches.Recent[list[Json]] = caches.Recent(16)
 
 def listing(fleet_id: int, choice: Choice, size_m: float, rows: slice) -> list[Json]:
     """Squares of the map, by the summed severity of the events in them that stand."""
-    # Events change only with their trips' scores. Which trips an upload holds can change alone.
     with transaction() as db:
-        stamp = None if choice.trips.upload_id else periods.stamp(db, fleet_id, periods.Period())
-    key = fleet_id, choice, size_m, rows.start, rows.stop
-    return _pages.get(key, stamp, lambda: _gathered(fleet_id, choice, size_m, rows))
+        # Events change only with their trips' scores. The trips of an upload change with its job.
+        stamp = periods.stamp(db, fleet_id, periods.Period())
+        if stamp and choice.trips.upload_id and not uploads.is_done(db, choice.trips.upload_id):
+            stamp = None
+        key = fleet_id, choice, size_m, rows.start, rows.stop
+        return _pages.get(key, stamp, lambda: _gathered(db, fleet_id, choice, size_m, rows))
 
 
-def _gathered(fleet_id: int, choice: Choice, size_m: float, rows: slice) -> list[Json]:
+def _gathered(
+    db: Connection, fleet_id: int, choice: Choice, size_m: float, rows: slice
+) -> list[Json]:
     step_deg = size_m / METRES_PER_DEGREE
     row = func.floor(_e.lat / step_deg)
     column = func.floor(_e.lon * func.cosd((row + 0.5) * step_deg) / step_deg)
     placed = select(trip_events, row.label("row"), column.label("col")).select_from(WITH_TRIPS)
-    e = placed.where(*replace(choice, dismissed=False).conditions(fleet_id)).subquery().c
+    e = placed.where(*replace(choice, dismissed=False).conditions(db, fleet_id)).subquery().c
     way_id, severity = func.mode().within_group(e.way_id), func.sum(e.severity)
     spots = select(
         func.avg(e.lat).label("lat"),
@@ -54,5 +58,5 @@ def _gathered(fleet_id: int, choice: Choice, size_m: float, rows: slice) -> list
         | {name: round(spot[name], 6) for name in ("lat", "lon", "severity")}
         | {"kinds": {kind: spot[kind] for kind in KINDS if spot[kind]}}
         | {"bbox": [spot[side] for side in ("west", "south", "east", "north")]}
-        for spot in dicts(query)
+        for spot in map(Row._asdict, db.execute(query))
     ]

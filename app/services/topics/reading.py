@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 from sqlalchemy import Row, Select, select
 
+from app.db.bulk import fetch
 from app.db.engine import transaction
 from app.db.queries import Cursor, dicts, page
 from app.db.tables.drivers import driver_models
@@ -130,13 +131,17 @@ def profiles(fleet_id: int, after: Cursor, limit: int) -> list[Json]:
 def similar(fleet_id: int, driver_id: str, rows: slice) -> list[Json]:
     """The other drivers, nearest first."""
     with transaction() as db:
-        everyone = db.execute(_profiles(fleet_id).order_by(_m.driver_id)).all()
-    own = [row.shares for row in everyone if row.driver_id == driver_id]
+        query = _profiles(fleet_id).order_by(_m.driver_id)
+        everyone = [
+            dict(zip(query.selected_columns.keys(), row, strict=True)) for row in fetch(db, query)
+        ]
+    others = [row for row in everyone if row["driver_id"] != driver_id]
+    own = [row["shares"] for row in everyone if row["driver_id"] == driver_id]
     if not own:
         raise Conflict("no_topics", of_driver(fleet_id, driver_id).row.reason or NOT_YET)
-    distances = hellinger(np.array(own), np.array([row.shares for row in everyone]))[0]
-    order = [n for n in np.argsort(distances, kind="stable") if everyone[n].driver_id != driver_id]
-    return [everyone[n]._asdict() | {"distance": distances[n]} for n in order[rows]]
+    shares = np.reshape([row["shares"] for row in others], (-1, len(own[0])))
+    distances = hellinger(np.array(own), shares)[0]
+    return [others[n] | {"distance": distances[n]} for n in distances.argsort(kind="stable")[rows]]
 
 
 def _profiles(fleet_id: int) -> Select[Any]:

@@ -7,13 +7,13 @@ So jobs that overlap share their work, and none ends before that work is done.
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, exists, select, update
+from sqlalchemy import ColumnElement, Connection, select, update
 
-from app.db.queries import among
+from app.db.queries import among, looked_up
 from app.db.tables.trajectories import analyses, trajectories
 from app.services.jobs import Job, Json, batched
 
-ANALYSED = exists().where(analyses.c.trajectory_id == trajectories.c.id, ~analyses.c.outdated)
+ANALYSED = looked_up(analyses.c.trajectory_id == trajectories.c.id, ~analyses.c.outdated)
 
 
 class Touched(NamedTuple):

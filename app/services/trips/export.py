@@ -17,8 +17,8 @@ from app.services import weather
 from app.services.behaviour import words
 from app.services.frames import kmh
 from app.services.table_formats import FORMATS, FormatName
+from app.services.trips.filters import Filter
 from app.services.trips.stored import load_slices
-from app.services.trips.trajectories import Filter
 from odograph.arrays import Bools, Floats32
 from odograph.feature_extraction import FEATURE_NAMES, feature_matrix
 from odograph.slicing import Slices, slices
@@ -67,7 +67,7 @@ def _tables(fleet_id: int, wanted: Wanted, schema: pa.Schema) -> Iterator[pa.Tab
 def _next_batch(db: Connection, fleet_id: int, wanted: Wanted, after: Any) -> tuple[list[int], Any]:
     query = select(_t.start, _t.id, _a.slice_count, _t.fix_count)
     query = query.select_from(trajectories.join(analyses))
-    query = query.where(*wanted.which.conditions(fleet_id), _a.slice_count > 0)
+    query = query.where(*wanted.which.conditions(db, fleet_id), _a.slice_count > 0)
     if wanted.abnormal:
         judged = slice_labels.c
         query = query.where(

@@ -1,15 +1,15 @@
 """Stored trajectories and results as the library's objects, in the order of their ids."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection, select, true
 
 from app.db.bulk import fetch
-from app.db.queries import among
+from app.db.queries import Query, with_ids
 from app.db.tables.trajectories import analyses, trajectories
 from app.db.tables.uploads import vehicles
 from odograph.arrays import Array
@@ -40,9 +40,12 @@ class Loaded(NamedTuple):
 
 def load(db: Connection, fleet_id: int, ids: Iterable[int], *packed: str) -> Loaded:
     """Trajectories, with the named packed columns of `analyses`. Missing ones are left out."""
-    query = select(*_TRIPS, _t.fixes, *(analyses.c[name] for name in packed))
-    query = query.select_from(trajectories.join(analyses) if packed else trajectories)
-    rows = fetch(db, query.where(_t.fleet_id == fleet_id, among(_t.id, ids)))
+    rows = fetch(
+        db,
+        with_analysis(select(*_TRIPS, _t.fixes), packed).where(
+            with_ids(trajectories, fleet_id, ids)
+        ),
+    )
     rows.sort(key=lambda row: row[0])
     trips = pd.DataFrame([row[: len(_TRIPS)] for row in rows], columns=[c.name for c in _TRIPS])
     fixes, *tables = (
@@ -51,6 +54,15 @@ def load(db: Connection, fleet_id: int, ids: Iterable[int], *packed: str) -> Loa
     if not rows:
         fixes = Ragged([0], dict.fromkeys(POSITION, np.empty(0)))
     return Loaded(Trajectories(trips, fixes), tables)
+
+
+def with_analysis(query: Query, names: Sequence[str]) -> Query:
+    """A query of trajectories, with these columns of their analyses, looked up row by row."""
+    if not names:
+        return query
+    own = select(*(analyses.c[name] for name in names)).where(analyses.c.trajectory_id == _t.id)
+    found = own.offset(0).lateral()
+    return query.add_columns(*found.c).select_from(trajectories.join(found, true()))
 
 
 def load_trajectories(db: Connection, fleet_id: int, ids: Iterable[int]) -> Trajectories:

@@ -1,102 +1,33 @@
 """Finding trajectories, and reading their summaries and routes."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
-from datetime import datetime
 from typing import Any
-from uuid import UUID
 
 import numpy as np
 import shapely
 from sqlalchemy import (
-    ColumnElement,
     Connection,
     Select,
     case,
     exists,
     func,
-    literal,
-    or_,
     select,
 )
 
-from app.db.queries import Cursor, among, dicts, page, seconds
-from app.db.tables.base import Time
+from app.db.engine import transaction
+from app.db.queries import Cursor, among, dicts, page
 from app.db.tables.live import live_vehicles, open_trips
 from app.db.tables.trajectories import analyses, trajectories
-from app.db.tables.uploads import fix_batches
 from app.services import shapes
 from app.services.errors import Conflict, not_found
 from app.services.jobs import Json
+from app.services.trips.filters import Filter
 from app.services.trips.stored import load_matched
 from odograph.matching import Matched
 from odograph.ragged import Ragged
 from odograph.slicing import DROP_REASONS, explain
-from odograph.units import DAY_S
 
 _t, _a = trajectories.c, analyses.c
-
-
-@dataclass(frozen=True)
-class Filter:
-    """Which trajectories: those that overlap the period, and pass through the box."""
-
-    driver_id: str | None = None
-    vehicle_id: str | None = None
-    trip_id: str | None = None
-    upload_id: UUID | None = None
-    since: datetime | None = None
-    until: datetime | None = None
-    bbox: tuple[float, float, float, float] | None = None  # west, south, east, north
-
-    def conditions(self, fleet_id: int) -> list[ColumnElement[bool]]:
-        """For a query that has both `trajectories` and `analyses`."""
-        wanted = {"driver_id": self.driver_id, "vehicle_id": self.vehicle_id}
-        wanted["trip_id"] = self.trip_id
-        found = [_t[name] == value for name, value in wanted.items() if value is not None]
-        if self.upload_id:
-            found += from_upload(self.upload_id), *_during_upload(fleet_id, self.upload_id)
-        if self.since:
-            found += _t.end >= self.since, _may_reach(fleet_id, literal(self.since, Time))
-        if self.until:
-            found.append(_t.start < self.until)
-        if self.bbox:
-            west, south, east, north = self.bbox
-            sides = [(west, east)] if west <= east else [(west, 180), (-180, east)]
-            boxes = [func.ST_MakeEnvelope(w, south, e, north, 4326) for w, e in sides]
-            crossing = (_t.extent.intersects(box) & _a.route.ST_Intersects(box) for box in boxes)
-            found.append(or_(*crossing))
-        return [_t.fleet_id == fleet_id, *found]
-
-
-def from_upload(upload_id: UUID) -> ColumnElement[bool]:
-    b = fix_batches.c
-    start_s, end_s = seconds(_t.start), seconds(_t.end)
-    return exists().where(
-        b.upload_id == upload_id,
-        b.fleet_id == _t.fleet_id,
-        b.vehicle_id == _t.vehicle_id,
-        b.start_s.between(start_s - DAY_S, end_s + 1e-3),
-        b.end_s >= start_s - 1e-3,
-        b.trip_id.is_(None) | (b.trip_id == _t.trip_id),
-    )
-
-
-def _during_upload(fleet_id: int, upload_id: UUID) -> list[ColumnElement[bool]]:
-    """Implied by `from_upload`, but answered by an index."""
-    b = fix_batches.c
-    first, last = (
-        select(func.to_timestamp(time_s)).where(b.upload_id == upload_id).scalar_subquery()
-        for time_s in (func.min(b.start_s) - 1, func.max(b.start_s) + DAY_S)
-    )
-    return [_may_reach(fleet_id, first), _t.start <= last]
-
-
-def _may_reach(fleet_id: int, time: ColumnElement[Any]) -> ColumnElement[bool]:
-    """No trip that started earlier can still be under way, so a list need not look at those."""
-    other = trajectories.alias().c
-    longest = select(func.max(other.end - other.start)).where(other.fleet_id == fleet_id)
-    return _t.start >= time - longest.scalar_subquery()
 
 
 def listing(
@@ -107,8 +38,10 @@ def listing(
     newest_first: bool = False,
 ) -> list[Json]:
     """In order of start."""
-    query = _summaries().where(*which.conditions(fleet_id))
-    return _described(dicts(page(query, (_t.start, _t.id), after, limit, descending=newest_first)))
+    with transaction() as db:
+        query = _summaries().where(*which.conditions(db, fleet_id))
+        query = page(query, (_t.start, _t.id), after, limit, descending=newest_first)
+        return _described([row._asdict() for row in db.execute(query)])
 
 
 def get(fleet_id: int, trajectory_id: int) -> Json:

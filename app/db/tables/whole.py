@@ -1,0 +1,21 @@
+"""All the tables at once, for what goes through each: migrations, backups and erasure."""
+
+from app.db.tables import (  # noqa: F401
+    behaviour,
+    drivers,
+    fleets,
+    jobs,
+    live,
+    networks,
+    notifications,
+    score_sums,
+    scoring,
+    stops,
+    topics,
+    trajectories,
+    uploads,
+    weather,
+)
+from app.db.tables.base import metadata, routines, views
+
+__all__ = ["metadata", "routines", "views"]
