@@ -99,6 +99,14 @@ def test_an_ambiguous_file_fails_and_is_retried_without_sending_it_again(fleet):
     assert fleet.post(retry).json()["code"] == "upload_already_read"
 
 
+def test_a_retry_can_drop_an_option_that_was_wrong(fleet):
+    job = fleet.ended(fleet.post_file(TWO_TRIPS, columns="lat=Breite", vehicle_type="van"))
+    retry = f"/v1/uploads/{job['upload_id']}/retry"
+    assert fleet.ended(fleet.post(retry))["state"] == "failed"
+    assert fleet.result(fleet.post(retry, params={"forget": "columns"}))["accepted"] == 661
+    assert fleet.json(f"/v1/uploads/{job['upload_id']}")["options"] == {"vehicle_type": "van"}
+
+
 def test_a_dry_run_stores_nothing_and_says_what_would_happen(fleet):
     fleet.upload(TWO_TRIPS[:100])
     before = everything(fleet)

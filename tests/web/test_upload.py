@@ -73,6 +73,11 @@ def test_unknown_columns_are_asked_for(fleet, visit):
     expect(user.page.locator("#headings [value='<p>']")).to_have_count(1)
     user.page.get_by_label("Latitude column").fill("<p>")
     user.page.get_by_label("Longitude column").fill("q")
+    user.page.get_by_text("Other options").click()
+    user.page.get_by_label("Coordinate system").fill("EPSG:0")
+    user.press("Check again")
+    expect(user.page.get_by_role("alert")).to_contain_text("EPSG:0")
+    user.page.get_by_label("Coordinate system").fill("")
     user.press("Check again")
     expect(user.card("How it was read")).to_contain_text("<p> as lat")
 

@@ -56,12 +56,16 @@ class Options(BaseModel):
         return given
 
     def for_reading(self) -> dict[str, Any]:
-        options = self.model_dump(exclude={"dry_run"}, exclude_defaults=True)
+        options = self.model_dump(exclude={"dry_run", "forget"}, exclude_defaults=True)
         if self.columns:
             options["columns"] = {
                 ours: yours or None for ours, yours in (p.split("=", 1) for p in self.columns)
             }
         return options
+
+
+class RetryOptions(Options):
+    forget: list[Name] = Field([], description="The names of earlier options to drop.")
 
 
 class Upload(BaseModel):
@@ -124,14 +128,16 @@ def download_rejected_rows(fleet_id: Reader, upload_id: UUID) -> Response:
 
 @router.post("/uploads/{upload_id}/retry", **STARTS_JOB)
 def retry_upload(
-    fleet_id: Sender, upload_id: UUID, options: Annotated[Options, Query()]
+    fleet_id: Sender, upload_id: UUID, options: Annotated[RetryOptions, Query()]
 ) -> Response:
     """Retry an upload.
 
     Reads a failed or previewed upload again. The options given here override its earlier ones. Use
     it to carry out a dry run without sending the file again.
     """
-    job_id = uploads.retry(fleet_id, upload_id, options.for_reading(), options.dry_run)
+    job_id = uploads.retry(
+        fleet_id, upload_id, options.for_reading(), options.forget, options.dry_run
+    )
     return accepted(fleet_id, job_id)
 
 

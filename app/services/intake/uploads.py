@@ -40,7 +40,7 @@ def create(fleet_id: int, name: str, content: IO[bytes], options: Json, dry_run:
         return _start(db, db.execute(added.returning(uploads)).one(), dry_run)
 
 
-def retry(fleet_id: int, upload_id: UUID, options: Json, dry_run: bool) -> UUID:
+def retry(fleet_id: int, upload_id: UUID, options: Json, forget: list[str], dry_run: bool) -> UUID:
     """Read a failed or previewed upload again, with these options over its earlier ones."""
     with transaction() as db:
         upload = _row(db, fleet_id, upload_id, hold=True)
@@ -50,7 +50,7 @@ def retry(fleet_id: int, upload_id: UUID, options: Json, dry_run: bool) -> UUID:
         if upload.file_id is None:
             detail = "Its fixes are stored. To read it another way, delete it and send it again."
             raise Conflict("upload_already_read", detail)
-        options = upload.options | options
+        options = {name: v for name, v in upload.options.items() if name not in forget} | options
         ReadOptions(**options)
         db.execute(update(uploads).filter_by(id=upload_id).values(options=options))
         jobs.abandon(db, upload.job_id)

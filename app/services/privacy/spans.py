@@ -25,10 +25,6 @@ class Subject(NamedTuple):
     since_s: float = -EVER_S
     until_s: float = EVER_S
 
-    @property
-    def for_ever(self) -> bool:
-        return (self.since_s, self.until_s) == (-EVER_S, EVER_S)
-
 
 def spans_of(db: Connection, fleet_id: int, subject: Subject) -> list[Window]:
     if subject.driver_id is not None:

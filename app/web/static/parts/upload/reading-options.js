@@ -104,6 +104,7 @@ export function optionsForm({ options }, error, retry) {
     return retry({
       ...Object.fromEntries(given.filter(([name]) => name in OPTIONS)),
       columns,
+      forget: ["columns", ...Object.keys(OPTIONS)],
       dry_run: true,
     });
   }
