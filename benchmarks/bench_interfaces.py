@@ -38,7 +38,7 @@ def main():
         in_library = [library.measure(size, warm_up_size=sizes[0]) for size in sizes]
     show("HTTP: ms, with the first call's in brackets", "API's", trip.http, day.http, ten.http)
     show("The command line: ms", "Its", trip.commands, day.commands, ten.commands)
-    show("The library: ms", "Added", *in_library)
+    show("The library: ms, and MB with the result's in brackets", "Added", *in_library)
     judge(day.http, ten.http)
 
 
@@ -87,9 +87,16 @@ def show(title, whose, trip, day, ten):
     for name in day | ten | trip:
         costs = [size.get(name) for size in (trip, day, ten)]
         growth = f"{ten[name].seconds / day[name].seconds:.1f}" if all(costs[1:]) else "-"
-        memory = ", ".join(f"{cost.peak_mb:,.0f}" if cost else "-" for cost in costs)
+        memory = ", ".join(map(megabytes, costs))
         rows.append((name, *map(milliseconds, costs), growth, memory))
     harness.table(title, header, rows)
+
+
+def megabytes(cost):
+    if cost is None:
+        return "-"
+    result = "" if cost.result_mb is None else f" ({cost.result_mb:,.0f})"
+    return f"{cost.peak_mb:,.0f}{result}"
 
 
 def milliseconds(cost):

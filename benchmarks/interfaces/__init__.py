@@ -15,3 +15,4 @@ class Cost(NamedTuple):
     peak_mb: float
     first_s: float | None = None  # of the first call, where `seconds` is of later ones
     is_page: bool = False  # of a list
+    result_mb: float | None = None  # of a library call: the part of its peak that it returns

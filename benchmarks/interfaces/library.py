@@ -1,7 +1,13 @@
 """The library, stage by stage, in a process of its own with its kernels loaded."""
 
+import ctypes
+import gc
 import warnings
 from functools import partial
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
 
 import odograph
 from benchmarks import harness
@@ -12,7 +18,10 @@ from odograph.topics import road_states
 
 
 def measure(size, warm_up_size):
-    """Each cost's memory is what the call added, at its peak, to what the process held."""
+    """Each cost's memory is what the call added, at its peak, to what the process held.
+
+    Less the size of its result, that is its working memory.
+    """
     return harness.in_new_process(_after_warming, size.file, warm_up_size.file)
 
 
@@ -26,10 +35,13 @@ def _stages(file):
     costs = {}
 
     def stage(name, function, *arguments):
+        _release_freed_memory()
         harness.reset_peak_memory()
         held_mb = harness.memory_mb()
         result, seconds = harness.timed(partial(function, *arguments))
-        costs[name] = Cost(seconds, harness.memory_mb() - held_mb)
+        peak_mb, given = harness.memory_mb() - held_mb, _sizes(arguments)
+        new_bytes = sum(size for key, size in _sizes(result).items() if key not in given)
+        costs[name] = Cost(seconds, peak_mb, result_mb=new_bytes / 2**20)
         return result
 
     trips = stage("read_trajectories", odograph.read_trajectories, file)
@@ -57,6 +69,24 @@ def _stages(file):
     topics = stage("FleetTopics.fit", odograph.FleetTopics().fit, trips, states)
     stage("FleetTopics.profiles", topics.profiles, trips, states)
     return costs
+
+
+def _release_freed_memory():
+    """Otherwise a stage reuses what earlier ones freed, and seems to need none."""
+    gc.collect()
+    pa.default_memory_pool().release_unused()
+    ctypes.CDLL(None).malloc_trim(0)
+
+
+def _sizes(value):
+    """The bytes of each array and frame that a value holds, by its identity."""
+    if isinstance(value, np.ndarray):
+        return {id(value): value.nbytes}
+    if isinstance(value, pd.DataFrame):
+        return {id(value): value.memory_usage().sum()}
+    if not isinstance(value, list | tuple):
+        value = (value if isinstance(value, dict) else getattr(value, "__dict__", {})).values()
+    return {key: size for part in value for key, size in _sizes(part).items()}
 
 
 def _fit_every_driver(trips):
