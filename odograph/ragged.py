@@ -76,8 +76,15 @@ class Ragged:
     def select(self, names: Iterable[str]) -> "Ragged":
         return Ragged(self.offsets, {name: self[name] for name in names})
 
-    def take(self, groups: ArrayLike) -> "Ragged":
-        """The given groups (indices or a mask), in that order."""
+    def take(self, groups: ArrayLike | slice) -> "Ragged":
+        """The given groups (indices or a mask), in that order. A slice gives a view of a run."""
+        if isinstance(groups, slice):
+            first, stop, step = groups.indices(len(self))
+            if step == 1 and first <= stop:
+                start, end = self.offsets[first], self.offsets[stop]
+                columns = {name: c[start:end] for name, c in self.columns.items()}
+                return Ragged(self.offsets[first : stop + 1] - start, columns)
+            groups = np.arange(first, stop, step)
         groups = chosen(groups, len(self))
         lengths = self.lengths[groups]
         rows = ranges(self.offsets[groups], lengths)

@@ -65,9 +65,9 @@ class Trajectories:
     def __repr__(self) -> str:
         return f"<{len(self):,} trajectories of {self.fixes.rows:,} fixes>"
 
-    def take(self, trips: ArrayLike) -> "Trajectories":
-        """The given trips (row numbers or a mask), numbered afresh."""
-        rows = chosen(trips, len(self))
+    def take(self, trips: ArrayLike | slice) -> "Trajectories":
+        """The given trips (row numbers, a mask or a slice), numbered afresh."""
+        rows = trips if isinstance(trips, slice) else chosen(trips, len(self))
         return Trajectories(self.trips.iloc[rows].reset_index(drop=True), self.fixes.take(rows))
 
     @staticmethod
@@ -75,10 +75,15 @@ class Trajectories:
         trips = pd.concat([part.trips for part in parts], ignore_index=True)
         return Trajectories(trips, Ragged.concat([part.fixes for part in parts]))
 
-    def keyed(self, trajectory: Ints, columns: Mapping[str, Any]) -> pd.DataFrame:
-        """A stage's result as a frame that starts with the keys of each row's trajectory."""
+    def keyed(
+        self, trajectory: Ints, columns: Mapping[str, Any], *, copy: bool = True
+    ) -> pd.DataFrame:
+        """A stage's result as a frame that starts with the keys of each row's trajectory.
+
+        Arrays that are writable, and that nothing else holds, need no `copy`.
+        """
         keys = {key: self.trips[key].array.take(trajectory) for key in KEYS}
-        return pd.DataFrame({"trajectory": trajectory, **keys, **columns})
+        return pd.DataFrame({"trajectory": trajectory, **keys, **columns}, copy=copy)
 
     def frame(self) -> pd.DataFrame:
         """One row per fix."""

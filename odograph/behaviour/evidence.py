@@ -3,7 +3,7 @@
 A service stores this once. It then fits and relabels without reading series or features again.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 import pandas as pd
@@ -30,7 +30,7 @@ from odograph.feature_extraction.catalogue import FEATURE_NAMES
 from odograph.feature_extraction.extract import feature_matrix
 from odograph.fixes import HEAVY_TYPES
 from odograph.ragged import Ragged
-from odograph.slicing.result import POSITIONS, SERIES_COLUMNS, SliceFlag, Slices
+from odograph.slicing.result import POSITIONS, SERIES_COLUMNS, SliceFlag, Slices, checked_slices
 
 # Why a measure cannot be taken. 0 means that it can.
 OBSTACLES = (None, "too_sparse", "poor_gps", "no_limit", "nothing_comparable")
@@ -77,6 +77,15 @@ def observe(slices: Slices, features: ArrayLike | None = None, names: Iterable[s
     names = [*KEPT_FEATURES, *names]
     picked = matrix.take([FEATURE_NAMES.index(name) for name in names], axis=1)
     return Ragged(table.offsets, columns | dict(zip(names, picked.T, strict=True)))
+
+
+def observe_blocks(
+    slices: Slices, features: ArrayLike | None = None, names: tuple[str, ...] = ()
+) -> Iterator[Ragged]:
+    """`observe`, a few trips at a time."""
+    matrix = None if features is None else matrix_of(slices, features)
+    for block, rows in checked_slices(slices).blocks():
+        yield observe(block, None if matrix is None else matrix[rows], names)
 
 
 def matrix_of(slices: Slices, features: ArrayLike | None) -> Floats32:

@@ -13,17 +13,19 @@ from odograph.arrays import Array
 from odograph.behaviour.anomaly import Baselines
 from odograph.behaviour.cascade import LEVELS, Cascade
 from odograph.behaviour.clustering import Clusters
-from odograph.behaviour.evidence import observe, with_drivers
+from odograph.behaviour.evidence import matrix_of, observe, observe_blocks, with_drivers
 from odograph.behaviour.findings import Comparison, Report
 from odograph.behaviour.measures import MEASURES
 from odograph.behaviour.norms import Norms
 from odograph.behaviour.params import BehaviourParams
 from odograph.behaviour.reasons import readable
-from odograph.behaviour.sampling import sample_rows, sample_trips
+from odograph.behaviour.sampling import chosen_trips, sample_rows, sample_trips
 from odograph.behaviour.words import sequence
+from odograph.blocks import collect
 from odograph.errors import InputError
 from odograph.ragged import Ragged
-from odograph.slicing.result import Slices
+from odograph.slicing.result import Slices, checked_slices
+from odograph.slicing.result import readable as readable_slices
 
 
 class BehaviourModel(Stored):
@@ -65,10 +67,7 @@ class BehaviourModel(Stored):
                 "bad_features", "Features go with one set of slices, not with batches."
             )
         batches = [slices] if isinstance(slices, Slices) else slices
-        return self.fit_evidence(
-            with_drivers(self.observe(batch, features), batch.trajectories.trips["driver_id"])
-            for batch in batches
-        )
+        return self.fit_evidence(self._evidence_to_fit(batch, features) for batch in batches)
 
     def fit_evidence(self, batches: Iterable[Ragged]) -> Self:
         """Fit on batches of `with_drivers(observe(slices), ...)`, in any order or division."""
@@ -109,13 +108,18 @@ class BehaviourModel(Stored):
         speed_unit: Literal["km/h", "mph"] = "km/h",
     ) -> pd.DataFrame:
         """A row per slice: its keys, time, place and speed, then its labels and their reasons."""
-        labels = self.assign(self.observe(slices, features))
-        frame = slices.frame()
+        blocks = observe_blocks(slices, features, self.params.features)
+        labels, table = collect(map(self.assign, blocks), len(slices)), slices.table
+        described = readable_slices(table)
         shown = ["start", "end", "lat", "lon", "weight_s", "mean_speed_mps", "limit_mps"]
-        keys = frame.loc[:, :"slice"].columns
-        frame = frame[[*keys, *shown, "speeding"]]
         named = pd.Categorical(self.cascade.names(1)).take(labels["tsl2"], allow_fill=True)
-        return frame.assign(**readable(labels, speed_unit), tsl2_name=named)
+        columns = {
+            "slice": table.numbers(),
+            **{name: described[name] for name in (*shown, "speeding")},
+            **readable(labels, speed_unit),
+            "tsl2_name": named,
+        }
+        return slices.trajectories.keyed(table.group, columns)
 
     def report(self, slices: Slices, features: ArrayLike | None = None) -> Report:
         """Clusters, their quality, labels and abnormal shares, as the model finds these slices."""
@@ -127,8 +131,18 @@ class BehaviourModel(Stored):
         """How far another model agrees with this one on these slices."""
         from odograph.behaviour.report import compare
 
-        names = self.params.features + other.params.features
-        return compare(self, other, observe(slices, None, names))
+        return compare(self, other, slices)
+
+    def _evidence_to_fit(self, slices: Slices, features: ArrayLike | None) -> Ragged:
+        """With drivers, and only of the trips that could be in the sample."""
+        drivers = checked_slices(slices).trajectories.trips["driver_id"]
+        if len(slices) > self.params.max_slices:
+            table = with_drivers(slices.table, drivers)
+            keep = np.isin(table.group, chosen_trips(table, self.params.max_slices, self.seed))
+            features = None if features is None else matrix_of(slices, features)[keep]
+            slices = slices.where(keep)
+        blocks = observe_blocks(slices, features, self.params.features)
+        return with_drivers(collect(blocks, len(slices)), drivers)
 
     def _require_fit(self) -> None:
         if not hasattr(self, "cascade"):

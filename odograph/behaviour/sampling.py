@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from odograph.arrays import Array, offsets_of
+from odograph.arrays import Array, Ints, offsets_of
 from odograph.hashing import row_hashes
 from odograph.ragged import Ragged
 
@@ -38,10 +38,16 @@ def slice_hashes(evidence: Ragged, seed: int) -> Array:
     return row_hashes((evidence[name] for name in ("end_s", "lat", "lon")), seed)
 
 
+def chosen_trips(table: Ragged, most: int, seed: int) -> Ints:
+    """The trips that `sample_trips` draws on. `Slices.table`, with drivers, is enough to tell."""
+    trips = np.flatnonzero(table.lengths)
+    first = table.offsets[trips]
+    hashes = row_hashes((table[name][first] for name in _TRIP_KEY), seed)
+    trips = trips[np.argsort(hashes, kind="stable")]
+    return trips[offsets_of(table.lengths[trips])[:-1] < most]
+
+
 def _first_trips(evidence: Ragged, most: int, seed: int) -> Ragged:
-    trips = np.flatnonzero(evidence.lengths)
-    first = evidence.offsets[trips]
-    trips = trips[np.argsort(row_hashes((evidence[name][first] for name in _TRIP_KEY), seed))]
-    kept = evidence.take(trips[offsets_of(evidence.lengths[trips])[:-1] < most])
+    kept = evidence.take(chosen_trips(evidence, most, seed))
     columns = {name: column[:most] for name, column in kept.columns.items()}
     return Ragged(np.minimum(kept.offsets, most), columns)

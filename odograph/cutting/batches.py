@@ -1,6 +1,5 @@
 """Fixes as they were sent, grouped by what their rows had in common."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -34,11 +33,6 @@ class Batches:
         labels = table.select(LABELS).take(order[offsets[:-1]]).to_pandas(use_threads=False)
         numeric = [name for name in table.column_names if name not in LABELS]
         return Batches(labels, Ragged(offsets, {n: table[n].to_numpy()[order] for n in numeric}))
-
-    @staticmethod
-    def concat(parts: Sequence["Batches"]) -> "Batches":
-        labels = pd.concat([part.labels for part in parts], ignore_index=True)
-        return Batches(labels, Ragged.concat([part.fixes for part in parts]))
 
 
 def _codes(texts: pa.ChunkedArray) -> np.ndarray:

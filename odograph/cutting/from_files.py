@@ -2,23 +2,21 @@
 
 import warnings
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
 import pandas as pd
 import pyarrow as pa
 
-from odograph.cutting.assembly import Assembly, assemble
-from odograph.cutting.batches import Batches
-from odograph.cutting.doubts import doubts, signs_in
-from odograph.cutting.stops import stops
+from odograph.blocks import collect
+from odograph.cutting.by_vehicle import ByVehicle
+from odograph.cutting.stops import Sightings, stops
 from odograph.cutting.stream import CutParams
 from odograph.errors import InputError
+from odograph.ragged import Ragged
 from odograph.reading import Chunk, Layout, ReadOptions, read_fixes
 from odograph.trajectories import Trajectories
-
-_ROWS_TOGETHER = 50_000
 
 
 @dataclass
@@ -30,7 +28,8 @@ class Tally:
     examples: list[dict[str, Any]] = field(default_factory=list)  # the first row of each reason
     layouts: dict[str, Layout] = field(default_factory=dict)
 
-    def add(self, chunk: Chunk) -> None:
+    def add(self, chunk: Chunk) -> pa.Table:
+        """Count a chunk's rows, and pass on its fixes."""
         self.rows += chunk.rows
         self.layouts[chunk.layout.source] = chunk.layout
         if len(chunk.rejected):
@@ -38,6 +37,7 @@ class Tally:
             new = rejected[~rejected["reason"].isin(self.rejected)].drop_duplicates("reason")
             self.examples += new.to_dict("records")
             self.rejected.update(rejected["reason"])
+        return chunk.fixes
 
     @property
     def usable(self) -> int:
@@ -46,6 +46,14 @@ class Tally:
     def causes(self) -> str:
         """The first rejected row of each kind, with what to change."""
         return " ".join(f"Row {row['row']}: {row['detail'].rstrip('.')}." for row in self.examples)
+
+    def losses(self) -> list[str]:
+        """A note on the rejected rows, if there are any."""
+        count = self.rejected.total()
+        return [f"{count:,} of {self.rows:,} rows were rejected. {self.causes()}"] if count else []
+
+    def inferences(self) -> list[str]:
+        return list(dict.fromkeys(note for one in self.layouts.values() for note in one.notes))
 
     def require_fixes(self) -> None:
         if not self.rows:
@@ -63,10 +71,10 @@ class ReadTrajectories(Trajectories):
     rejected: pd.DataFrame  # source, row, reason, detail, text
     layouts: list[Layout]
     notes: list[str]  # what was inferred or is in doubt
-    assembly: Assembly
+    sightings: list[Sightings]
 
     def stops(self) -> pd.DataFrame:
-        return stops(self.assembly)
+        return stops(self, self.sightings)
 
 
 def read_trajectories(
@@ -83,38 +91,31 @@ def read_trajectories(
     def tables() -> Iterator[pa.Table]:
         for one in sources:
             for chunk in read_fixes(one, read_options):
-                tally.add(chunk)
                 rejected.append(chunk.rejected)
-                yield chunk.fixes
+                yield tally.add(chunk)
 
-    batches = [Batches.from_table(table) for table in _gathered(tables())]
+    vehicles = ByVehicle(tables())
     tally.require_fixes()
-    if tally.rejected:
-        message = f"{tally.rejected.total():,} of {tally.rows:,} rows were rejected."
-        warnings.warn(f"{message} {tally.causes()}", stacklevel=2)
-    assembly = assemble(Batches.concat(batches), cutting or CutParams())
-    found, disputed = assembly.trajectories, int((assembly.distinct["disputed"] >= 0).sum())
-    inferred = dict.fromkeys(note for layout in tally.layouts.values() for note in layout.notes)
+    for message in tally.losses():
+        warnings.warn(message, stacklevel=2)
+    trips, sightings, distinct = [], [], []
+
+    def fixes() -> Iterator[Ragged]:
+        for assembly in vehicles.assemblies(cutting or CutParams()):
+            trips.append(assembly.trajectories.trips)
+            sightings.append(Sightings.of(assembly))
+            distinct.append(assembly.distinct.rows)
+            yield assembly.trajectories.fixes
+
+    found = collect(fixes(), tally.usable)
     return ReadTrajectories(
-        found.trips,
-        found.fixes,
+        # A block that has no text in a column leaves it untyped.
+        trips[0] if len(trips) == 1 else pd.concat(trips, ignore_index=True).infer_objects(),
+        found,
         rows=tally.rows,
-        duplicates=max(0, tally.usable - assembly.distinct.rows),
+        duplicates=max(0, tally.usable - sum(distinct)),
         rejected=pa.concat_tables(rejected).to_pandas(use_threads=False),
         layouts=list(tally.layouts.values()),
-        notes=[*inferred, *doubts(disputed=disputed, **signs_in(found))],
-        assembly=assembly,
+        notes=[*tally.inferences(), *vehicles.doubts()],
+        sightings=sightings,
     )
-
-
-def _gathered(tables: Iterable[pa.Table]) -> Iterator[pa.Table]:
-    """Small tables joined, so that many short files cost no more to group than one long one."""
-    held, rows = [], 0
-    for table in filter(len, tables):
-        held.append(table)
-        rows += len(table)
-        if rows >= _ROWS_TOGETHER:
-            yield pa.concat_tables(held, promote_options="default")
-            held, rows = [], 0
-    if held:
-        yield pa.concat_tables(held, promote_options="default")

@@ -1,24 +1,42 @@
 """The time between a vehicle's trips."""
 
+from collections.abc import Sequence
+from typing import NamedTuple
+
 import numpy as np
 import pandas as pd
 
+from odograph.arrays import Array
 from odograph.cutting.assembly import Assembly
 from odograph.geo import distances_m
 from odograph.localtime import timestamps
 from odograph.ragged import Ragged
+from odograph.trajectories import Trajectories
 
 SAME_PLACE_M = 1000.0  # a receiver may need this far to find itself again
 
 
-def stops(assembly: Assembly) -> pd.DataFrame:
+class Sightings(NamedTuple):
+    """All that stops need of the fixes outside trips: where each stream begins and ends."""
+
+    vehicle_id: Array
+    ends: dict[str, Array]
+
+    @staticmethod
+    def of(assembly: Assembly) -> "Sightings":
+        distinct = assembly.distinct
+        filled = Ragged(np.unique(distinct.offsets), distinct.columns)
+        vehicle_id = assembly.streams["vehicle_id"].to_numpy()[distinct.lengths > 0]
+        return Sightings(vehicle_id, _ends(filled))
+
+
+def stops(trajectories: Trajectories, sightings: Sequence[Sightings]) -> pd.DataFrame:
     """One row per spell between a vehicle's first and last fix that no trip covers.
 
     `kind` is `parked`, or `silent` where the vehicle is next seen somewhere else.
     """
-    trips = assembly.trajectories.trips[["vehicle_id"]].assign(**_ends(assembly.trajectories.fixes))
-    filled = assembly.distinct.lengths > 0
-    seen = assembly.streams[filled].assign(**_ends(assembly.distinct.take(filled)))
+    trips = trajectories.trips[["vehicle_id"]].assign(**_ends(trajectories.fixes))
+    seen = pd.concat(pd.DataFrame({"vehicle_id": ids, **ends}) for ids, ends in sightings)
     # A vehicle's first and last fix act as trips that end at once.
     first = seen.sort_values("start").drop_duplicates("vehicle_id")
     first = first.assign(end=first["start"], lat=first["start_lat"], lon=first["start_lon"])
@@ -40,7 +58,7 @@ def stops(assembly: Assembly) -> pd.DataFrame:
     return found[after["start"] > start_s].reset_index(drop=True)
 
 
-def _ends(fixes: Ragged) -> dict[str, np.ndarray]:
+def _ends(fixes: Ragged) -> dict[str, Array]:
     first = {"start": "time_s", "start_lat": "lat", "start_lon": "lon"}
     last = {"end": "time_s", "lat": "lat", "lon": "lon"}
     return {n: fixes.first(c) for n, c in first.items()} | {

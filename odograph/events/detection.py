@@ -13,7 +13,7 @@ from odograph.events.params import EventParams
 from odograph.events.review import EVENT_LIMIT_SOURCES, KINDS, VEHICLE_CAP, Review
 from odograph.events.speeding import Limits, Steps, judge_steps
 from odograph.localtime import timestamps
-from odograph.matching.matched import Matched, MatchFlag, as_matched
+from odograph.matching.matched import Matched, MatchFlag, matched_blocks
 from odograph.ragged import Ragged
 from odograph.trajectories import Trajectories
 from odograph.units import KMH_PER_MPS
@@ -25,6 +25,7 @@ LEAST_CORNER_MPS2 = 1.5
 DOUBTED_MPS2 = 2.5  # harder rates, and any that would be events, must be borne out
 # So that kinds can be listed together: 20 % over the limit for this far weighs as a harsh brake.
 SEVERITY_M = 0.2 * 500.0
+_KNOTS = ("first", "last", "since", "peak")  # columns that mean nothing without the motion
 
 Columns = dict[str, Array]
 
@@ -39,21 +40,13 @@ class Events:
     - `severity`: for speeding, the share over the limit times the distance, in `SEVERITY_M`;
       otherwise the square of the acceleration over its threshold.
     - `dismissal`: an index into the review's dismissals, or -1.
-    - Rows of `motion`: its `first` and `last`, and its worst moment, from `since` to `peak`.
 
-    `manoeuvres` has the same for every corner and change of speed, harsh or not, and `change_mps`.
-
-    `measured_m[trajectory, kind]` is the distance on which an event would have shown, and
-    `manoeuvre_m` that on which a change of speed would. `motion` and `steps` are the evidence.
+    `measured_m[trajectory, kind]` is the distance on which an event would have shown.
     """
 
     trajectories: Trajectories
     table: Ragged
-    manoeuvres: Ragged
     measured_m: Floats
-    manoeuvre_m: Floats
-    motion: Motion
-    steps: Steps
 
     def __len__(self) -> int:
         return self.table.rows
@@ -76,13 +69,41 @@ class Events:
         return self.trajectories.keyed(table.group, columns)
 
 
+@dataclass(frozen=True)
+class Evidence(Events):
+    """Events with the `motion` and `steps` that show them, at about 175 bytes a fix.
+
+    `table` also has rows of `motion`: an event's `first` and `last`, and its worst moment, from
+    `since` to `peak`. `manoeuvres` has the same columns for every corner and change of speed,
+    harsh or not, and `change_mps`. On `manoeuvre_m` of each trip, a change of speed would show.
+    """
+
+    manoeuvres: Ragged
+    manoeuvre_m: Floats
+    motion: Motion
+    steps: Steps
+
+
 def find_events(
     source: Matched | Trajectories,
     params: EventParams | None = None,
     review: Review | None = None,
 ) -> Events:
     """Sustained speeding, and harsh acceleration, braking and cornering. Roads are optional."""
-    matched, params, review = as_matched(source), params or EventParams(), review or Review()
+    tables, measured_m = [], []
+    for block in matched_blocks(source):
+        found = examine(block, params, review)
+        tables.append(found.table.select(n for n in found.table.columns if n not in _KNOTS))
+        measured_m.append(found.measured_m)
+    trajectories = source.trajectories if isinstance(source, Matched) else source
+    return Events(trajectories, Ragged.concat(tables), np.concatenate(measured_m))
+
+
+def examine(
+    matched: Matched, params: EventParams | None = None, review: Review | None = None
+) -> Evidence:
+    """`find_events` on all the trips at once, keeping what scores need."""
+    params, review = params or EventParams(), review or Review()
     m, trips = Motion.of(matched), matched.trajectories.trips
     rules = params.rules(trips["vehicle_type"])
     speeding, steps = _speeding(matched, m, rules, review)
@@ -100,7 +121,7 @@ def find_events(
         total_m(np.where(shown, step_m, 0))
         for shown in (rates.sharp, ~np.isnan(rates.across_mps2), ~np.isnan(rates.along_mps2))
     )
-    return Events(
+    return Evidence(
         trajectories=matched.trajectories,
         table=reviewed([speeding, *harsh]),
         manoeuvres=reviewed(manoeuvres),

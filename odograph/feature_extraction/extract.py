@@ -13,7 +13,7 @@ from odograph.feature_extraction.statistics import HISTOGRAM_BINS, write_distrib
 from odograph.feature_extraction.texture import TALLIES, write_haralick, write_runs
 from odograph.fixes import VEHICLE_TYPES
 from odograph.jit import kernel
-from odograph.slicing.result import Slices
+from odograph.slicing.result import Slices, checked_slices
 
 NO_LIMIT_MPS = 55.5
 _UNDEFINED = readonly([f.undefined[1] if f.undefined else math.nan for f in FUNCTIONS], np.float64)
@@ -49,9 +49,7 @@ class FeatureParams:
 
 def feature_matrix(slices: Slices, params: FeatureParams | None = None) -> Floats32:
     """A row per slice and a column per entry of `CATALOGUE`. Every value is finite."""
-    if not isinstance(slices, Slices):
-        raise TypeError(f"Expected slices, not {type(slices).__name__}. Use odograph.slices first.")
-    params, table = params or FeatureParams(), slices.table
+    params, table = params or FeatureParams(), checked_slices(slices).table
     matrix = np.empty((table.rows, len(FEATURE_NAMES)), np.float32)
     samples = readonly(table["samples"], np.int64)
     step_s = readonly((table["end_s"] - table["start_s"]) / (samples - 1))

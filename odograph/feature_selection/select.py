@@ -7,7 +7,7 @@ from typing import TypeAlias
 import numpy as np
 import pandas as pd
 
-from odograph.arrays import Array, Floats
+from odograph.arrays import Array, Floats, Ints
 from odograph.errors import InputError
 from odograph.feature_extraction import CATALOGUE, FEATURE_NAMES, feature_matrix
 from odograph.feature_extraction.catalogue import UNKNOWN
@@ -115,7 +115,7 @@ def _prepare(
 ) -> tuple[list[str], Floats, dict[str, str]]:
     """The usable columns, a standardised sample of them, and why the others are left out."""
     batches = [data] if isinstance(data, pd.DataFrame | Slices | np.ndarray) else data
-    sample = _sample((_frame(batch, columns) for batch in batches), params.ranking_rows, seed)
+    sample = _sample(batches, columns, params.ranking_rows, seed)
     if "road_limit" in sample:
         limit_mps = sample["road_limit"]
         limit_mps[limit_mps == UNKNOWN] = np.nan
@@ -144,20 +144,40 @@ def _frame(table: Table, columns: Sequence[str] | None) -> pd.DataFrame:
     return frame
 
 
-def _sample(frames: Iterable[pd.DataFrame], most: int, seed: int) -> dict[str, Floats]:
+def _hashed(table: Table, columns: Sequence[str] | None, seed: int) -> tuple[list[str], Array]:
+    """A batch's columns and a hash of each row. Slices' features are never all held at once."""
+    blocks = (block for block, _ in table.blocks()) if isinstance(table, Slices) else [table]
+    hashes = []
+    for block in blocks:
+        frame = _frame(block, columns)
+        values = (frame[name].to_numpy(np.float64, na_value=np.nan) for name in frame)
+        hashes.append(row_hashes(values, seed))
+    return list(frame), np.concatenate(hashes)
+
+
+def _values(table: Table, columns: Sequence[str], rows: Ints) -> Floats:
+    """Some rows of a batch."""
+    if isinstance(table, Slices):
+        table, rows = table.pick(rows)
+    return _frame(table, columns).iloc[rows].to_numpy(np.float64, na_value=np.nan)
+
+
+def _sample(
+    batches: Iterable[Table], columns: Sequence[str] | None, most: int, seed: int
+) -> dict[str, Floats]:
     """The columns of the rows with the least hashes, in that order, which is as good as random."""
     names: list[str] = []
     keys, kept = np.empty(0, np.uint64), np.empty(0)
-    for frame in frames:
-        if names and list(frame) != names:
+    for batch in batches:
+        own, hashes = _hashed(batch, columns, seed)
+        if names and own != names:
             raise InputError("bad_columns", "Every batch must have the same columns.")
-        names = list(frame)
-        hashes = row_hashes((frame[n].to_numpy(np.float64, na_value=np.nan) for n in names), seed)
+        names = own
         # Copies of a row are numbered, so that it is sampled as often as it occurs.
         copy = pd.Series(hashes).groupby(hashes, sort=False).cumcount()
         hashes = row_hashes([hashes, copy], int(hashes.sum()))
         picked = np.argsort(hashes)[:most]
-        rows = frame.iloc[picked].to_numpy(np.float64, na_value=np.nan)
+        rows = _values(batch, names, picked)
         keys = np.concatenate([keys, hashes[picked]])
         order = np.argsort(keys)[:most]
         keys, kept = keys[order], np.concatenate([kept.reshape(-1, len(names)), rows])[order]

@@ -1,6 +1,6 @@
 """The result of matching: self-contained, so later stages need no roads."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from enum import IntFlag
 
@@ -8,7 +8,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from odograph.arrays import Floats, readonly
+from odograph.arrays import Floats, offsets_of, ranges, readonly
+from odograph.blocks import in_blocks
 from odograph.localtime import timestamps
 from odograph.matching.off_road import own_paths
 from odograph.matching.records import (
@@ -82,8 +83,8 @@ class Matched:
         """The share of each trip's fixes that are on a road."""
         return self.fixes.sums(self.fixes["way_id"] >= 0) / self.fixes.lengths
 
-    def take(self, trips: ArrayLike) -> "Matched":
-        """The given trips (row numbers or a mask), numbered afresh."""
+    def take(self, trips: ArrayLike | slice) -> "Matched":
+        """The given trips (row numbers, a mask or a slice), numbered afresh."""
         tables = (table.take(trips) for table in (self.fixes, self.path, self.edges))
         return Matched(self.trajectories.take(trips), *tables)
 
@@ -103,10 +104,15 @@ class Matched:
         ends[self.path.offsets[:-1]] = -1
         # A segment off the road lies between any two parts, so no point belongs to both.
         part = np.maximum(starts, ends)
-        points = self.path.select(["lat", "lon"]).assign(part=part).where(part >= 0)
-        seq = points.numbers()
-        columns = {"part": points["part"], "seq": seq, "lat": points["lat"], "lon": points["lon"]}
-        return self.trajectories.keyed(points.group, columns)
+        on_road = part >= 0
+        lengths = np.diff(offsets_of(on_road)[self.path.offsets])
+        columns = {
+            "part": part[on_road],
+            "seq": ranges(np.zeros_like(lengths), lengths),
+            **{name: self.path[name][on_road] for name in ("lat", "lon")},
+        }
+        trajectory = np.repeat(np.arange(len(self)), lengths)
+        return self.trajectories.keyed(trajectory, columns, copy=False)
 
     def frame(self) -> pd.DataFrame:
         """One row per fix."""
@@ -134,6 +140,12 @@ def as_matched(source: Matched | Trajectories) -> Matched:
         _off_road(points.where(corner), PATH_COLUMNS),
         _off_road(Ragged(np.zeros(len(raw) + 1), {}), EDGE_COLUMNS),
     )
+
+
+def matched_blocks(source: Matched | Trajectories) -> Iterator[Matched]:
+    """`as_matched`, a block of trips at a time. There is always one."""
+    fixes = (source if isinstance(source, Matched) else checked(source)).fixes
+    return (as_matched(block) for block, _ in in_blocks(source, fixes))
 
 
 def trace_of(fixes: Ragged) -> Trace:

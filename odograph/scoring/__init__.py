@@ -9,10 +9,10 @@ import numpy as np
 import pandas as pd
 
 from odograph.events.review import Review
-from odograph.matching.matched import Matched
+from odograph.matching.matched import Matched, matched_blocks
 from odograph.scoring.cards import REASONS, apportion, summarise
 from odograph.scoring.ledger import Assessment
-from odograph.scoring.model import ScoreModel, in_batches
+from odograph.scoring.model import ScoreModel
 from odograph.scoring.params import PARTS, ScoreParams, Weights
 from odograph.trajectories import Trajectories
 
@@ -37,8 +37,8 @@ def scorecards(
     model: ScoreModel | None = None,
 ) -> pd.DataFrame:
     """A row per driver, the best first. Without a model, drivers are compared with each other."""
-    model = model or ScoreModel.fit(in_batches(source), params)
-    ledgers = [model.assess(batch, params, review).frame() for batch in in_batches(source)]
+    model = model or ScoreModel.fit(matched_blocks(source), params)
+    ledgers = [model.assess(block, params, review).frame() for block in matched_blocks(source)]
     return summarise(pd.concat(ledgers, ignore_index=True), params)
 
 

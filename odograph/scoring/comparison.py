@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from odograph.arrays import Bools, Floats, Ints, ranges
-from odograph.events.detection import HARSH_ACCELERATION, HARSH_CORNERING, Events
+from odograph.events.detection import HARSH_ACCELERATION, HARSH_CORNERING, Evidence
 from odograph.events.motion import Runs
 from odograph.scoring.baselines import Baseline, Cases
 from odograph.scoring.params import ACCELERATION, PACE, SLOW_ZONES
@@ -114,7 +114,7 @@ def compare_steadiness(s: Stretches, usual: Floats, *, finely: bool = True) -> C
     )
 
 
-def manoeuvre_cases(events: Events, heavy: Bools) -> Cases:
+def manoeuvre_cases(events: Evidence, heavy: Bools) -> Cases:
     """A change of speed is like others of its size, speed and sampling; a corner, at its place."""
     m, table = events.motion, events.manoeuvres
     kind, offsets = table["kind"].astype(np.int64), np.arange(table.rows + 1)
@@ -131,7 +131,7 @@ def manoeuvre_cases(events: Events, heavy: Bools) -> Cases:
     return Cases(offsets, contexts, np.log(table["acceleration_mps2"])[None], weight)
 
 
-def compare_manoeuvres(events: Events, heavy: Bools, baseline: Baseline) -> Compared:
+def compare_manoeuvres(events: Evidence, heavy: Bools, baseline: Baseline) -> Compared:
     """Row for row with `events.manoeuvres`. `part_of` gives each one's part."""
     table, cases = events.manoeuvres, manoeuvre_cases(events, heavy)
     usual = baseline.expect(cases)[0][0]
@@ -165,13 +165,13 @@ def part_of(kind: Ints) -> Ints:
     return np.where(kind > 0, kind + (ACCELERATION - HARSH_ACCELERATION), 0)
 
 
-def highest_limits_mps(events: Events, s: Stretches) -> Floats:
+def highest_limits_mps(events: Evidence, s: Stretches) -> Floats:
     """Of the roads under each stretch. NaN unless all are known."""
     limit_mps = np.where(events.steps.segment < 0, np.nan, events.steps.limit_mps)
     return Runs(s.first + 1, s.last, s.last).reduce(np.maximum, limit_mps)
 
 
-def excused(events: Events, s: Stretches) -> Bools:
+def excused(events: Evidence, s: Stretches) -> Bools:
     """Which stretches touch a dismissed event."""
     table = events.table.where(events.table["dismissal"] >= 0)
     steps = np.zeros(len(events.motion.trip), np.bool_)
@@ -179,7 +179,7 @@ def excused(events: Events, s: Stretches) -> Bools:
     return Runs(s.first + 1, s.last, s.last).reduce(np.logical_or, steps)
 
 
-def _window_s(events: Events) -> Floats:
+def _window_s(events: Evidence) -> Floats:
     time_s, table = events.motion.time_s, events.manoeuvres
     return np.clip(time_s[table["peak"]] - time_s[table["since"]], 1, LONGEST_WINDOW_S)
 

@@ -1,6 +1,6 @@
 """How a fleet usually drives, frozen, and each trip's evidence against that."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import NamedTuple, Self
 
@@ -8,11 +8,11 @@ import numpy as np
 
 from odograph.archive import Contents, Stored
 from odograph.arrays import Bools, Floats, Ints
-from odograph.events.detection import Events, find_events
+from odograph.events.detection import Evidence, examine
 from odograph.events.params import EventParams
 from odograph.events.review import Review
 from odograph.fixes import HEAVY_TYPES
-from odograph.matching.matched import Matched, as_matched
+from odograph.matching.matched import Matched, as_matched, matched_blocks
 from odograph.scoring.baselines import Baseline, Cases
 from odograph.scoring.comparison import (
     FINE,
@@ -30,25 +30,13 @@ from odograph.scoring.comparison import (
 from odograph.scoring.ledger import Assessment, assessed
 from odograph.scoring.params import ACCELERATION, PARTS, STEADINESS, ScoreParams
 from odograph.scoring.stretches import LEAST_S, SCATTERS, Stretches, stretches
-from odograph.trajectories import Trajectories, checked
+from odograph.trajectories import Trajectories
 
 Driving = Matched | Trajectories
-FIXES_AT_ONCE = 100_000  # finding events takes about 300 bytes a fix
 _FIELDS = ("contexts", "usual", "trust")  # of a baseline
 _CENTRING_ROUNDS = 10
 _HALF_BELIEVED = 5  # the weight of evidence at which a driver counts as half a driver
 _TINY = 1e-9  # keeps a divisor above 0
-
-
-def in_batches(source: Driving) -> Iterator[Driving]:
-    """Consecutive trips of about `FIXES_AT_ONCE` fixes at a time. There is always a batch."""
-    fixes = (source if isinstance(source, Matched) else checked(source)).fixes
-    if fixes.rows <= FIXES_AT_ONCE:
-        yield source
-        return
-    batch = fixes.offsets[:-1] // FIXES_AT_ONCE
-    for rows in np.split(np.arange(len(source)), np.flatnonzero(np.diff(batch)) + 1):
-        yield source.take(rows)
 
 
 class _Moves(NamedTuple):
@@ -75,8 +63,8 @@ class ScoreModel(Stored):
         thinned: list[tuple[Stretches, Ints]] = []
         moves: list[_Moves] = []
         numbers: dict[str, int] = {}
-        for batch in in_batches(source) if isinstance(source, Driving) else source:
-            events = find_events(batch, types)
+        for batch in matched_blocks(source) if isinstance(source, Driving) else source:
+            events = examine(as_matched(batch), types)
             heavy, table = _heavy(events, types), events.manoeuvres
             names = events.trajectories.trips["driver_id"].tolist()
             driver = np.array([numbers.setdefault(name, len(numbers)) for name in names], np.int64)
@@ -97,7 +85,7 @@ class ScoreModel(Stored):
     ) -> Assessment:
         """Each trip's events and evidence. None depends on the other trips given."""
         matched, params = as_matched(source), params or ScoreParams()
-        events = find_events(matched, params, review)
+        events = examine(matched, params, review)
         heavy, known = _heavy(events, params), self.stretches.contexts & 1  # their last bit
         if known.size and known.min() == known.max():  # fitted on one class, or before any was set
             heavy[:] = known[0]
@@ -157,7 +145,7 @@ def _fit_manoeuvres(moves: list[_Moves], centring: "_Centring") -> Baseline:
     return baseline
 
 
-def _heavy(events: Events, params: EventParams) -> Bools:
+def _heavy(events: Evidence, params: EventParams) -> Bools:
     return np.isin(params.types(events.trajectories.trips["vehicle_type"]), HEAVY_TYPES)
 
 

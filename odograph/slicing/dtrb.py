@@ -1,12 +1,11 @@
 """Cut trajectories into slices, all at once or as their fixes arrive."""
 
-from collections.abc import Iterator
-from itertools import pairwise
 from typing import Literal
 
 import numpy as np
 
 from odograph.arrays import Array, Floats, Floats32, Ints, readonly
+from odograph.blocks import spans
 from odograph.matching.matched import Matched, as_matched
 from odograph.ragged import Ragged
 from odograph.slicing.buffer import Output, scan
@@ -70,7 +69,7 @@ def resume(
     series = np.empty((len(SERIES_COLUMNS), room, rules.samples), np.float32)
     dropped = np.zeros((trips, len(DROP_REASONS)), np.int32)
     state = np.array(after.values, np.float64, order="C")
-    for a, b in _batches(raw.offsets):
+    for a, b in spans(raw.offsets, BATCH_FIXES):
         fixes, entry_mps = raw.offsets[a : b + 1], readonly(state[a:b, ENTRY_SPEED])
         knots = screen(fixes, track, entry_mps, rules.max_interval_s, rules)
         rows = np.empty((most[a:b].sum() + 1, len(COLUMNS)))
@@ -96,12 +95,6 @@ def _most_slices(raw: Ragged, params: SliceParams) -> Ints:
     spacing_s = max(params.stride_s, params.min_interval_s) - TIME_SLACK_S
     by_time = (raw.last("time_s") - raw.first("time_s")) // spacing_s + 1
     return np.minimum(by_time, raw.lengths).astype(np.int64)
-
-
-def _batches(offsets: Ints) -> Iterator[tuple[int, int]]:
-    """Ranges of whole trajectories that have about `BATCH_FIXES` fixes."""
-    cuts = offsets.searchsorted(np.arange(0, offsets[-1], BATCH_FIXES)).tolist()
-    return pairwise(sorted({*cuts, len(offsets) - 1}))
 
 
 def _outcomes(

@@ -1,6 +1,6 @@
 """Slices, and why some driving has none."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from enum import IntFlag
 
@@ -8,7 +8,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from odograph.arrays import Array, Floats32
+from odograph.arrays import Array, Floats32, Ints
+from odograph.blocks import in_blocks
 from odograph.localtime import timestamps
 from odograph.ragged import Ragged
 from odograph.roads.ways import ROAD_CLASSES
@@ -72,6 +73,7 @@ COLUMNS = {
     "satellites": np.float32,
 }
 SERIES_COLUMNS = ("speed_mps", "acceleration_mps2", "turn_rate_dps", "limit_mps")
+_FIXES_A_SLICE = 8  # whose scratch memory is about that of a slice with its features
 
 
 @dataclass(frozen=True)
@@ -123,16 +125,26 @@ class Slices:
         """The number of slices discarded, by reason."""
         return dict(zip(DROP_REASONS, self.outcomes["dropped"].sum(axis=0).tolist(), strict=True))
 
-    def take(self, trips: ArrayLike) -> "Slices":
-        """The slices of the given trips (row numbers or a mask), numbered afresh."""
+    def take(self, trips: ArrayLike | slice) -> "Slices":
+        """The slices of the given trips (row numbers, a mask or a slice), numbered afresh."""
         tables = (table.take(trips) for table in (self.table, self.series, self.outcomes))
         return Slices(self.trajectories.take(trips), *tables)
+
+    def blocks(self) -> Iterator[tuple["Slices", slice]]:
+        """Views of a few trips at a time, each with its rows of `table`. There is always one."""
+        return in_blocks(self, self.table, _FIXES_A_SLICE)
 
     def where(self, keep: ArrayLike) -> "Slices":
         """The slices where a mask holds, in the same trajectories."""
         keep = np.asarray(keep, np.bool_)
         table, series = self.table.where(keep), self.series.where(keep)
         return Slices(self.trajectories, table, series, self.outcomes)
+
+    def pick(self, rows: Ints) -> tuple["Slices", Ints]:
+        """The slices at these rows, which stay in time order, and the new number of each row."""
+        keep = np.zeros(len(self), np.bool_)
+        keep[rows] = True
+        return self.where(keep), np.flatnonzero(keep).searchsorted(rows)
 
     @staticmethod
     def concat(parts: Sequence["Slices"]) -> "Slices":
@@ -162,6 +174,12 @@ class Slices:
             **{f"dropped_{name}": dropped[:, k] for k, name in enumerate(DROP_REASONS)},
         }
         return self.trajectories.keyed(np.arange(len(self.table)), columns)
+
+
+def checked_slices(given: object) -> Slices:
+    if not isinstance(given, Slices):
+        raise TypeError(f"Expected slices, not {type(given).__name__}. Use odograph.slices first.")
+    return given
 
 
 def spen(vpen: Array) -> Floats32:

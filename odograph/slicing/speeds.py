@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 
 from odograph.arrays import Floats, Floats32, readonly
+from odograph.blocks import collect
 from odograph.errors import require
 from odograph.jit import bare_helper, bare_kernel
-from odograph.matching.matched import Matched, as_matched
+from odograph.matching.matched import Matched, matched_blocks
 from odograph.ragged import Ragged
 from odograph.slicing.evidence import (
     DEVICE_NOISE_MPS,
@@ -48,7 +49,11 @@ def fix_speeds(
     - `speed_source`: an index into `SPEED_SOURCES`, or -1.
     """
     require("Fix speeds", {"max_gap_s must be above 0": max_gap_s > 0})
-    matched, rules = as_matched(source), (params or DEFAULT_PARAMS).rules
+    blocks, rules = matched_blocks(source), (params or DEFAULT_PARAMS).rules
+    return collect((_speeds(block, rules, max_gap_s) for block in blocks), source.fixes.rows)
+
+
+def _speeds(matched: Matched, rules: Any, max_gap_s: float) -> Ragged:
     track, offsets = Track.of(matched), matched.fixes.offsets
     knots = screen(offsets, track, readonly(np.full(len(matched), np.nan)), float(max_gap_s), rules)
     out = np.full((len(_COLUMNS), matched.fixes.rows), np.nan, np.float32)

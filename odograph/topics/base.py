@@ -4,12 +4,11 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+from scipy.sparse import csr_array
 
 from odograph.archive import Contents, Stored
 from odograph.arrays import Floats
 from odograph.errors import InputError
-from odograph.ragged import Ragged
-from odograph.topics.documents import Documents, learn_vocabulary
 from odograph.topics.hdp import Hdp
 from odograph.topics.params import TopicParams
 from odograph.topics.vocabulary import Vocabulary
@@ -71,12 +70,9 @@ class Topics(Stored):
         model.hdp = Hdp(model.params.hdp, arrays["word_totals"], arrays["table_totals"])
         return model
 
-    def _learn_topics(self, observed: Ragged) -> Documents:
-        """From the result of `worded`."""
-        self.vocabulary = learn_vocabulary(observed, self.params)
-        documents = Documents.collect(observed, self.vocabulary)
-        self.hdp = Hdp.fit(documents.counts, self.params.hdp, np.random.default_rng(self.seed))
-        return documents
+    def _learn_topics(self, counts: csr_array) -> None:
+        """From (documents, words) of `vocabulary`."""
+        self.hdp = Hdp.fit(counts, self.params.hdp, np.random.default_rng(self.seed))
 
     def _check_fitted(self) -> None:
         if not hasattr(self, "hdp"):

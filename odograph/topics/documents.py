@@ -1,6 +1,6 @@
 """From fixes to documents: a road state's document holds the words of every fix in that state."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import TypeAlias
 
@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from scipy.sparse import csr_array
 
 from odograph.arrays import Ints, offsets_of, ranges
+from odograph.blocks import collect, in_blocks
 from odograph.destinations import DriverModel, observations
 from odograph.destinations.hmm import time_order
 from odograph.errors import InputError
@@ -43,8 +44,8 @@ def road_states(
     return state
 
 
-def observe(trajectories: Trajectories, states: States, params: TopicParams) -> Ragged:
-    """The fixes that are in a road state, by trip: `time_s`, `lat`, `lon`, `state`, `values`."""
+def state_numbers(trajectories: Trajectories, states: States) -> Ints:
+    """One for each fix, however they were given."""
     if states is None:
         states = road_states(trajectories)
     elif isinstance(states, DriverModel):
@@ -53,9 +54,23 @@ def observe(trajectories: Trajectories, states: States, params: TopicParams) -> 
     if state.shape != (fixes.rows,) or (state.size and state.dtype.kind not in "iu"):
         detail = "states must be a fitted DriverModel, or one whole number for each fix."
         raise InputError("invalid_states", detail)
-    values = measure(trajectories, params.signals, params.timezone)
-    observed = fixes.select(["time_s", "lat", "lon"])
-    return observed.assign(state=state.astype(np.int64), values=values).where(state >= 0)
+    return state.astype(np.int64, copy=False)
+
+
+def observe(trajectories: Trajectories, states: States, params: TopicParams) -> Ragged:
+    """The fixes that are in a road state, by trip: `time_s`, `lat`, `lon`, `state`, `values`."""
+    return collect(observe_blocks(trajectories, states, params), trajectories.fixes.rows)
+
+
+def observe_blocks(
+    trajectories: Trajectories, states: States, params: TopicParams
+) -> Iterator[Ragged]:
+    """`observe`, a few trips at a time."""
+    state = state_numbers(trajectories, states)
+    for block, rows in in_blocks(trajectories, trajectories.fixes):
+        values = measure(block, params.signals, params.timezone)
+        observed = block.fixes.select(["time_s", "lat", "lon"])
+        yield observed.assign(state=state[rows], values=values).where(state[rows] >= 0)
 
 
 def complete(observed: Ragged) -> Ragged:

@@ -4,11 +4,22 @@ from typing import Self
 
 import numpy as np
 import pandas as pd
+from scipy.sparse import csr_array, vstack
 
 from odograph.arrays import Floats, Ints
+from odograph.blocks import blocks_by, collect
 from odograph.ragged import Ragged
 from odograph.topics.base import Topics
-from odograph.topics.documents import States, complete, count_pairs, observe, worded
+from odograph.topics.documents import (
+    States,
+    complete,
+    count_pairs,
+    learn_vocabulary,
+    observe,
+    observe_blocks,
+    state_numbers,
+    worded,
+)
 from odograph.topics.hdp import hellinger
 from odograph.trajectories import Trajectories
 
@@ -26,11 +37,17 @@ class FleetTopics(Topics):
 
     def fit(self, trajectories: Trajectories, states: States = None) -> Self:
         driver, _ = pd.factorize(trajectories.trips["driver_id"], sort=True)
-        return self.learn(observe(trajectories, states, self.params), driver)
+        blocks = observe_blocks(trajectories, states, self.params)
+        parts = (block.select(["state", "values"]) for block in blocks)
+        return self.learn(worded(collect(parts, trajectories.fixes.rows), self.params), driver)
 
     def learn(self, observed: Ragged, driver: Ints) -> Self:
         """`fit`, on the result of `observe` and a driver's number for each trip."""
-        self._learn_topics(_apart(worded(observed, self.params), driver)[0])
+        observed = worded(observed, self.params)
+        self.vocabulary = learn_vocabulary(observed, self.params)
+        blocks = blocks_by(driver, observed.lengths)
+        counts = (self._documents(observed.take(trips), driver[trips])[0] for trips in blocks)
+        self._learn_topics(vstack(list(counts), "csr"))
         return self
 
     def profiles(self, trajectories: Trajectories, states: States = None) -> pd.DataFrame:
@@ -40,14 +57,17 @@ class FleetTopics(Topics):
         """
         self._check_fitted()
         driver, names = pd.factorize(trajectories.trips["driver_id"], sort=True)
-        shares = self.shares(observe(trajectories, states, self.params), driver, len(names))
+        state = Ragged(trajectories.fixes.offsets, {"state": state_numbers(trajectories, states)})
+        shares = np.empty((len(names), len(self.hdp.topics)))
+        for trips in blocks_by(driver, state.lengths):
+            observed = observe(trajectories.take(trips), state.take(trips)["state"], self.params)
+            present, own = np.unique(driver[trips], return_inverse=True)
+            shares[present] = self.shares(observed, own, len(present))
         return pd.DataFrame(shares, names).rename_axis(index="driver_id", columns="topic")
 
     def shares(self, observed: Ragged, driver: Ints, drivers: int) -> Floats:
         """`profiles` as a (drivers, topics) array, on the arguments of `learn`."""
-        observed, owner = _apart(complete(observed), driver)
-        words = self.vocabulary.words(observed["values"])
-        counts = count_pairs(observed["state"], words, (owner.size, len(self.vocabulary)))
+        counts, owner = self._documents(complete(observed), driver)
         fixes = np.zeros((drivers, len(self.hdp.topics)))
         for first in range(0, owner.size, _DOCUMENTS_AT_ONCE):
             some = slice(first, first + _DOCUMENTS_AT_ONCE)
@@ -63,10 +83,10 @@ class FleetTopics(Topics):
         between = hellinger(profiles.to_numpy(), others.to_numpy())
         return pd.DataFrame(between, profiles.index, others.index)
 
-
-def _apart(observed: Ragged, driver: Ints) -> tuple[Ragged, Ints]:
-    """Renumber the states so that no two drivers share one. Also gives each state's driver."""
-    distinct, state = np.unique(observed["state"], return_inverse=True)
-    size = max(distinct.size, 1)
-    pairs, state = np.unique(driver[observed.group] * size + state, return_inverse=True)
-    return observed.assign(state=state), pairs // size
+    def _documents(self, observed: Ragged, driver: Ints) -> tuple[csr_array, Ints]:
+        """The word counts of each driver's each state, in that order, and each one's driver."""
+        distinct, state = np.unique(observed["state"], return_inverse=True)
+        size = max(distinct.size, 1)
+        pairs, document = np.unique(driver[observed.group] * size + state, return_inverse=True)
+        words = self.vocabulary.words(observed["values"])
+        return count_pairs(document, words, (pairs.size, len(self.vocabulary))), pairs // size

@@ -14,7 +14,7 @@ from odograph.errors import InputError
 from odograph.geo import wrapped_deg
 from odograph.ragged import Ragged
 from odograph.topics.base import Topics
-from odograph.topics.documents import Documents, States, observe, worded
+from odograph.topics.documents import Documents, States, learn_vocabulary, observe, worded
 from odograph.topics.evaluation import MEASURES, mean_log
 from odograph.topics.forecast import Mixture, forecast
 from odograph.topics.signals import SPEED, TIME_OF_DAY
@@ -39,7 +39,9 @@ class TopicModel(Topics):
     def learn(self, observed: Ragged) -> Self:
         """`fit`, on the result of `observe`. Observing many drivers at once is quicker."""
         observed = worded(observed, self.params)
-        self.documents = self._learn_topics(observed)
+        self.vocabulary = learn_vocabulary(observed, self.params)
+        self.documents = Documents.collect(observed, self.vocabulary)
+        self._learn_topics(self.documents.counts)
         vars(self).pop("proportions", None)
         self.positions = _mean_positions(observed, self.documents)
         return self

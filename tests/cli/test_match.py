@@ -77,7 +77,7 @@ def test_a_file_matched_in_parts_gives_the_same(run, tmp_path, monkeypatch, out,
     parked = fixes[:1].assign(vehicle_id="parked", trip_id=None)  # a part with no trip, and first
     pd.concat([fixes, parked]).sample(frac=1, random_state=0).to_csv(tmp_path / "in.csv")
     whole = run(out, f"--table={table}").output, (tmp_path / out).read_text()
-    monkeypatch.setattr(match_input, "PART_FIXES", 1)
+    monkeypatch.setattr("odograph.blocks.BLOCK_FIXES", 1)
     assert (run(out, f"--table={table}").output, (tmp_path / out).read_text()) == whole
     assert not list(tmp_path.glob(".odograph-*"))
 
@@ -88,7 +88,7 @@ def test_parts_gather_each_vehicle_from_all_chunks(run, tmp_path, monkeypatch):
     with zipfile.ZipFile(tmp_path / "in.zip", "w") as archive:
         archive.writestr("a.csv", shuffled[::2].to_csv(index=False))
         archive.writestr("b.csv", shuffled[1::2].assign(speed_kmh=30).to_csv(index=False))
-    monkeypatch.setattr(match_input, "PART_FIXES", 1)
+    monkeypatch.setattr("odograph.blocks.BLOCK_FIXES", 1)
     parts = list(match_input.SortedTraces(tmp_path / "in.zip", {}, tmp_path).parts())
     assert len(parts) == 3
     whole = odograph.read_trajectories(tmp_path / "in.zip")

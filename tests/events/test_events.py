@@ -5,6 +5,7 @@ import pytest
 
 from odograph.errors import InputError
 from odograph.events import Correction, Dismissal, EventParams, Review, VehicleRules, find_events
+from odograph.events.detection import examine
 from odograph.events.motion import Runs
 from odograph.matching.matched import Matched, MatchFlag, as_matched
 from odograph.trajectories import Trajectories
@@ -71,7 +72,7 @@ def test_speeding_matches_a_plain_scan(seed):
 def test_manoeuvres_peak_at_the_steepest_two_seconds(seed):
     kmh = np.random.default_rng(seed).uniform(20, 60, 12) + np.tile([0, 55], 6)
     points = [(30 * k + wait, speed) for k, speed in enumerate(kmh) for wait in (0, 18)]
-    table = find_events(roadless(points)).manoeuvres
+    table = examine(as_matched(roadless(points))).manoeuvres
     assert table["acceleration_mps2"] == pytest.approx(abs(np.diff(kmh)) / 3.6 / 12, rel=1e-3)
 
 

@@ -5,7 +5,7 @@ import pytest
 from odograph.arrays import offsets_of
 from odograph.errors import InputError
 from odograph.events import Dismissal, Review, VehicleRules
-from odograph.matching.matched import Matched
+from odograph.matching.matched import Matched, matched_blocks
 from odograph.scoring import (
     PARTS,
     ScoreModel,
@@ -16,7 +16,6 @@ from odograph.scoring import (
     summarise,
 )
 from odograph.scoring.baselines import Baseline, Cases
-from odograph.scoring.model import in_batches
 from odograph.trajectories import Trajectories
 from tests.events.drives import fleet, limited, roadless
 from tests.slicing.drives import START_S, drive
@@ -67,8 +66,8 @@ def test_a_slower_tracker_shows_the_same_pace(every):
 def test_working_in_batches_changes_nothing(monkeypatch):
     trips = fleet(MIXED)
     whole = scorecards(trips)
-    monkeypatch.setattr("odograph.scoring.model.FIXES_AT_ONCE", trips.fixes.rows // 5)
-    assert len(list(in_batches(trips))) >= 5
+    monkeypatch.setattr("odograph.blocks.BLOCK_FIXES", trips.fixes.rows // 5)
+    assert len(list(matched_blocks(trips))) >= 5
     pd.testing.assert_frame_equal(scorecards(trips), whole)
 
 
