@@ -28,11 +28,6 @@ def kernel(function: Function) -> Function:
     return _compile(function)
 
 
-def inline(function: Function) -> Function:
-    """A small kernel that is compiled into its callers, which spares array reference counting."""
-    return _compile(function, inline="always")
-
-
 def fast_kernel(function: Function) -> Function:
     """A kernel whose sums may be reordered, so that they vectorise. NaN and inf keep meaning."""
     return _compile(function, fastmath={"reassoc", "contract", "nsz", "arcp"})
