@@ -12,6 +12,7 @@ from tests.service.harness import Api, serving
 from tests.service.topology import apart
 
 ROUND_TRIPS = 15
+SCALING_ROUNDS = 3
 TRIP_FIXES = 43  # the mean of Porto's trips
 SECOND_WORKER_S = 10  # to wait for it: readiness tells of one worker only
 
@@ -50,15 +51,22 @@ def no_op(api):
 
 
 def scaling(file):
-    seconds = []
-    for workers in (1, 2):
-        with apart(workers, processes=1) as server, Api(server) as api:
-            api.upload(fleets.PORTO_ROADS, "/v1/networks")
-            time.sleep(SECOND_WORKER_S * (workers - 1))
-            upload(api, file)
-            seconds.append(shared_stage_seconds(server))
-    name = f"two workers' rate over one's ({seconds[0]:.1f} to {seconds[1]:.1f} s)"
-    target(name, seconds[0] / seconds[1], at_least=1.7)
+    """Medians of runs in turn, since the time to write a gigabyte varies much from run to run."""
+    rounds = [[with_workers(workers, file) for workers in (1, 2)] for _ in range(SCALING_ROUNDS)]
+    shown = [[f"{s:.1f}" for s in seconds] for seconds in rounds]
+    harness.table("Seconds in the shared stages", ("One worker", "Two workers"), shown)
+    one_s, two_s = map(median, zip(*rounds, strict=True))
+    target(
+        f"two workers' rate over one's ({one_s:.1f} to {two_s:.1f} s)", one_s / two_s, at_least=1.7
+    )
+
+
+def with_workers(workers, file):
+    with apart(workers, processes=1) as server, Api(server) as api:
+        api.upload(fleets.PORTO_ROADS, "/v1/networks")
+        time.sleep(SECOND_WORKER_S * (workers - 1))
+        upload(api, file)
+        return shared_stage_seconds(server)
 
 
 def shared_stage_seconds(server):

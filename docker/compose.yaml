@@ -29,6 +29,7 @@ services:
       - --shared_buffers=512MB
       - --work_mem=32MB
       - --max_wal_size=2GB
+      - --wal_buffers=64MB
       - --max_connections=200
       - --max_locks_per_transaction=256
       - --random_page_cost=1.1

@@ -30,6 +30,7 @@ _TUNING = {
     "shared_buffers": "512MB",
     "work_mem": "32MB",
     "max_wal_size": "2GB",
+    "wal_buffers": "64MB",
     "wal_level": "minimal",
     "max_wal_senders": 0,
     "random_page_cost": 1.1,

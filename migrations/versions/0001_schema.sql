@@ -588,6 +588,72 @@ CREATE INDEX steps_due_at_id ON steps (due_at, id) WHERE due_at IS NOT NULL;
 
 CREATE INDEX steps_job_id ON steps (job_id);
 
+CREATE TABLE trip_scores (
+	trajectory_id BIGINT NOT NULL,
+	fleet_id INTEGER NOT NULL,
+	driver_id TEXT NOT NULL,
+	start TIMESTAMP WITH TIME ZONE NOT NULL,
+	model_id UUID NOT NULL,
+	version BIGINT NOT NULL,
+	risk DOUBLE PRECISION NOT NULL,
+	distance_m DOUBLE PRECISION NOT NULL,
+	duration_s DOUBLE PRECISION NOT NULL,
+	measured_m DOUBLE PRECISION NOT NULL,
+	judged_m DOUBLE PRECISION NOT NULL,
+	speeding_m DOUBLE PRECISION NOT NULL,
+	pace_m DOUBLE PRECISION NOT NULL,
+	slow_zones_m DOUBLE PRECISION NOT NULL,
+	steadiness_m DOUBLE PRECISION NOT NULL,
+	acceleration_m DOUBLE PRECISION NOT NULL,
+	braking_m DOUBLE PRECISION NOT NULL,
+	cornering_m DOUBLE PRECISION NOT NULL,
+	pace_weight DOUBLE PRECISION NOT NULL,
+	pace_total DOUBLE PRECISION NOT NULL,
+	pace_excess DOUBLE PRECISION NOT NULL,
+	slow_zones_weight DOUBLE PRECISION NOT NULL,
+	slow_zones_total DOUBLE PRECISION NOT NULL,
+	slow_zones_excess DOUBLE PRECISION NOT NULL,
+	steadiness_weight DOUBLE PRECISION NOT NULL,
+	steadiness_total DOUBLE PRECISION NOT NULL,
+	steadiness_excess DOUBLE PRECISION NOT NULL,
+	acceleration_weight DOUBLE PRECISION NOT NULL,
+	acceleration_total DOUBLE PRECISION NOT NULL,
+	acceleration_excess DOUBLE PRECISION NOT NULL,
+	braking_weight DOUBLE PRECISION NOT NULL,
+	braking_total DOUBLE PRECISION NOT NULL,
+	braking_excess DOUBLE PRECISION NOT NULL,
+	cornering_weight DOUBLE PRECISION NOT NULL,
+	cornering_total DOUBLE PRECISION NOT NULL,
+	cornering_excess DOUBLE PRECISION NOT NULL,
+	speeding_events DOUBLE PRECISION NOT NULL,
+	speeding_severity DOUBLE PRECISION NOT NULL,
+	acceleration_events DOUBLE PRECISION NOT NULL,
+	acceleration_severity DOUBLE PRECISION NOT NULL,
+	braking_events DOUBLE PRECISION NOT NULL,
+	braking_severity DOUBLE PRECISION NOT NULL,
+	cornering_events DOUBLE PRECISION NOT NULL,
+	cornering_severity DOUBLE PRECISION NOT NULL,
+	w_risk DOUBLE PRECISION NOT NULL,
+	w2 DOUBLE PRECISION NOT NULL,
+	w2_risk DOUBLE PRECISION NOT NULL,
+	w2_risk2 DOUBLE PRECISION NOT NULL,
+	w_day DOUBLE PRECISION NOT NULL,
+	w_day2 DOUBLE PRECISION NOT NULL,
+	w_day_risk DOUBLE PRECISION NOT NULL,
+	ways BYTEA NOT NULL,
+	PRIMARY KEY (trajectory_id),
+	FOREIGN KEY(trajectory_id) REFERENCES trajectories (id) ON DELETE CASCADE,
+	FOREIGN KEY(fleet_id) REFERENCES fleets (id) ON DELETE CASCADE
+);
+
+CREATE INDEX trip_scores_fleet_id_driver_id_start ON trip_scores (fleet_id, driver_id, start);
+
+CREATE INDEX trip_scores_fleet_id_start ON trip_scores (fleet_id, start);
+
+CREATE INDEX trip_scores_fleet_id_version ON trip_scores (fleet_id, version);
+
+ALTER TABLE trip_scores ALTER "ways" SET COMPRESSION lz4;
+
 CREATE TABLE uploads (
 	id UUID NOT NULL,
 	fleet_id INTEGER NOT NULL,
@@ -700,72 +766,6 @@ ALTER TABLE slice_labels ALTER "labels" SET COMPRESSION lz4;
 ALTER TABLE slice_labels ALTER "points" SET COMPRESSION lz4;
 
 ALTER TABLE slice_labels ALTER "codes" SET COMPRESSION lz4;
-
-CREATE TABLE trip_scores (
-	trajectory_id BIGINT NOT NULL,
-	fleet_id INTEGER NOT NULL,
-	driver_id TEXT NOT NULL,
-	start TIMESTAMP WITH TIME ZONE NOT NULL,
-	model_id UUID NOT NULL,
-	version BIGINT NOT NULL,
-	risk DOUBLE PRECISION NOT NULL,
-	distance_m DOUBLE PRECISION NOT NULL,
-	duration_s DOUBLE PRECISION NOT NULL,
-	measured_m DOUBLE PRECISION NOT NULL,
-	judged_m DOUBLE PRECISION NOT NULL,
-	speeding_m DOUBLE PRECISION NOT NULL,
-	pace_m DOUBLE PRECISION NOT NULL,
-	slow_zones_m DOUBLE PRECISION NOT NULL,
-	steadiness_m DOUBLE PRECISION NOT NULL,
-	acceleration_m DOUBLE PRECISION NOT NULL,
-	braking_m DOUBLE PRECISION NOT NULL,
-	cornering_m DOUBLE PRECISION NOT NULL,
-	pace_weight DOUBLE PRECISION NOT NULL,
-	pace_total DOUBLE PRECISION NOT NULL,
-	pace_excess DOUBLE PRECISION NOT NULL,
-	slow_zones_weight DOUBLE PRECISION NOT NULL,
-	slow_zones_total DOUBLE PRECISION NOT NULL,
-	slow_zones_excess DOUBLE PRECISION NOT NULL,
-	steadiness_weight DOUBLE PRECISION NOT NULL,
-	steadiness_total DOUBLE PRECISION NOT NULL,
-	steadiness_excess DOUBLE PRECISION NOT NULL,
-	acceleration_weight DOUBLE PRECISION NOT NULL,
-	acceleration_total DOUBLE PRECISION NOT NULL,
-	acceleration_excess DOUBLE PRECISION NOT NULL,
-	braking_weight DOUBLE PRECISION NOT NULL,
-	braking_total DOUBLE PRECISION NOT NULL,
-	braking_excess DOUBLE PRECISION NOT NULL,
-	cornering_weight DOUBLE PRECISION NOT NULL,
-	cornering_total DOUBLE PRECISION NOT NULL,
-	cornering_excess DOUBLE PRECISION NOT NULL,
-	speeding_events DOUBLE PRECISION NOT NULL,
-	speeding_severity DOUBLE PRECISION NOT NULL,
-	acceleration_events DOUBLE PRECISION NOT NULL,
-	acceleration_severity DOUBLE PRECISION NOT NULL,
-	braking_events DOUBLE PRECISION NOT NULL,
-	braking_severity DOUBLE PRECISION NOT NULL,
-	cornering_events DOUBLE PRECISION NOT NULL,
-	cornering_severity DOUBLE PRECISION NOT NULL,
-	w_risk DOUBLE PRECISION NOT NULL,
-	w2 DOUBLE PRECISION NOT NULL,
-	w2_risk DOUBLE PRECISION NOT NULL,
-	w2_risk2 DOUBLE PRECISION NOT NULL,
-	w_day DOUBLE PRECISION NOT NULL,
-	w_day2 DOUBLE PRECISION NOT NULL,
-	w_day_risk DOUBLE PRECISION NOT NULL,
-	ways BYTEA NOT NULL,
-	PRIMARY KEY (trajectory_id),
-	FOREIGN KEY(trajectory_id) REFERENCES analyses (trajectory_id) ON DELETE CASCADE,
-	FOREIGN KEY(fleet_id) REFERENCES fleets (id) ON DELETE CASCADE
-);
-
-CREATE INDEX trip_scores_fleet_id_driver_id_start ON trip_scores (fleet_id, driver_id, start);
-
-CREATE INDEX trip_scores_fleet_id_start ON trip_scores (fleet_id, start);
-
-CREATE INDEX trip_scores_fleet_id_version ON trip_scores (fleet_id, version);
-
-ALTER TABLE trip_scores ALTER "ways" SET COMPRESSION lz4;
 
 CREATE TABLE trip_events (
 	id BIGINT NOT NULL,

@@ -103,3 +103,17 @@ def test_two_writers_of_one_drivers_month_both_count(fleet):
         waiting.result()
     assert list(trip_counts(fleet).values()) == [2]
     assert_sums_hold(fleet)
+
+
+def test_scorecards_stay_whole_while_trips_are_matched_again(fleet):
+    fleet.upload(town.driving())
+    town.settle(fleet)
+    before = trip_counts(fleet)
+    job = fleet.post_file(town.ROADS, "/v1/networks").json()
+    while not fleet.json(job["url"])["finished_at"]:
+        assert trip_counts(fleet) == before
+    town.settle(fleet)
+    assert all(
+        card["parts"]["speeding"]["measured_share"] for card in fleet.items("/v1/scorecards")
+    )
+    assert_sums_hold(fleet)

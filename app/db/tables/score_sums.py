@@ -1,6 +1,6 @@
 """Each driver's `trip_scores`, summed by UTC day and month, so that a period reads few rows.
 
-A trigger keeps them, since scores also go by cascade, when a trip is deleted or analysed again.
+A trigger keeps them, since scores also go by cascade, when their trip is deleted.
 """
 
 from textwrap import fill

@@ -34,12 +34,12 @@ score_models = Table(
 trip_scores = Table(
     "trip_scores",
     metadata,
-    owned_by("trajectory_id", "analyses.trajectory_id", type_=BigInteger, primary_key=True),
+    owned_by("trajectory_id", "trajectories.id", type_=BigInteger, primary_key=True),
     fleet_id(),
     required("driver_id", Text),
     required("start", Time),
     required("model_id", Uuid),
-    required("version", BigInteger),  # of the model and settings; 0 once a review outdates it
+    required("version", BigInteger),  # of the model and settings; 0 once anything else outdates it
     required("risk", Double),
     *(required(name, Double) for name in SUMMED),
     required("ways", LargeBinary),  # little-endian int64 ids: searched when a limit is corrected

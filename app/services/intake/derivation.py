@@ -10,6 +10,7 @@ from sqlalchemy import Connection, bindparam, delete, func, select, text, update
 
 from app.db.bulk import copy
 from app.db.queries import among
+from app.db.tables.scoring import trip_scores
 from app.db.tables.trajectories import analyses, trajectories
 from app.services import shapes
 from app.services.fleet_settings import settings_of
@@ -157,7 +158,8 @@ def _update(db: Connection, changed: list[tuple[Any, Json]]) -> None:
     if not changed:
         return
     refixed = [old.id for old, row in changed if old.digest != row["digest"]]
-    db.execute(delete(analyses).where(among(analyses.c.trajectory_id, refixed)))
+    for results in (analyses, trip_scores):
+        db.execute(delete(results).where(among(results.c.trajectory_id, refixed)))
     statement = update(trajectories).where(trajectories.c.id == bindparam("old_id"))
     statement = statement.values(extent=func.ST_GeomFromEWKB(bindparam("ewkb")))
     values = [

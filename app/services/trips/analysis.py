@@ -1,9 +1,10 @@
 """The stage that matches trajectories to roads, slices them and describes the slices."""
 
-from sqlalchemy import Connection, delete
+from sqlalchemy import Connection, delete, update
 
 from app.db.bulk import copy
 from app.db.queries import among
+from app.db.tables.scoring import trip_scores
 from app.db.tables.trajectories import analyses
 from app.services import networks, shapes
 from app.services.fleet_settings import settings_of
@@ -11,9 +12,15 @@ from app.services.jobs import Job, Json, Stage
 from app.services.trips import changes
 from app.services.trips.stored import load_trajectories
 from odograph.behaviour import observe
+from odograph.blocks import spans
 from odograph.feature_extraction import feature_matrix
+from odograph.matching import Matched
 from odograph.ragged import Ragged
-from odograph.slicing import slices
+from odograph.slicing import SliceParams, slices
+
+# Results are written in short bursts. Long ones, from workers that began together, would queue for
+# the same table while cores stood idle.
+WRITE_FIXES = 25_000
 
 
 def _plan(db: Connection, job: Job) -> list[Json]:
@@ -22,16 +29,21 @@ def _plan(db: Connection, job: Job) -> list[Json]:
 
 def _analyse(db: Connection, job: Job, payload: Json) -> None:
     ids = changes.hold(db, payload["ids"], ~changes.ANALYSED)
-    if not ids:
-        return
-    matched, network_ids = networks.match(
-        db, job.fleet_id, load_trajectories(db, job.fleet_id, ids)
-    )
-    sliced = slices(matched, settings_of(db, job.fleet_id).slicing)
+    trips = load_trajectories(db, job.fleet_id, ids)
+    params = settings_of(db, job.fleet_id).slicing
+    db.execute(delete(analyses).where(among(analyses.c.trajectory_id, ids)))
+    # Their scores stand until the job replaces them, so that no scorecard has a gap meanwhile.
+    db.execute(update(trip_scores).where(among(trip_scores.c.trajectory_id, ids)).values(version=0))
+    for first, stop in spans(trips.fixes.offsets, WRITE_FIXES):
+        matched, network_ids = networks.match(db, job.fleet_id, trips.take(slice(first, stop)))
+        columns = {"trajectory_id": ids[first:stop], "network_id": network_ids}
+        copy(db, analyses, job.fleet_id, columns | _results(matched, params))
+
+
+def _results(matched: Matched, params: SliceParams) -> Json:
+    sliced = slices(matched, params)
     features = feature_matrix(sliced)
-    columns = {
-        "trajectory_id": ids,
-        "network_id": network_ids,
+    return {
         "distance_m": matched.distance_m.tolist(),
         "matched_share": matched.matched_share.tolist(),
         "slice_count": sliced.table.lengths.tolist(),
@@ -44,8 +56,6 @@ def _analyse(db: Connection, job: Job, payload: Json) -> None:
         "slice_outcomes": sliced.outcomes.pack(),
         "evidence": observe(sliced, features).pack(),
     }
-    db.execute(delete(analyses).where(among(analyses.c.trajectory_id, ids)))
-    copy(db, analyses, job.fleet_id, columns)
 
 
 MATCH = Stage("match", _analyse, _plan, weight=4)
