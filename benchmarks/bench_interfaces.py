@@ -86,10 +86,17 @@ def show(title, whose, trip, day, ten):
     rows = []
     for name in day | ten | trip:
         costs = [size.get(name) for size in (trip, day, ten)]
-        growth = f"{ten[name].seconds / day[name].seconds:.1f}" if all(costs[1:]) else "-"
         memory = ", ".join(map(megabytes, costs))
-        rows.append((name, *map(milliseconds, costs), growth, memory))
+        rows.append((name, *map(milliseconds, costs), growth(*costs[1:]), memory))
     harness.table(title, header, rows)
+
+
+def growth(day, ten):
+    """By the clock, and in brackets by user CPU time, which leaves out the cost of fresh memory."""
+    if not (day and ten):
+        return "-"
+    by_cpu = f" ({ten.user_s / day.user_s:.1f})" if day.user_s and day.seconds > 0.02 else ""
+    return f"{ten.seconds / day.seconds:.1f}{by_cpu}"
 
 
 def megabytes(cost):

@@ -16,3 +16,4 @@ class Cost(NamedTuple):
     first_s: float | None = None  # of the first call, where `seconds` is of later ones
     is_page: bool = False  # of a list
     result_mb: float | None = None  # of a library call: the part of its peak that it returns
+    user_s: float | None = None  # of a library call: CPU time outside the operating system

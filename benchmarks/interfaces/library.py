@@ -4,6 +4,7 @@ import ctypes
 import gc
 import warnings
 from functools import partial
+from resource import RUSAGE_SELF, getrusage
 
 import numpy as np
 import pandas as pd
@@ -37,11 +38,12 @@ def _stages(file):
     def stage(name, function, *arguments):
         _release_freed_memory()
         harness.reset_peak_memory()
-        held_mb = harness.memory_mb()
+        held_mb, began = harness.memory_mb(), getrusage(RUSAGE_SELF)
         result, seconds = harness.timed(partial(function, *arguments))
+        user_s = getrusage(RUSAGE_SELF).ru_utime - began.ru_utime
         peak_mb, given = harness.memory_mb() - held_mb, _sizes(arguments)
         new_bytes = sum(size for key, size in _sizes(result).items() if key not in given)
-        costs[name] = Cost(seconds, peak_mb, result_mb=new_bytes / 2**20)
+        costs[name] = Cost(seconds, peak_mb, result_mb=new_bytes / 2**20, user_s=user_s)
         return result
 
     trips = stage("read_trajectories", odograph.read_trajectories, file)
