@@ -15,7 +15,7 @@ import sys
 import pandas as pd
 import pytest
 
-from app.cli import demo
+from app.cli import sample
 from tests.service.harness import ROOT
 
 README, DOCS = ROOT / "README.md", ROOT / "docs"
@@ -53,7 +53,7 @@ def json_lines(output):
 
 @pytest.fixture
 def shell(service, tmp_path):
-    """Runs a script as a user would: in a folder with `examples/`, with odograph installed."""
+    """Runs a script as a user would: in an empty folder, with odograph installed."""
     if not (shutil.which("curl") and shutil.which("jq")) and not os.environ.get("CI"):
         pytest.skip("needs curl and jq")
     (programs := tmp_path / "bin").mkdir()
@@ -62,7 +62,6 @@ def shell(service, tmp_path):
             f'#!/bin/sh\nexec {shlex.quote(sys.executable)} {arguments} "$@"'
         )
         (programs / name).chmod(0o755)
-    (tmp_path / "examples").symlink_to(ROOT / "examples")
     env = service.env | {
         "PATH": f"{programs}:{service.env['PATH']}",
         "ODOGRAPH_DATA_DIR": str(service.data_dir),
@@ -136,7 +135,7 @@ def test_the_operating_page_makes_a_fleet_with_two_keys(follow):
 
 
 def test_the_library_page_runs(follow, tmp_path, monkeypatch):
-    demo.sample(tmp_path, days=5)
+    sample.sample(tmp_path, days=5)
     monkeypatch.chdir(tmp_path)
     names = {}
     for language, code in blocks(DOCS / "library.md"):

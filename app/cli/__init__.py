@@ -8,7 +8,7 @@ import sys
 
 import typer
 
-from app.cli import access, demo, match, operate, replay, serve, upload
+from app.cli import access, demo, match, operate, replay, sample, serve, upload
 from odograph.errors import InputError
 
 commands = typer.Typer(
@@ -19,7 +19,7 @@ commands = typer.Typer(
 )
 for _command in (serve.serve, serve.api, serve.worker, upload.upload):
     commands.command()(_command)
-for _command in (replay.replay, match.match, demo.demo, demo.sample):
+for _command in (replay.replay, match.match, demo.demo, sample.sample):
     commands.command()(_command)
 for _command in (operate.compile, operate.migrate, operate.backup, operate.restore, operate.doctor):
     commands.command(rich_help_panel="Operating")(_command)

@@ -15,8 +15,8 @@ class _Announcer(event.Listener):
 
     def on_start(self, compiling: event.Event) -> None:
         root, _, module = compiling.data["dispatcher"].py_func.__module__.partition(".")
-        package, _, inside = module.partition(".")  # the core's few kernels are in no package
-        if root != "odograph" or not inside or package in self.packages:
+        package = module.partition(".")[0] if "." in module else "geometry"  # the core's own
+        if root != "odograph" or package in self.packages:
             return
         if not self.packages:
             print("Compiling kernels, once for this install, in a minute or two:", file=sys.stderr)

@@ -10,6 +10,8 @@ import typer
 from app.cli.options import reads_fixes
 from odograph.errors import InputError
 
+LISTED_VEHICLES = 10  # in a preview
+
 
 @reads_fixes
 def upload(
@@ -77,7 +79,8 @@ def summary(result: dict[str, Any], *, fetching: bool = False) -> str:
         lines.append(f"See {result['trajectories_url']}")
     for gap in result["missing"]:
         if gap["what"] != "roads":
-            lines.append(f"No {gap['what']} for {gap['trajectories'] or 'it'}. {gap['remedy']}")
+            which = f" for {gap['trajectories']:,} trajectories" if gap["trajectories"] else ""
+            lines.append(f"No {gap['what']}{which}. {gap['remedy']}")
         elif not fetching:
             lines.append(
                 f"No roads, and so no speed limits, for {gap['trajectories']:,} trajectories. "
@@ -98,9 +101,12 @@ def _preview(result: dict[str, Any]) -> list[str]:
     ]
     lines.append(f"{result['trajectories']:,} trajectories of {result['vehicle_count']:,} vehicles")
     lines += [
-        f"  {v['vehicle_id']}: {v['days']} days, {v['first'][:10]} to {v['last'][:10]}"
-        for v in result["vehicles"][:10]
+        f"  {v['vehicle_id']}: {v['days']} day{'s' * (v['days'] != 1)}, "
+        f"{v['first'][:10]} to {v['last'][:10]}"
+        for v in result["vehicles"][:LISTED_VEHICLES]
     ]
+    if (others := result["vehicle_count"] - LISTED_VEHICLES) > 0:
+        lines.append(f"  and {others:,} more")
     lines += [
         f"{item['what']}: {'yes' if item['measurable'] else 'no'}. {item['reason']}"
         for item in result["measurable"]

@@ -437,6 +437,7 @@ CREATE TABLE analyses (
 	network_id UUID,
 	distance_m DOUBLE PRECISION NOT NULL,
 	matched_share DOUBLE PRECISION NOT NULL,
+	has_limits BOOLEAN NOT NULL,
 	slice_count INTEGER NOT NULL,
 	route geometry(GEOMETRY,4326) NOT NULL,
 	matched_fixes BYTEA NOT NULL,

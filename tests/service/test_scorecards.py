@@ -24,9 +24,9 @@ def fixes(styles=STYLES, **options):
     return frame.drop(columns=["trajectory", "driver_id"])
 
 
-def add_road(fleet, name="High Street"):
+def add_road(fleet, name="High Street", maxspeed="50"):
     nodes = {k + 1: tuple(map(float, degrees(30.0, 500.0 * k - 500))) for k in range(20)}
-    tags = {"highway": "primary", "maxspeed": "50", "name": name}
+    tags = {"highway": "primary", "maxspeed": maxspeed, "name": name}
     fleet.upload(xml(nodes, {7: (list(nodes), tags)}), "/v1/networks", name="road.osm")
 
 
@@ -198,3 +198,10 @@ def test_sparse_trips_without_roads_follow_a_cap_and_a_growing_fleet(fleet):
     assert fleet.json(CARD)["parts"]["pace"]["above_usual"] > 0.1
     refused = fleet.patch("/v1/settings", json={"scoring": {"car": {"cap_kmh": 0}}})
     assert "cap_kmh" in refused.json()["detail"]
+
+
+@pytest.mark.parametrize(("maxspeed", "missing"), [("50", []), ("unknown", ["limits"])])
+def test_an_upload_says_when_its_roads_have_no_limits(fleet, maxspeed, missing):
+    add_road(fleet, maxspeed=maxspeed)
+    result = fleet.upload(fixes({"ann": (48,)}))
+    assert [gap["what"] for gap in result["missing"]] == missing

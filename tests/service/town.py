@@ -2,7 +2,7 @@
 
 from functools import cache
 
-from app.cli.demo import sample_roads
+from app.cli.sample import sample_roads
 from odograph.roads import read_ways
 from odograph.simulation import simulate_fleet
 

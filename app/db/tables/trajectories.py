@@ -58,6 +58,7 @@ analyses = Table(
     Column("network_id", Uuid, index=True),
     required("distance_m", Double),
     required("matched_share", Double),
+    required("has_limits", Boolean),  # whether any of its roads has a known speed limit
     required("slice_count", Integer),
     required("route", Geometry(srid=4326, spatial_index=False, nullable=False)),
     required("matched_fixes", LargeBinary),  # this and the rest: Ragged.pack

@@ -1,7 +1,7 @@
 """What an upload's job and its dry run report."""
 
 from datetime import datetime
-from typing import Literal
+from typing import Literal, NamedTuple
 from uuid import UUID
 
 from pydantic import BaseModel, Field
@@ -115,3 +115,37 @@ def missing_roads(count: int) -> list[Missing]:
         "map's server the area. They are then matched again."
     )
     return [Missing(what="roads", trajectories=count, remedy=remedy)] if count else []
+
+
+class Totals(NamedTuple):
+    """Over the trips that hold an upload's fixes."""
+
+    trips: int
+    slices: int
+    distance_m: float
+    kept: int  # fixes
+    set_aside: int
+    off_road: int  # this and the rest count trips
+    without_limits: int
+    unsliced: int
+    long_trips: int
+
+
+def missing(totals: Totals) -> list[Missing]:
+    found = missing_roads(totals.off_road)
+    if totals.without_limits:
+        remedy = (
+            "Their roads have no mapped limit, so speeding there counts only against a speed cap "
+            "(PATCH /v1/settings) or limits that you give (POST /v1/limit-corrections)."
+        )
+        found.append(Missing(what="limits", trajectories=totals.without_limits, remedy=remedy))
+    if totals.unsliced:
+        remedy = "Each says why in `no_slices_reason`. Most often its fixes are too far apart."
+        found.append(Missing(what="slices", trajectories=totals.unsliced, remedy=remedy))
+    if not totals.trips:
+        remedy = (
+            "No vehicle moved far enough, or its fixes are over half an hour apart and would need "
+            "trip ids. /v1/stops says which."
+        )
+        found.append(Missing(what="trips", trajectories=0, remedy=remedy))
+    return found

@@ -19,7 +19,7 @@ from app.db.tables.uploads import fix_batches, rejected_rows, uploads
 from app.services import files, jobs
 from app.services.errors import Conflict, not_found
 from app.services.intake import derivation, reading, results, windows
-from app.services.intake.results import Missing, UploadResult
+from app.services.intake.results import UploadResult
 from app.services.jobs import Job, Json, Stage
 from app.services.trips import changes
 from app.services.trips.filters import from_upload
@@ -141,44 +141,46 @@ def _plan_cuts(db: Connection, job: Job) -> list[Json]:
 
 def summarise(db: Connection, job: Job) -> UploadResult:
     upload_id, cuts = UUID(job.params["upload_id"]), job.results(db, "cut")
-    a, t = analyses.c, trajectories.c
-    totals = select(
-        func.count(),
-        func.coalesce(func.sum(a.slice_count), 0),
-        func.coalesce(func.sum(a.distance_m), 0),
-        func.count().filter(a.matched_share == 0),
-        func.count().filter(a.slice_count == 0),
-        func.coalesce(func.sum(t.fix_count), 0),
-        func.coalesce(func.sum(t.set_aside), 0),
-        func.count().filter(t.given, t.end - t.start > timedelta(seconds=LONG_TRIP_S)),
-    ).select_from(trajectories.join(analyses))
-    touched = among(trajectories.c.id, changes.touched(db, job).trajectories)
-    trips, slices, distance_m, off_road, unsliced, kept, set_aside, long_trips = db.execute(
-        totals.where(touched, from_upload(upload_id))
-    ).one()
-    missing = results.missing_roads(off_road)
-    if unsliced:
-        remedy = "Each says why in `no_slices_reason`. Most often its fixes are too far apart."
-        missing.append(Missing(what="slices", trajectories=unsliced, remedy=remedy))
-    if not trips:
-        remedy = (
-            "No vehicle moved far enough, or its fixes are over half an hour apart and would need "
-            "trip ids. /v1/stops says which."
-        )
-        missing.append(Missing(what="trips", trajectories=0, remedy=remedy))
+    totals = _totals(db, job, upload_id)
     disputed = sum(cut["disputed"] for cut in cuts)
     account = job.results(db, "read")[0]["account"]
     return UploadResult(
         **results.accounted(upload_id, account, sum(cut["accepted"] for cut in cuts)),
-        trajectories=trips,
+        trajectories=totals.trips,
         new_trajectories=sum(cut["added"] for cut in cuts),
         trajectories_url=f"/v1/trajectories?upload_id={upload_id}",
-        slices=slices,
-        distance_m=round(distance_m, 1),
-        missing=missing,
-        notes=doubts(kept=kept, set_aside=set_aside, disputed=disputed, long_trips=long_trips),
+        slices=totals.slices,
+        distance_m=round(totals.distance_m, 1),
+        missing=results.missing(totals),
+        notes=doubts(
+            kept=totals.kept,
+            set_aside=totals.set_aside,
+            disputed=disputed,
+            long_trips=totals.long_trips,
+        ),
         follow_ups=job.follow_ups(db),
     )
+
+
+def _totals(db: Connection, job: Job, upload_id: UUID) -> results.Totals:
+    a, t, count = analyses.c, trajectories.c, func.count()
+    summed = {
+        "slices": a.slice_count,
+        "distance_m": a.distance_m,
+        "kept": t.fix_count,
+        "set_aside": t.set_aside,
+    }
+    columns = {name: func.coalesce(func.sum(column), 0) for name, column in summed.items()} | {
+        "trips": count,
+        "off_road": count.filter(a.matched_share == 0),
+        "without_limits": count.filter(a.matched_share > 0, ~a.has_limits),
+        "unsliced": count.filter(a.slice_count == 0),
+        "long_trips": count.filter(t.given, t.end - t.start > timedelta(seconds=LONG_TRIP_S)),
+    }
+    query = select(*(columns[name] for name in results.Totals._fields))
+    touched = among(t.id, changes.touched(db, job).trajectories)
+    query = query.select_from(trajectories.join(analyses)).where(touched, from_upload(upload_id))
+    return results.Totals(*db.execute(query).one())
 
 
 READ = Stage("read", reading.read_step)

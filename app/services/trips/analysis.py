@@ -36,7 +36,7 @@ def _analyse(db: Connection, job: Job, payload: Json) -> None:
     db.execute(update(trip_scores).where(among(trip_scores.c.trajectory_id, ids)).values(version=0))
     for first, stop in spans(trips.fixes.offsets, WRITE_FIXES):
         matched, network_ids = networks.match(db, job.fleet_id, trips.take(slice(first, stop)))
-        columns = {"trajectory_id": ids[first:stop], "network_id": network_ids}
+        columns: Json = {"trajectory_id": ids[first:stop], "network_id": network_ids}
         copy(db, analyses, job.fleet_id, columns | _results(matched, params))
 
 
@@ -46,6 +46,7 @@ def _results(matched: Matched, params: SliceParams) -> Json:
     return {
         "distance_m": matched.distance_m.tolist(),
         "matched_share": matched.matched_share.tolist(),
+        "has_limits": (matched.path.sums(matched.path["limit_mps"] > 0) > 0).tolist(),
         "slice_count": sliced.table.lengths.tolist(),
         "route": shapes.ewkb(shapes.lines(matched.path)),
         "matched_fixes": matched.fixes.pack(),

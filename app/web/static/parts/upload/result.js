@@ -10,6 +10,7 @@ import { missingRoads } from "../roads.js";
 import { fixesStat, rejectedRows, sourceFacts } from "./rows.js";
 
 const REMEDIES = {
+  limits: "Their roads have no mapped speed limit, so speeding counts only against a speed cap.",
   slices:
     "So they have no behaviour labels. Most often they are very short, or their fixes are too far apart. Each trip's page says which.",
 };
