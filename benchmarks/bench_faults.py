@@ -4,10 +4,10 @@ import os
 import subprocess
 import tempfile
 import time
+from datetime import UTC, datetime
 from pathlib import Path
 
 from benchmarks.harness import say, table, target
-from benchmarks.uploads import metric
 from tests.service import faults, town
 from tests.service.harness import Api
 from tests.service.topology import apart, wait_until_ready
@@ -48,11 +48,12 @@ def full_disk():
                 subprocess.run(["cp", "/dev/zero", f"{disk}/filler"], capture_output=True)
                 refusal = fleet.post_file(town.driving()).status_code
                 time.sleep(FULL_S)
-                waiting = metric(fleet, "odograph_unfinished_jobs")
-                say(f"Disk full for {FULL_S} s: an upload got {refusal}; {waiting:.0f} jobs waited")
+                freed = datetime.now(UTC)
                 Path(disk, "filler").unlink()
                 wait_until_ready(server)
                 jobs, shaken = faults.outcome(fleet, jobs)
         finally:
             subprocess.run(["umount", disk], check=True)
+    waited = sum(datetime.fromisoformat(job["finished_at"]) > freed for job in jobs)
+    say(f"Disk full for {FULL_S} s: an upload got {refusal}, and {waited} jobs waited")
     compare("full disk", jobs, shaken, faults.calm(len(jobs)))
