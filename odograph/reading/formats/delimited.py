@@ -97,7 +97,7 @@ class _Table:
 
     def _blocks(self) -> Iterator[str]:
         held = ""
-        for block in self.member.blocks(MB // 4, 4 * MB):
+        for block in self.member.blocks(MB // 4, 8 * MB):
             block = held + block
             end = _row_end(block)
             held = block[end:]
