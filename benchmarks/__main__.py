@@ -1,25 +1,21 @@
 """Run `main()` of each `bench_NAME.py`, or of the NAMEs given, then list every target."""
 
-import importlib
 import sys
 import time
-import traceback
 from pathlib import Path
 
 from benchmarks import harness
 
 
 def run(names):
-    """Run each benchmark, even after one that fails. Gives those that failed."""
+    """Run each benchmark in a process of its own, even after one that fails. Gives those that failed."""
     failed = []
     for name in names:
         harness.console.rule(name)
         began = time.perf_counter()
-        try:
-            importlib.import_module(f"benchmarks.bench_{name}").main()
-        except (Exception, SystemExit):
-            traceback.print_exc()
-            failed.append(name)
+        verdicts, finished = harness.in_new_process(harness.run_benchmark, name)
+        harness.verdicts += verdicts
+        failed += [] if finished else [name]
         harness.say(f"{name} took {time.perf_counter() - began:.0f} s.")
     return failed
 

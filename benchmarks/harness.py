@@ -5,6 +5,7 @@ import multiprocessing
 import os
 import sys
 import time
+import traceback
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from typing import NamedTuple
@@ -49,7 +50,7 @@ def cpu_seconds(call, repeats=3):
     return min(timed(call, time.process_time)[1] for _ in range(repeats))
 
 
-def wall_seconds(call, repeats=5):
+def wall_seconds(call, repeats=9):
     """The least time by the clock of several calls."""
     return min(timed(call)[1] for _ in range(repeats))
 
@@ -68,6 +69,16 @@ def reset_peak_memory(pid="self"):
 def in_new_process(function, *arguments):
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
         return pool.submit(function, *arguments).result()
+
+
+def run_benchmark(name):
+    """Its verdicts, and whether it ran to the end."""
+    try:
+        importlib.import_module(f"benchmarks.bench_{name}").main()
+    except (Exception, SystemExit):
+        traceback.print_exc()
+        return verdicts, False
+    return verdicts, True
 
 
 def say(text):
