@@ -8,7 +8,7 @@ from benchmarks import harness
 
 
 def run(names):
-    """Run each benchmark in a process of its own, even after one that fails. Gives those that failed."""
+    """Run each benchmark in a process of its own. Gives those that failed."""
     failed = []
     for name in names:
         harness.console.rule(name)

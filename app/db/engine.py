@@ -59,6 +59,17 @@ def on_commit(db: Connection, callback: Callable[[], None]) -> None:
     db.info["on_commit"][callback] = None
 
 
+@contextmanager
+def prepared(db: Connection) -> Iterator[None]:
+    """Keep the plans of statements that run very often, and alike whatever their parameters."""
+    driver: Any = db.connection.driver_connection
+    driver.prepare_threshold = 0
+    try:
+        yield
+    finally:
+        driver.prepare_threshold = None
+
+
 def lock(db: Connection, fleet_id: int, kind: str, names: Iterable[str] = ("",)) -> None:
     """Wait for these named things, and hold them until the transaction ends.
 
