@@ -107,7 +107,7 @@ def judge(examples: Examples, weights: PredictionWeights, radius_m: float = RADI
     habit_right = _within(_habits(examples)[:, None], examples.end, radius_m)
 
     def accuracy(which: Bools) -> Accuracy:
-        top3 = right[which].any(axis=1)
+        top3 = right[which].sum(axis=1) > 0
         return Accuracy(int(which.sum()), _mean(right[which, 0]), _mean(top3), _mean(stated[which]))
 
     quarter = np.minimum(examples.share_driven * _QUARTERS, _QUARTERS - 1).astype(int)

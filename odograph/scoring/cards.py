@@ -139,7 +139,7 @@ def _ranking(sums: Mapping[str, Floats], score: Floats, params: ScoreParams) -> 
     distance_m, least_m = sums["distance_m"], 1000 * params.min_ranked_km
     judged = sums["judged_m"] >= np.maximum(least_m, params.min_ranked_share * distance_m)
     why = np.array([np.isnan(score), distance_m < least_m, ~judged])
-    ranked = ~why.any(axis=0)
+    ranked = why.sum(axis=0) == 0
     rank = np.searchsorted(np.sort(-score[ranked]), -score) + 1
     reason = _first_that_holds(dict(zip(REASONS, why, strict=True)))
     return {"ranked": ranked, "rank": np.where(ranked, rank, np.nan), "reason": reason}
