@@ -4,7 +4,6 @@ import os
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from functools import cache
-from typing import Any
 
 import orjson
 from sqlalchemy import (
@@ -58,17 +57,6 @@ def transaction(db: Connection | None = None) -> Iterator[Connection]:
 
 def on_commit(db: Connection, callback: Callable[[], None]) -> None:
     db.info["on_commit"][callback] = None
-
-
-@contextmanager
-def prepared(db: Connection) -> Iterator[None]:
-    """Keep the plans of statements that run very often, and alike whatever their parameters."""
-    driver: Any = db.connection.driver_connection
-    driver.prepare_threshold = 0
-    try:
-        yield
-    finally:
-        driver.prepare_threshold = None
 
 
 def lock(db: Connection, fleet_id: int, kind: str, names: Iterable[str] = ("",)) -> None:

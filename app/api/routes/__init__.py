@@ -30,10 +30,12 @@ from app.api.routes import (
     webhooks,
 )
 
-# In the order that a user meets them, which is also their order at /docs.
+# In the order that a user meets them, which is also their order at /docs. A request tries them in
+# turn, so keep `ingest` early: trackers call it thousands of times a second.
 ROUTERS = (
     uploads.router,
     jobs.router,
+    ingest.router,
     networks.router,
     map_tiles.router,
     trajectories.router,
@@ -49,7 +51,6 @@ ROUTERS = (
     predictions.router,
     driver_states.router,
     topics.router,
-    ingest.router,
     live.router,
     webhooks.router,
     keys.router,

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from sqlalchemy import text
 
-from app.db.engine import engine, prepared
+from app.db.engine import engine
 from app.services.live.protocols import Report
 from app.services.notifications.notices import as_json
 from odograph.fixes import CHANNELS, POSITION
@@ -68,7 +68,7 @@ class _Group:
 
     def commit(self) -> None:
         """Each statement commits by itself, which spares two round trips."""
-        with engine().connect().execution_options(isolation_level="AUTOCOMMIT") as db, prepared(db):
+        with engine().connect().execution_options(isolation_level="AUTOCOMMIT") as db:
             for statement, rows in ((_STORE, self.batches), (_COUNT, self.faults)):
                 if rows:
                     db.execute(statement, {"rows": as_json(rows)})
