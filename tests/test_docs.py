@@ -57,11 +57,9 @@ def shell(service, tmp_path):
     if not (shutil.which("curl") and shutil.which("jq")) and not os.environ.get("CI"):
         pytest.skip("needs curl and jq")
     (programs := tmp_path / "bin").mkdir()
-    for name, arguments in (("python", ""), ("odograph", "-m app.cli")):
-        (programs / name).write_text(
-            f'#!/bin/sh\nexec {shlex.quote(sys.executable)} {arguments} "$@"'
-        )
-        (programs / name).chmod(0o755)
+    launcher = programs / "odograph"
+    launcher.write_text(f'#!/bin/sh\nexec {shlex.quote(sys.executable)} -m app.cli "$@"')
+    launcher.chmod(0o755)
     env = service.env | {
         "PATH": f"{programs}:{service.env['PATH']}",
         "ODOGRAPH_DATA_DIR": str(service.data_dir),

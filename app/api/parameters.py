@@ -56,6 +56,7 @@ def _utc_by_default(time: datetime) -> datetime:
 
 Instant = Annotated[datetime, AfterValidator(_utc_by_default)]
 DateOrder = Literal["dmy", "mdy", "ymd"]
+FileZone = Annotated[Name | None, Query(description="The zone of times that have no offset.")]
 DriverId = Annotated[Name, Path(description="Percent-encoded, slashes too.", examples=["car-01"])]
 VehicleId = DriverId
 DRIVER = "/drivers/{driver_id:text}"

@@ -13,6 +13,7 @@ import shapely
 
 from app.services import shapes
 from app.services.frames import edges_of, fixes_of
+from app.services.geojson import feature_collection
 from odograph.arrays import Array, offsets_of, ranges
 from odograph.localtime import timestamps
 from odograph.matching import Matched
@@ -59,7 +60,10 @@ def write(parts: Iterable[Matched], table: str, out: Path) -> Totals:
             yield totals.trajectories, matched
             totals.add(matched)
 
-    pieces = (_geojson if name.endswith("json") else _csv)(numbered(), table)
+    if name.endswith("json"):
+        pieces = feature_collection(_features(numbered(), table))
+    else:
+        pieces = _csv(numbered(), table)
     with gzip.open(out, "wb", _GZIP_LEVEL) if name.endswith(".gz") else out.open("wb") as file:
         file.writelines(pieces)
     return totals
@@ -73,18 +77,13 @@ def _csv(parts: Iterable[tuple[int, Matched]], table: str) -> Iterator[bytes]:
     return csv_parts(head.schema, chain([head], tables))
 
 
-def _geojson(parts: Iterable[tuple[int, Matched]], table: str) -> Iterator[bytes]:
+def _features(parts: Iterable[tuple[int, Matched]], table: str) -> Iterator[tuple[str, str]]:
     features_of = {"routes": _route_features, "fixes": _fix_features, "edges": _edge_features}
-    yield b'{"type":"FeatureCollection","features":['
-    separator = ""
     for first, matched in parts:
         frame, geometry = features_of[table](matched)
         text = _numbered_from(first, frame).to_json(orient="records", lines=True, date_format="iso")
         for shape, record in zip(shapely.to_geojson(geometry), text.split("\n"), strict=False):
-            feature = f'{{"type":"Feature","geometry":{shape or "null"},"properties":{record}}}'
-            yield f"{separator}\n{feature}".encode()
-            separator = ","
-    yield b"\n]}\n"
+            yield shape or "null", record
 
 
 def _numbered_from(first: int, frame: pd.DataFrame) -> pd.DataFrame:

@@ -7,6 +7,7 @@ from typing import Literal, NamedTuple
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from app.services.geojson import feature_collection
 from odograph.spreadsheet import csv_parts
 
 FormatName = Literal["parquet", "csv", "geojson"]
@@ -36,20 +37,16 @@ def _parquet(schema: pa.Schema, tables: Iterable[pa.Table]) -> Iterator[bytes]:
 
 
 def _geojson(schema: pa.Schema, tables: Iterable[pa.Table]) -> Iterator[bytes]:
-    """A point at `lon` and `lat` for each row."""
-    yield b'{"type":"FeatureCollection","features":['
-    separator = ""
+    return feature_collection(_points(tables))
+
+
+def _points(tables: Iterable[pa.Table]) -> Iterator[tuple[str, str]]:
+    """A feature at `lon` and `lat` for each row."""
     for table in _small(tables):
         frame = table.to_pandas(integer_object_nulls=True)
         text = frame.to_json(orient="records", lines=True, date_format="iso", double_precision=7)
-        features = (
-            f'\n{{"type":"Feature","geometry":{{"type":"Point","coordinates":'
-            f'[{lon:.7f},{lat:.7f}]}},"properties":{properties}}}'
-            for lon, lat, properties in zip(frame.lon, frame.lat, text.splitlines(), strict=True)
-        )
-        yield (separator + ",".join(features)).encode()
-        separator = ","
-    yield b"\n]}\n"
+        for lon, lat, properties in zip(frame.lon, frame.lat, text.splitlines(), strict=True):
+            yield f'{{"type":"Point","coordinates":[{lon:.7f},{lat:.7f}]}}', properties
 
 
 def _small(tables: Iterable[pa.Table]) -> Iterator[pa.Table]:

@@ -9,7 +9,7 @@ from pydantic import AwareDatetime, BaseModel, ConfigDict, Field
 from app.api.bodies import Body, file_or
 from app.api.jobs import STARTS_JOB, accepted
 from app.api.paging import Page, Paging
-from app.api.parameters import Admin, DateOrder, Name, Reader, RowId, VehicleId
+from app.api.parameters import Admin, DateOrder, FileZone, Name, Reader, RowId, VehicleId
 from app.services.drivers import directory
 from app.services.intake import roster, vehicles
 from odograph.fixes import VehicleType
@@ -122,9 +122,7 @@ def add_to_roster(
     fleet_id: Admin,
     sent: Body,
     replace: Annotated[bool, Query(description="Drop the present roster first.")] = False,
-    timezone: Annotated[
-        Name | None, Query(description="The zone of times that have no offset.")
-    ] = None,
+    timezone: FileZone = None,
     date_order: DateOrder | None = None,
 ) -> Response:
     """Add to the roster.

@@ -1,12 +1,10 @@
 """Weather to set beside slices."""
 
-from typing import Annotated
-
-from fastapi import APIRouter, Query, Response
+from fastapi import APIRouter, Response
 
 from app.api.bodies import Body, file_or
 from app.api.jobs import STARTS_JOB, accepted
-from app.api.parameters import Admin, DateOrder, During, Name, Sender
+from app.api.parameters import Admin, DateOrder, During, FileZone, Sender
 from app.services import weather
 
 router = APIRouter(prefix="/v1", tags=["Weather"])
@@ -21,9 +19,7 @@ _TABLE = (
 def upload_weather(
     fleet_id: Sender,
     sent: Body,
-    timezone: Annotated[
-        Name | None, Query(description="The zone of times that have no offset.")
-    ] = None,
+    timezone: FileZone = None,
     date_order: DateOrder | None = None,
 ) -> Response:
     """Upload weather.

@@ -10,6 +10,7 @@ from sqlalchemy import Connection, bindparam, delete, func, select, text, update
 
 from app.db.bulk import copy
 from app.db.queries import among
+from app.db.tables.base import SLACK_S
 from app.db.tables.scoring import trip_scores
 from app.db.tables.trajectories import analyses, trajectories
 from app.services import shapes
@@ -24,7 +25,6 @@ from odograph.cutting import CONTEXT_S
 from odograph.localtime import timestamps
 from odograph.trajectories import Trajectories
 
-_SLACK_S = 1e-3  # stored times are rounded to the microsecond
 _NOT_COMPARED = ("driver_id", "fixes", "extent")
 
 # The trip before a window may run on into it, or learn there whether it ended at a destination.
@@ -55,7 +55,7 @@ def cut(db: Connection, job: Job, payload: Json) -> Json:
     hold_vehicles(db, fleet_id, names)
     owned = list(planned)
     for name, window_s, start_s, end_s in db.execute(_PREVIOUS, bound(fleet_id, planned)):
-        until_s = window_s if end_s >= window_s - CONTEXT_S else start_s + _SLACK_S
+        until_s = window_s if end_s >= window_s - CONTEXT_S else start_s + SLACK_S
         owned.append(Window(name, start_s - CONTEXT_S, until_s))
     params = settings_of(db, fleet_id).cutting
     found, accepted, disputed = windows.derive(
@@ -97,7 +97,7 @@ def _rows(found: Trajectories) -> list[Json]:
 def _replace(db: Connection, fleet_id: int, owned: list[Window], rows: list[Json]) -> Json:
     """Make `rows` the trajectories of these windows. Each takes the id of one that it continues."""
     spans = [
-        Window(row["vehicle_id"], row["start"].timestamp(), row["end"].timestamp() + _SLACK_S)
+        Window(row["vehicle_id"], row["start"].timestamp(), row["end"].timestamp() + SLACK_S)
         for row in rows
     ]
     ids = changes.hold(db, db.scalars(_STORED, bound(fleet_id, _hulls(owned + spans))))

@@ -132,9 +132,8 @@ def similar(fleet_id: int, driver_id: str, rows: slice) -> list[Json]:
     """The other drivers, nearest first."""
     with transaction() as db:
         query = _profiles(fleet_id).order_by(_m.driver_id)
-        everyone = [
-            dict(zip(query.selected_columns.keys(), row, strict=True)) for row in fetch(db, query)
-        ]
+        names = query.selected_columns.keys()
+        everyone = [dict(zip(names, row, strict=True)) for row in fetch(db, query)]
     others = [row for row in everyone if row["driver_id"] != driver_id]
     own = [row["shares"] for row in everyone if row["driver_id"] == driver_id]
     if not own:
