@@ -17,14 +17,16 @@ from odograph.units import DAY_S
 LIMIT_SOURCES = (
     "unknown",
     "posted",  # a number, or `none`, on the way
-    "legal_default",  # from a code such as RO:urban
+    "legal_default",  # from a code such as RO:urban, or the law for this type of vehicle
     "highest_of_several",  # by lane, or under a condition that fixes cannot show, such as rain
     "conditional",  # in force at that local time, or for that weight of vehicle
     "variable",  # set by signals: no number
     "walking_pace",  # no number
+    "inferred",  # a ceiling: none is mapped, and the true limit is at most this
 )
 SEVERAL = LIMIT_SOURCES.index("highest_of_several")
 CONDITIONAL = LIMIT_SOURCES.index("conditional")
+CEILING = LIMIT_SOURCES.index("inferred")
 MINUTES_PER_DAY = DAY_S // 60
 MINUTES_PER_WEEK = 7 * MINUTES_PER_DAY
 
