@@ -9,21 +9,25 @@ import numpy as np
 import pandas as pd
 
 from odograph.events.review import Review
-from odograph.matching.matched import Matched, matched_blocks
+from odograph.matching.matched import Matched
 from odograph.scoring.cards import REASONS, apportion, summarise
 from odograph.scoring.ledger import Assessment
-from odograph.scoring.model import ScoreModel
+from odograph.scoring.model import ScoreModel, assessments
 from odograph.scoring.params import PARTS, ScoreParams, Weights
 from odograph.trajectories import Trajectories
+
+VERSION = 2  # of the algorithms: raise it when the same trips would get other results
 
 __all__ = [
     "PARTS",
     "REASONS",
+    "VERSION",
     "Assessment",
     "ScoreModel",
     "ScoreParams",
     "Weights",
     "apportion",
+    "assessments",
     "scorecards",
     "summarise",
     "warm_up",
@@ -35,10 +39,14 @@ def scorecards(
     params: ScoreParams | None = None,
     review: Review | None = None,
     model: ScoreModel | None = None,
+    timezone: str | None = None,
 ) -> pd.DataFrame:
-    """A row per driver, the best first. Without a model, drivers are compared with each other."""
-    model = model or ScoreModel.fit(matched_blocks(source), params)
-    ledgers = [model.assess(block, params, review).frame() for block in matched_blocks(source)]
+    """A row per driver, the best first.
+
+    Each trip is held to the standard of its month in `timezone` (UTC if None), which is fitted on
+    these same trips. A `model` is one frozen standard for all of them.
+    """
+    ledgers = [found.frame() for _, found in assessments(source, params, review, model, timezone)]
     return summarise(pd.concat(ledgers, ignore_index=True), params)
 
 

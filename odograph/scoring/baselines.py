@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from odograph.arrays import Floats, Floats32, Ints, offsets_of, readonly
+from odograph.arrays import Floats, Floats32, Ints, offsets_of, ranges, readonly
 from odograph.jit import kernel
 
 _ROUNDS = 6
@@ -39,6 +39,11 @@ class Cases(NamedTuple):
             np.concatenate([part.values for part in parts], axis=1),
             np.concatenate([part.weight for part in parts]),
         )
+
+    def take(self, rows: Ints) -> "Cases":
+        lengths = np.diff(self.offsets)[rows]
+        contexts = self.contexts[ranges(self.offsets[rows], lengths)]
+        return Cases(offsets_of(lengths), contexts, self.values[:, rows], self.weight[rows])
 
 
 @dataclass(frozen=True)

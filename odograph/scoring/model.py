@@ -1,13 +1,15 @@
 """How a fleet usually drives, frozen, and each trip's evidence against that."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self, TypeVar
 
 import numpy as np
+import pandas as pd
 
 from odograph.archive import Contents, Stored
 from odograph.arrays import Bools, Floats, Ints
+from odograph.blocks import blocks_by
 from odograph.events.detection import Evidence, examine
 from odograph.events.params import EventParams
 from odograph.events.review import Review
@@ -28,9 +30,10 @@ from odograph.scoring.comparison import (
     part_of,
 )
 from odograph.scoring.ledger import Assessment, assessed
+from odograph.scoring.months import fitted_on, summaries
 from odograph.scoring.params import ACCELERATION, PARTS, STEADINESS, ScoreParams
 from odograph.scoring.stretches import LEAST_S, SCATTERS, Stretches, stretches
-from odograph.trajectories import Trajectories
+from odograph.trajectories import Trajectories, checked
 
 Driving = Matched | Trajectories
 _FIELDS = ("contexts", "usual", "trust")  # of a baseline
@@ -42,9 +45,22 @@ _TINY = 1e-9  # keeps a divisor above 0
 class _Moves(NamedTuple):
     """A batch's manoeuvres."""
 
-    cases: Cases
-    driver: Ints
+    trip: Ints
     kind: Ints
+    cases: Cases
+
+
+_Rows = TypeVar("_Rows", Stretches, _Moves)
+
+
+def _in_order(parts: list[_Rows], rank: Ints) -> _Rows:
+    """The rows of all batches, with their trips numbered and sorted by `rank`."""
+    *columns, cases = zip(*parts, strict=True)
+    trip = rank[np.concatenate([part.trip for part in parts])]
+    order = np.argsort(trip, kind="stable")
+    joined: list[Any] = [np.concatenate(column)[order] for column in columns]
+    joined.append(Cases.concat(list(cases)).take(order))
+    return type(parts[0])(*joined)._replace(trip=trip[order])
 
 
 @dataclass(frozen=True)
@@ -60,25 +76,31 @@ class ScoreModel(Stored):
     def fit(cls, source: Driving | Iterable[Driving], params: EventParams | None = None) -> Self:
         """Fit on trips, or on batches of them. Of `params`, the default vehicle type matters."""
         types = EventParams((params or EventParams()).default_vehicle_type)
-        thinned: list[tuple[Stretches, Ints]] = []
-        moves: list[_Moves] = []
-        numbers: dict[str, int] = {}
-        for batch in matched_blocks(source) if isinstance(source, Driving) else source:
-            events = examine(as_matched(batch), types)
-            heavy, table = _heavy(events, types), events.manoeuvres
-            names = events.trajectories.trips["driver_id"].tolist()
-            driver = np.array([numbers.setdefault(name, len(numbers)) for name in names], np.int64)
-            # Dense trips also show what is usual to those with slower trackers.
-            for band in range(len(LEAST_S)):
-                s = stretches(events.motion, heavy, band)
-                thinned.append((s, driver[s.trip]))
-            moves.append(_Moves(manoeuvre_cases(events, heavy), driver[table.group], table["kind"]))
-        if not thinned:
+        thinned: list[list[Stretches]] = [[] for _ in LEAST_S]
+        moves, trips, count = [], [], 0
+        for batch in [source] if isinstance(source, Driving) else source:
+            for block in matched_blocks(batch):
+                events = examine(block, types)
+                heavy, table = _heavy(events, types), events.manoeuvres
+                # Dense trips also show what is usual to those with slower trackers.
+                for band, parts in enumerate(thinned):
+                    s = stretches(events.motion, heavy, band)
+                    parts.append(s._replace(trip=s.trip + count))
+                cases = manoeuvre_cases(events, heavy)
+                moves.append(_Moves(table.group + count, table["kind"], cases))
+                trips.append(summaries(block.trajectories))
+                count += len(block)
+        if not count:
             return cls.fit(Trajectories.from_arrays([0.0], [0.0], [0.0]))
 
-        centring = _Centring(len(numbers))
-        baselines = _fit_stretches(thinned, centring), _fit_manoeuvres(moves, centring)
-        return cls(*baselines, centring.centres())
+        # Sums are taken in the order of the trips' content, so that they always round alike.
+        keys = ["driver_id", "vehicle_id", "start_s", "end_s", "fix_count"]
+        ordered = pd.concat(trips, ignore_index=True).sort_values(keys)
+        rank, driver = np.argsort(ordered.index), pd.factorize(ordered["driver_id"])[0]
+        bands = [_in_order(parts, rank) for parts in thinned]
+        moved, centring = _in_order(moves, rank), _Centring(driver.max() + 1)
+        places = _fit_stretches([(s, driver[s.trip]) for s in bands], centring)
+        return cls(places, _fit_manoeuvres(moved, driver[moved.trip], centring), centring.centres())
 
     def assess(
         self, source: Driving, params: ScoreParams | None = None, review: Review | None = None
@@ -120,6 +142,31 @@ class ScoreModel(Stored):
         return cls(places, kinds, contents.arrays["centres"])
 
 
+def assessments(
+    source: Driving,
+    params: ScoreParams | None = None,
+    review: Review | None = None,
+    model: ScoreModel | None = None,
+    timezone: str | None = None,
+) -> Iterator[tuple[Ints, Assessment]]:
+    """Some trips at a time, with their row numbers. There is always one assessment.
+
+    Each trip is held to the standard of its month in `timezone`, or else all to one `model`.
+    """
+    trips = source.trajectories if isinstance(source, Matched) else checked(source)
+    listed = summaries(trips, timezone)
+
+    def blocks(rows: Ints) -> list[Ints]:
+        return [rows[some] for some in blocks_by(np.arange(len(rows)), trips.fixes.lengths[rows])]
+
+    for month in listed["month"].unique() if len(trips) else [0]:
+        standard = model or ScoreModel.fit(
+            map(source.take, blocks(fitted_on(month, listed))), params
+        )
+        for rows in blocks(np.flatnonzero(listed["month"] == month)):
+            yield rows, standard.assess(source.take(rows), params, review)
+
+
 def _fit_stretches(thinned: list[tuple[Stretches, Ints]], centring: "_Centring") -> Baseline:
     """From stretches and each one's driver. Their excesses over it go to `centring`."""
     cases = Cases.concat([s.cases for s, _ in thinned])
@@ -134,10 +181,8 @@ def _fit_stretches(thinned: list[tuple[Stretches, Ints]], centring: "_Centring")
     return baseline
 
 
-def _fit_manoeuvres(moves: list[_Moves], centring: "_Centring") -> Baseline:
-    cases = Cases.concat([each.cases for each in moves])
-    driver = np.concatenate([each.driver for each in moves])
-    part = part_of(np.concatenate([each.kind for each in moves]))
+def _fit_manoeuvres(moves: _Moves, driver: Ints, centring: "_Centring") -> Baseline:
+    cases, part = moves.cases, part_of(moves.kind)
     baseline = Baseline.fit(cases, driver, (MANOEUVRE_SCATTER,))
     usual, _ = baseline.expect(cases)
     above = cases.values[0] - usual[0]
