@@ -15,11 +15,12 @@ test: $(VENV)/.has-dev
 	$(BIN)/odograph compile
 	$(BIN)/pytest -q --numprocesses 2 --dist loadfile
 
-lint: $(VENV)/.has-dev
+lint: $(VENV)/.has-dev node_modules/.package-lock.json
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+	npm run --silent lint
 
 # The peers have wheels from Python 3.12, so benchmarks get an environment of their own.
 bench:
@@ -30,6 +31,9 @@ bench:
 # Until a release has stored data, the one migration is written from the tables.
 schema: $(VENV)/.has-core
 	$(BIN)/python -m app.db.ddl > migrations/versions/0001_schema.sql
+
+node_modules/.package-lock.json: package-lock.json
+	npm ci --no-audit --no-fund
 
 $(BIN)/uv:
 	@$(PYTHON) -c 'import sys; sys.version_info < (3, 11) and sys.exit("odograph needs Python 3.11 or later. Try: make PYTHON=python3.11")'

@@ -14,6 +14,7 @@ from app.settings import settings
 
 COOKIE = "odograph_session"
 CSRF_HEADER = "X-Requested-With"
+FLEET_HEADER = "Odograph-Fleet"  # a browser's tabs share cookies, so each says which fleet it shows
 INGEST = "/v1/ingest/"
 BURST_S = 2.0
 
@@ -24,8 +25,20 @@ _lookups: dict[str, asyncio.Future[access.Caller]] = {}
 async def caller_of(request: Request) -> access.Caller:
     key = _key(request)
     caller = access.lately_seen(key) or await _authenticate(key)
+    if request.headers.get(FLEET_HEADER, str(caller.fleet_id)) != str(caller.fleet_id):
+        raise Unauthorized("other_fleet", f"This key is not of the fleet in {FLEET_HEADER}.")
     _charge(caller.key_id)
     return caller
+
+
+def fleet_cookie(fleet_id: int | str) -> str:
+    """The name of the cookie with one fleet's session. `COOKIE` has the latest of any fleet."""
+    return f"{COOKIE}_{fleet_id}"
+
+
+def session_token(request: Request) -> str:
+    own = fleet_cookie(request.headers.get(FLEET_HEADER, ""))
+    return request.cookies.get(own) or request.cookies.get(COOKIE, "")
 
 
 async def _authenticate(key: str) -> access.Caller:
@@ -45,7 +58,7 @@ def _key(request: Request) -> str:
         # Trackers send what they can, but no cookie: a GET here writes, so a link could forge it.
         if key := _basic_password(scheme, value) or request.query_params.get("key"):
             return key
-    elif token := request.cookies.get(COOKIE):
+    elif token := session_token(request):
         # Another site's page cannot add a header without a preflight, which nothing here allows.
         if request.method not in ("GET", "HEAD") and CSRF_HEADER not in request.headers:
             raise Forbidden("csrf", f"With a session cookie, send the header {CSRF_HEADER} too.")

@@ -1,15 +1,21 @@
 """Replies that are files rather than JSON."""
 
+import codecs
 from collections.abc import Iterable
-from typing import Any
+from itertools import chain
+from typing import Annotated, Any
 
-from fastapi import Response
+from fastapi import Query, Response
 from fastapi.responses import StreamingResponse
 
 from app.services.table_formats import FORMATS
 
 CSV = FORMATS["csv"].media_type
 TABLES = tuple(table_format.media_type for table_format in FORMATS.values())
+
+Bom = Annotated[
+    bool, Query(description="Begin a CSV file with the mark that Excel needs to show accents.")
+]
 
 _BINARY = {"type": "string", "format": "binary"}
 _SCHEMAS = {
@@ -24,7 +30,11 @@ def gives_file(*media_types: str) -> dict[str, Any]:
     return {"response_class": Response, "responses": {200: {"content": content}}}
 
 
-def attachment(file_name: str, media_type: str, parts: Iterable[bytes]) -> Response:
+def attachment(
+    file_name: str, media_type: str, parts: Iterable[bytes], bom: bool = False
+) -> Response:
     """Stream `parts` as a file that a browser saves."""
     headers = {"Content-Disposition": f'attachment; filename="{file_name}"'}
+    if bom and media_type == CSV:
+        parts = chain([codecs.BOM_UTF8], parts)
     return StreamingResponse(parts, headers=headers, media_type=media_type)

@@ -1,6 +1,8 @@
 """Parameters that many routes take."""
 
-from datetime import UTC, datetime
+import re
+from dataclasses import replace
+from datetime import UTC, date, datetime, time
 from typing import Annotated, Any, Literal
 from urllib.parse import unquote
 from uuid import UUID
@@ -8,9 +10,11 @@ from uuid import UUID
 from fastapi import Depends, Path, Query, Request, Security
 from fastapi.dependencies.utils import get_flat_params
 from fastapi.security import HTTPBearer
-from pydantic import AfterValidator, StringConstraints
+from pydantic import AfterValidator, StringConstraints, ValidatorFunctionWrapHandler, WrapValidator
+from starlette.concurrency import run_in_threadpool
 from starlette.convertors import StringConvertor, register_url_convertor
 
+from app.services import fleet_settings
 from app.services.access import Scope
 from app.services.errors import Forbidden
 from app.services.scoring.periods import Period
@@ -50,11 +54,18 @@ RowId = Annotated[int, Path(ge=0, lt=2**63)]
 Name = Annotated[str, StringConstraints(min_length=1, max_length=256, pattern=r"^[^\x00]*$")]
 
 
-def _utc_by_default(time: datetime) -> datetime:
-    return time if time.tzinfo else time.replace(tzinfo=UTC)
+def _utc_by_default(at: datetime) -> datetime:
+    return at if at.tzinfo else at.replace(tzinfo=UTC)
+
+
+def _date_if_alone(given: Any, parse: ValidatorFunctionWrapHandler) -> date:
+    at = parse(given)
+    return at.date() if re.fullmatch(r"\d{4}-\d\d-\d\d", str(given)) else at
 
 
 Instant = Annotated[datetime, AfterValidator(_utc_by_default)]
+# One end of a period. A date alone stays a `date`, until `period_of` gives it the fleet's zone.
+Bound = Annotated[Instant, WrapValidator(_date_if_alone)]
 DateOrder = Literal["dmy", "mdy", "ymd"]
 FileZone = Annotated[Name | None, Query(description="The zone of times that have no offset.")]
 DriverId = Annotated[Name, Path(description="Percent-encoded, slashes too.", examples=["car-01"])]
@@ -87,22 +98,41 @@ async def refuse_unknown_on_delete(request: Request) -> None:
             raise InputError("invalid_request", f"This call takes no {name}. Nothing was deleted.")
 
 
+def period_of(fleet_id: int, since: date | None, until: date | None) -> Period:
+    """A date alone is the first instant of that day in the fleet's time zone."""
+
+    def instant(bound: date | None) -> datetime | None:
+        if bound is None or isinstance(bound, datetime):
+            return bound
+        return datetime.combine(bound, time(), fleet_settings.get(fleet_id).zone)
+
+    return Period(instant(since), instant(until))
+
+
 async def _period(
     request: Request,
     since: Annotated[
-        Instant | None, Query(alias="from", description="Included. UTC unless it has an offset.")
+        Bound | None,
+        Query(
+            alias="from",
+            description="Included. A date alone is the fleet's day. "
+            "A time is UTC unless it has an offset.",
+        ),
     ] = None,
-    until: Annotated[Instant | None, Query(alias="to", description="Excluded.")] = None,
+    until: Annotated[Bound | None, Query(alias="to", description="Excluded.")] = None,
 ) -> Period:
     for wrong, right in _MISNAMED.items():
         if wrong in request.query_params:
             raise InputError("invalid_request", f"There is no filter {wrong}. Use {right}.")
-    if since and until and since >= until:
+    if not (since or until):
+        return Period()
+    period = await run_in_threadpool(period_of, request.state.caller.fleet_id, since, until)
+    if period.since and period.until and period.since >= period.until:
         detail = (
             "`from` must be before `to`, which is excluded: for one day, give the next as `to`."
         )
         raise InputError("invalid_request", detail)
-    return Period(since, until)
+    return period
 
 
 During = Annotated[Period, Depends(_period)]
@@ -136,3 +166,19 @@ async def _filter(
 
 
 Which = Annotated[Filter, Depends(_filter)]
+
+
+async def _counted(
+    which: Which,
+    counted: Annotated[
+        bool,
+        Query(
+            description="Only what the period's scorecards count: the scored trips that start in "
+            "it, and their events that are not dismissed."
+        ),
+    ] = False,
+) -> Filter:
+    return replace(which, counted=counted)
+
+
+WhichCounted = Annotated[Filter, Depends(_counted)]

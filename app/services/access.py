@@ -98,6 +98,11 @@ def fleet_ids() -> dict[str, int]:
         return {row.name: row.id for row in db.execute(select(fleets).order_by(fleets.c.id))}
 
 
+def fleet_name(fleet_id: int) -> str:
+    with transaction() as db:
+        return db.execute(select(fleets.c.name).filter_by(id=fleet_id)).scalar_one()
+
+
 def fleet_named(name: str) -> int:
     if name not in (known := fleet_ids()):
         raise NotFound(

@@ -1,5 +1,7 @@
 """What a fleet has set, over the defaults."""
 
+from zoneinfo import ZoneInfo
+
 from pydantic import BaseModel, ConfigDict, Field, field_validator
 from sqlalchemy import Connection, select
 
@@ -18,7 +20,10 @@ class FleetSettings(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True)
 
     timezone: str | None = Field(
-        None, description="Of uploaded times that carry no offset.", examples=["Europe/Lisbon"]
+        None,
+        description="Of the fleet's days, which are UTC without it, and of uploaded times "
+        "that carry no offset.",
+        examples=["Europe/Lisbon"],
     )
     retention_days: int | None = Field(
         None,
@@ -37,6 +42,11 @@ class FleetSettings(BaseModel):
     @classmethod
     def _known_zone(cls, name: str | None) -> str | None:
         return checked_zone(name)
+
+    @property
+    def zone(self) -> ZoneInfo:
+        """The one in which the fleet's days begin."""
+        return ZoneInfo(self.timezone or "UTC")
 
 
 def settings_of(db: Connection, fleet_id: int) -> FleetSettings:

@@ -58,7 +58,8 @@ def test_a_revoked_key_and_its_sessions_stop_working(fleet, service):
 
 def test_a_cookie_alone_changes_nothing(fleet, service):
     reply = fleet.post("/v1/session")
-    assert {"HttpOnly", "SameSite=strict"} <= set(reply.headers["set-cookie"].split("; "))
+    for cookie in reply.headers.get_list("set-cookie"):
+        assert {"HttpOnly", "SameSite=strict"} <= set(cookie.split("; "))
     assert fleet.key not in reply.headers["set-cookie"]
     with httpx.Client(base_url=service.url, cookies=reply.cookies, trust_env=False) as browser:
         assert browser.patch("/v1/settings", json={}).json()["code"] == "csrf"
@@ -82,7 +83,8 @@ def test_fleets_and_keys_are_managed_from_the_command_line(service):
     run("fleets", "create", name)
     key = run("keys", "create", "board", "--scope=read", f"--fleet={name}")
     with Api(service, key) as reader:
-        assert reader.json("/v1/session") == {"scopes": ["read"]}
+        assert reader.json("/v1/session")["fleet_name"] == name
+        assert reader.json("/v1/session")["scopes"] == ["read"]
         key_id, *listed = run("keys", "list", f"--fleet={name}").splitlines()[-1].split("\t")
         assert listed == ["board", "read"]
         run("keys", "revoke", key_id, f"--fleet={name}")

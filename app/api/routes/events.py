@@ -6,9 +6,9 @@ from typing import Annotated, Any, Literal
 from fastapi import APIRouter, Depends, Query, Response
 from pydantic import BaseModel, Field, FiniteFloat
 
-from app.api.downloads import TABLES, attachment, gives_file
+from app.api.downloads import TABLES, Bom, attachment, gives_file
 from app.api.paging import Number, Page, Paging
-from app.api.parameters import Reader, RowId, Which
+from app.api.parameters import Reader, RowId, WhichCounted
 from app.services.scoring import events, hot_spots
 from app.services.scoring.events import Choice, Order
 from app.services.table_formats import FORMATS, FormatName
@@ -65,10 +65,12 @@ class HotSpot(BaseModel):
 
 
 async def _choice(
-    which: Which,
+    which: WhichCounted,
     kind: Kind | None = None,
     trajectory_id: Annotated[int | None, Query(ge=0, lt=2**63)] = None,
-    dismissed: Annotated[bool | None, Query(description="By default, both.")] = None,
+    dismissed: Annotated[
+        bool | None, Query(description="By default both, unless `counted`.")
+    ] = None,
 ) -> Choice:
     return Choice(which, kind, trajectory_id, dismissed)
 
@@ -94,13 +96,15 @@ def list_events(
 
 
 @router.get("/export", **gives_file(*TABLES))
-def export_events(fleet_id: Reader, choice: Chosen, format: FormatName = "csv") -> Response:
+def export_events(
+    fleet_id: Reader, choice: Chosen, format: FormatName = "csv", bom: Bom = False
+) -> Response:
     """Export events.
 
     Streams all the matching events as one file. The CSV is safe to open in a spreadsheet.
     """
     parts = FORMATS[format].parts(events.SCHEMA, events.tables(fleet_id, choice))
-    return attachment(f"events.{format}", FORMATS[format].media_type, parts)
+    return attachment(f"events.{format}", FORMATS[format].media_type, parts, bom)
 
 
 @router.get("/hot-spots", response_model=Page[HotSpot])

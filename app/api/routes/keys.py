@@ -6,7 +6,7 @@ from typing import Any
 from fastapi import APIRouter, Request, Response
 from pydantic import BaseModel, Field
 
-from app.api.credentials import COOKIE
+from app.api.credentials import COOKIE, fleet_cookie, session_token
 from app.api.paging import Page, Paging
 from app.api.parameters import Admin, Name, Reader, RowId
 from app.services import access
@@ -31,10 +31,14 @@ class NewKey(Key):
 
 class Session(BaseModel):
     scopes: list[Scope]
+    fleet_id: int
+    fleet_name: str = Field(examples=["default"])
 
 
 def _session(request: Request) -> Session:
-    return Session(scopes=sorted(request.state.caller.scopes))
+    caller = request.state.caller
+    name = access.fleet_name(caller.fleet_id)
+    return Session(scopes=sorted(caller.scopes), fleet_id=caller.fleet_id, fleet_name=name)
 
 
 @router.post("/keys", status_code=201, response_model=NewKey)
@@ -65,26 +69,29 @@ def revoke_key(fleet_id: Admin, key_id: RowId) -> None:
 
 
 @router.post("/session", response_model=Session)
-def open_session(_: Reader, request: Request, response: Response) -> Any:
+def open_session(fleet_id: Reader, request: Request, response: Response) -> Any:
     """Open a browser session.
 
     Exchanges a key for a cookie. With the cookie, calls that change anything also need the header
-    `X-Requested-With`.
+    `X-Requested-With`. A browser can hold a session in each of several fleets. The header
+    `Odograph-Fleet` chooses one by its `fleet_id`, and without it the latest is used.
     """
-    response.set_cookie(
-        COOKIE,
-        access.open_session(request.state.caller),
-        max_age=int(access.SESSION.total_seconds()),
-        secure=request.url.scheme == "https",
-        httponly=True,
-        samesite="strict",
-    )
+    token = access.open_session(request.state.caller)
+    for name in (COOKIE, fleet_cookie(fleet_id)):
+        response.set_cookie(
+            name,
+            token,
+            max_age=int(access.SESSION.total_seconds()),
+            secure=request.url.scheme == "https",
+            httponly=True,
+            samesite="strict",
+        )
     return _session(request)
 
 
 @router.get("/session", response_model=Session)
 def get_session(_: Reader, request: Request) -> Any:
-    """Get the caller's scopes.
+    """Get the caller's fleet and scopes.
 
     This works with a key or with a session cookie.
     """
@@ -92,10 +99,13 @@ def get_session(_: Reader, request: Request) -> Any:
 
 
 @router.delete("/session", status_code=204)
-def close_session(_: Reader, request: Request, response: Response) -> None:
+def close_session(fleet_id: Reader, request: Request, response: Response) -> None:
     """Close the browser session.
 
     The cookie stops working. The key that opened the session stays valid.
     """
-    access.close_session(request.cookies.get(COOKIE, ""))
-    response.delete_cookie(COOKIE)
+    token = session_token(request)
+    access.close_session(token)
+    for name in (COOKIE, fleet_cookie(fleet_id)):
+        if request.cookies.get(name) == token:
+            response.delete_cookie(name)

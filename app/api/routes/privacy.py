@@ -5,7 +5,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from app.api.downloads import attachment, gives_file
 from app.api.jobs import STARTS_JOB, accepted
-from app.api.parameters import DRIVER, Admin, DriverId, Instant, Name, VehicleId
+from app.api.parameters import DRIVER, Admin, Bound, DriverId, Name, VehicleId, period_of
 from app.services.privacy import erasure, export
 from app.services.privacy.spans import EVER_S, Subject
 
@@ -21,8 +21,8 @@ class Erasure(BaseModel):
 
     driver_id: Name | None = None
     vehicle_id: Name | None = Field(None, examples=["van-7"])
-    since: Instant | None = Field(None, alias="from")
-    until: Instant | None = Field(None, alias="to", description="Excluded.")
+    since: Bound | None = Field(None, alias="from")
+    until: Bound | None = Field(None, alias="to", description="Excluded.")
 
 
 @router.post("/erasures", **STARTS_JOB)
@@ -32,8 +32,9 @@ def erase(fleet_id: Admin, what: Erasure) -> Response:
     Erases the fixes of a period, or one driver's or vehicle's part of it, and everything derived
     from them.
     """
-    since_s = max(what.since.timestamp(), -EVER_S) if what.since else -EVER_S
-    until_s = min(what.until.timestamp(), EVER_S) if what.until else EVER_S
+    since, until = period_of(fleet_id, what.since, what.until)
+    since_s = max(since.timestamp(), -EVER_S) if since else -EVER_S
+    until_s = min(until.timestamp(), EVER_S) if until else EVER_S
     subject = Subject(what.driver_id, what.vehicle_id, since_s, until_s)
     return accepted(fleet_id, erasure.erase(fleet_id, subject))
 

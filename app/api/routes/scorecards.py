@@ -9,11 +9,12 @@ from zoneinfo import ZoneInfo
 from fastapi import APIRouter, Query, Response
 from pydantic import BaseModel, Field
 
-from app.api.downloads import CSV, attachment, gives_file
+from app.api.downloads import CSV, Bom, attachment, gives_file
 from app.api.paging import Page, Paging
 from app.api.parameters import DRIVER, DriverId, During, Reader, RowId
+from app.services import fleet_settings
 from app.services.frames import records
-from app.services.scoring import evidence, scorecards
+from app.services.scoring import evidence, export, scorecards
 from app.services.scoring.scorecards import Step
 from odograph.scoring import ScoreParams
 from odograph.scoring.params import PARTS
@@ -150,13 +151,22 @@ def list_scorecards(
 
 
 @router.get("/scorecards/export", **gives_file(CSV))
-def export_scorecards(fleet_id: Reader, period: During) -> Response:
+def export_scorecards(
+    fleet_id: Reader,
+    period: During,
+    order: Literal["best", "worst"] = "best",
+    distance_unit: export.DistanceUnit = "km",
+    bom: Bom = False,
+) -> Response:
     """Export scorecards.
 
-    Gives every driver's scorecard in a CSV file that is safe to open in a spreadsheet.
+    Gives every driver's scorecard in a CSV file that is safe to open in a spreadsheet. The file's
+    name and its last two columns give the period, in the fleet's time zone.
     """
-    parts = csv_parts(*scorecards.exported(scorecards.ranking(fleet_id, period)))
-    return attachment("scorecards.csv", CSV, parts)
+    table = scorecards.ranking(fleet_id, period, worst_first=order == "worst")
+    zone = fleet_settings.get(fleet_id).zone
+    whole = export.scorecard_table(table, period, zone, distance_unit)
+    return attachment(export.file_name(period, zone), CSV, csv_parts(whole.schema, [whole]), bom)
 
 
 @router.get(f"{DRIVER}/scorecard", response_model=DriverScorecard)

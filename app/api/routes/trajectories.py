@@ -8,7 +8,7 @@ from fastapi import APIRouter
 from pydantic import BaseModel, Field
 
 from app.api.paging import Number, Page, Paging
-from app.api.parameters import During, Name, Reader, RowId, Which
+from app.api.parameters import During, Name, Reader, RowId, WhichCounted
 from app.api.schemas import Feature, MultiLineString
 from app.services import frames
 from app.services.frames import records
@@ -95,7 +95,7 @@ class Stop(BaseModel):
 
 @router.get("/trajectories", response_model=Page[Trajectory])
 def list_trajectories(
-    fleet_id: Reader, which: Which, paging: Paging, newest_first: bool = False
+    fleet_id: Reader, which: WhichCounted, paging: Paging, newest_first: bool = False
 ) -> Any:
     """List trajectories.
 

@@ -9,7 +9,7 @@ from fastapi import APIRouter, Query, Response
 from pydantic import BaseModel, ConfigDict, Field, field_validator
 
 from app.api.bodies import Body, file_or
-from app.api.downloads import CSV, attachment, gives_file
+from app.api.downloads import CSV, Bom, attachment, gives_file
 from app.api.jobs import STARTS_JOB, Job, accepted
 from app.api.paging import Number, Page, Paging
 from app.api.parameters import Admin, DateOrder, Name, Reader, Sender
@@ -117,13 +117,13 @@ def get_upload(fleet_id: Reader, upload_id: UUID) -> Any:
 
 
 @router.get("/uploads/{upload_id}/rejected", **gives_file(CSV))
-def download_rejected_rows(fleet_id: Reader, upload_id: UUID) -> Response:
+def download_rejected_rows(fleet_id: Reader, upload_id: UUID, bom: Bom = False) -> Response:
     """Download an upload's rejected rows.
 
     The CSV file gives each row's place in the upload, the reason and the row's text.
     """
     parts = csv_parts(REJECTED_SCHEMA, uploads.rejected(fleet_id, upload_id))
-    return attachment("rejected.csv", CSV, parts)
+    return attachment("rejected.csv", CSV, parts, bom)
 
 
 @router.post("/uploads/{upload_id}/retry", **STARTS_JOB)

@@ -61,7 +61,9 @@ class RosterEntry(Assignment):
 def list_drivers(
     fleet_id: Reader,
     paging: Paging,
-    contains: Annotated[str, Query(description="Part of the id, in either case.")] = "",
+    contains: Annotated[
+        str, Query(description="Part of the id. Case, accents and spaces are ignored.")
+    ] = "",
 ) -> Any:
     """List drivers.
 

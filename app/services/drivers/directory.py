@@ -1,12 +1,15 @@
 """The list of a fleet's drivers."""
 
+import unicodedata
+
 from sqlalchemy import func, select, true
 
-from app.db.queries import Cursor, dicts
+from app.db.queries import Cursor, among, dicts
 from app.db.tables.trajectories import trajectories
 from app.services.jobs import Json
 
 _t = trajectories.c
+_STROKED = str.maketrans("øłđħı", "oldhi")  # Unicode does not take these letters apart
 
 
 def listing(fleet_id: int, after: Cursor, limit: int, contains: str = "") -> list[Json]:
@@ -15,7 +18,11 @@ def listing(fleet_id: int, after: Cursor, limit: int, contains: str = "") -> lis
     names = (least.where(_t.driver_id > after[0]) if after else least).cte(recursive=True)
     following = least.where(_t.driver_id > names.c.name).scalar_subquery()
     names = names.union_all(select(following).where(names.c.name.is_not(None)))
-    shown = select(names).where(names.c.name.icontains(contains, autoescape=True))
+    shown = select(names).where(names.c.name.is_not(None))
+    if wanted := _plain(contains):
+        # Not in SQL, where case depends on the database's locale, and accents need an extension.
+        found = [row["name"] for row in dicts(shown) if wanted in _plain(row["name"])]
+        shown = shown.where(among(names.c.name, found[:limit]))
     name = shown.limit(limit).subquery()
     totals = select(
         func.count().label("trajectories"),
@@ -25,3 +32,9 @@ def listing(fleet_id: int, after: Cursor, limit: int, contains: str = "") -> lis
     own = totals.where(_t.fleet_id == fleet_id, _t.driver_id == name.c.name).lateral()
     query = select(name.c.name.label("driver_id"), own).select_from(name.join(own, true()))
     return dicts(query.order_by(name.c.name))
+
+
+def _plain(text: str) -> str:
+    """Without case, accents or spaces."""
+    letters = unicodedata.normalize("NFKD", text).casefold().translate(_STROKED)
+    return "".join(c for c in letters if not (unicodedata.combining(c) or c.isspace()))

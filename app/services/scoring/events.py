@@ -1,7 +1,7 @@
 """Reading events: as a list and as a file."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 import pyarrow as pa
@@ -39,7 +39,11 @@ SCHEMA = pa.schema(
 
 @dataclass(frozen=True)
 class Choice:
-    """Which events. The period and the box apply to the event, not to its whole trip."""
+    """Which events. The period and the box apply to the event, not to its whole trip.
+
+    With `trips.counted`, the period applies to the trip's start, and dismissed events are left out
+    unless they are asked for.
+    """
 
     trips: Filter
     kind: str | None = None
@@ -49,11 +53,13 @@ class Choice:
     def conditions(self, db: Connection, fleet_id: int) -> list[ColumnElement[bool]]:
         which = self.trips
         of_trip = Filter(None, which.vehicle_id, which.trip_id, which.upload_id)
+        if which.counted:
+            of_trip = replace(of_trip, since=which.since, until=which.until, counted=True)
         found = of_trip.conditions(db, fleet_id)
         wanted = {"driver_id": which.driver_id, "kind": self.kind, "fleet_id": fleet_id}
         wanted["trajectory_id"] = self.trajectory_id
         found += [_e[name] == value for name, value in wanted.items() if value is not None]
-        if self.dismissed is not None:
+        if self.dismissed is not None or which.counted:
             found.append(
                 _e.dismissal_id.is_not(None) if self.dismissed else _e.dismissal_id.is_(None)
             )
@@ -61,7 +67,7 @@ class Choice:
             found.append(_e.start.between(*span_of_upload(fleet_id, which.upload_id)))
         if which.since:
             found.append(_e.start >= which.since)
-        if which.until:
+        if which.until and not which.counted:
             found.append(_e.start < which.until)
         if which.bbox:
             west, south, east, north = which.bbox

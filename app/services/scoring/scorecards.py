@@ -1,13 +1,11 @@
 """Scorecards: the library's arithmetic on a period's sums, shaped for replies."""
 
-from collections.abc import Iterator
 from datetime import UTC, datetime
 from typing import Any, Literal
 from zoneinfo import ZoneInfo
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 from sqlalchemy import Connection, exists, select
 
 from app import VERSION
@@ -73,16 +71,8 @@ def described(table: pd.DataFrame) -> list[Json]:
                 for part in PARTS
             },
         }
-        for row in records(_rounded(table))
+        for row in records(rounded(table))
     ]
-
-
-def exported(table: pd.DataFrame) -> tuple[pa.Schema, Iterator[pa.Table]]:
-    shown = pd.DataFrame(_rounded(table)).astype(
-        {"driver_id": "str", "reason": "str", "trend": "str"}
-    )
-    whole = pa.Table.from_pandas(shown, preserve_index=False)
-    return whole.schema, iter([whole])
 
 
 def of_driver(
@@ -96,7 +86,7 @@ def of_driver(
     if card.empty:
         nothing = {name: np.zeros(1) for name in periods.COLUMNS}
         card = pd.DataFrame(cards(nothing, settings.scoring)).assign(driver_id=driver_id)
-    zone = zone or ZoneInfo(settings.timezone or "UTC")
+    zone = zone or settings.zone
     days = trips["start"].dt.tz_convert(zone).dt.tz_localize(None)
     steps = trips.assign(period=days.dt.to_period(step[0].upper()).dt.start_time.dt.date)
     own = card["score"].fillna(ORDINARY_SCORE).item()
@@ -139,7 +129,7 @@ def _ranking(db: Connection, fleet_id: int, period: Period, params: ScoreParams)
     return _rankings.get((fleet_id, period, params), periods.stamp(db, fleet_id, period), rank)
 
 
-def _rounded(table: pd.DataFrame) -> dict[str, Any]:
+def rounded(table: pd.DataFrame) -> dict[str, Any]:
     return {
         name: column.to_numpy().round(_DIGITS.get(name.rpartition("_")[2], 3))
         if column.dtype.kind == "f"

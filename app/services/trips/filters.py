@@ -9,6 +9,7 @@ from sqlalchemy import ColumnElement, Connection, case, func, literal, or_, sele
 
 from app.db.queries import Query, among, looked_up, seconds
 from app.db.tables.base import SLACK_S, Time
+from app.db.tables.scoring import trip_scores
 from app.db.tables.trajectories import analyses, trajectories
 from app.db.tables.uploads import fix_batches
 from odograph.units import DAY_S
@@ -21,7 +22,10 @@ Box = tuple[float, float, float, float]  # west, south, east, north
 
 @dataclass(frozen=True)
 class Filter:
-    """The trajectories that overlap the period, and pass through the box."""
+    """The trajectories that overlap the period, and pass through the box.
+
+    With `counted`, they must instead start in the period and be scored, as for a scorecard.
+    """
 
     driver_id: str | None = None
     vehicle_id: str | None = None
@@ -30,6 +34,7 @@ class Filter:
     since: datetime | None = None
     until: datetime | None = None
     bbox: Box | None = None
+    counted: bool = False
 
     def conditions(self, db: Connection, fleet_id: int) -> list[ColumnElement[bool]]:
         """Of rows of `trajectories`."""
@@ -39,7 +44,11 @@ class Filter:
             candidates = _near_upload(fleet_id, self.upload_id)
             found.append(_narrowed(db, candidates, from_upload(self.upload_id)))
             found.append(_t.start.between(*span_of_upload(fleet_id, self.upload_id)))
-        if self.since:
+        if self.counted:
+            found.append(looked_up(trip_scores.c.trajectory_id == _t.id))
+        if self.since and self.counted:
+            found.append(_t.start >= self.since)
+        elif self.since:
             earliest = literal(self.since, Time) - longest_trip(fleet_id)
             found += _t.end >= self.since, _t.start >= earliest
         if self.until:
