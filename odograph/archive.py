@@ -39,6 +39,11 @@ class Stored:
     def restore(cls, contents: Contents) -> Self:
         raise TypeError(f"{cls.__name__} cannot be restored")
 
+    @classmethod
+    def upgrade(cls, contents: Contents, format: int) -> Self:
+        """Restore what was saved in an earlier `FORMAT`."""
+        raise InputError("older_format", f"An older odograph saved this {cls.KIND}. Make it again.")
+
     def save(self, path: str | PathLike[str]) -> None:
         # A reader may have the old file mapped, so it is replaced rather than overwritten.
         partial = Path(f"{path}.partial")
@@ -82,7 +87,10 @@ class Stored:
                 raise cut_short
             arrays[name] = np.frombuffer(data, dtype, count, position).reshape(shape)
             position += arrays[name].nbytes
-        return cls.restore(Contents(header["meta"], arrays))
+        contents = Contents(header["meta"], arrays)
+        if header["format"] < cls.FORMAT:
+            return cls.upgrade(contents, header["format"])
+        return cls.restore(contents)
 
     def _write(self, file: io.BufferedIOBase) -> None:
         meta, arrays = self.contents()
