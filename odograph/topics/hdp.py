@@ -12,8 +12,21 @@ from odograph.errors import InputError, require
 from odograph.topics.inference import Corpus, Expected, Settings, Tables, expect, fold, infer, train
 
 _EMPTY_TABLE_WORDS = 0.05
-_MOST = {"topics": 500, "tables": 100, "max_steps": 100_000, "iterations": 1000}
-_WHOLE = ("batch_size", "passes", *_MOST)
+# The least and the most of each parameter. Whole bounds mean that it is a whole number.
+BOUNDS: dict[str, tuple[float, float]] = {
+    "batch_size": (1, 2000),
+    "kappa": (0.501, 1.0),
+    "omega": (0.001, 1000.0),
+    "alpha": (0.001, 1000.0),
+    "topics": (1, 500),
+    "tables": (1, 100),
+    "prior_words": (0.01, 100_000.0),
+    "passes": (1, 100),
+    "max_steps": (1, 10_000),
+    "iterations": (1, 200),
+    "tolerance": (0.000001, 100.0),
+    "twin_distance": (0.0, 1.0),
+}
 
 
 @dataclass(frozen=True)
@@ -34,14 +47,12 @@ class HdpParams:
     twin_distance: float = 0.25  # a departure: topics nearer than this (Hellinger) are merged
 
     def __post_init__(self) -> None:
-        rules = {"kappa must be above 0.5 and at most 1": 0.5 < self.kappa <= 1}
-        for name, value in vars(self).items():
-            turned_off = name == "twin_distance" and value == 0
-            rules[f"{name} must be above 0"] = 0 < value < np.inf or turned_off
-            if name in _WHOLE:
+        rules = {}
+        for name, (least, most) in BOUNDS.items():
+            value = getattr(self, name)
+            rules[f"{name} must be {least:,g} to {most:,g}"] = least <= value <= most
+            if isinstance(least, int):
                 rules[f"{name} must be a whole number"] = isinstance(value, Integral)
-            if name in _MOST:
-                rules[f"{name} must be at most {_MOST[name]:,}"] = value <= _MOST[name]
         require("Topic parameters", rules)
 
     def settings(self, vocabulary: int) -> Settings:

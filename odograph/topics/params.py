@@ -7,10 +7,11 @@ from typing import Any
 
 from odograph.errors import InputError, require
 from odograph.localtime import checked_zone
-from odograph.topics.hdp import HdpParams
+from odograph.topics.hdp import BOUNDS, HdpParams
 from odograph.topics.signals import SPEED, TIME_OF_DAY, check_signal
 
 MAX_WORDS = 4096
+MOST_VISITS = 1000.0
 _PAPER_BINS = {SPEED: 8, TIME_OF_DAY: 5}
 _OTHER_BINS = 3
 _PRESETS: dict[str, dict[str, Any]] = {
@@ -47,7 +48,7 @@ class TopicParams:
         rules = {
             "name at least one signal, and each once": each_once,
             f"bins takes a positive whole number for any of {', '.join(signals)}": binned,
-            "numbers of visits must be 0 or more": all(0 <= n < math.inf for n in visits),
+            f"visits must be 0 to {MOST_VISITS:,g}": all(0 <= n <= MOST_VISITS for n in visits),
         }
         require("Topic parameters", rules)
         if (words := math.prod(self.shape)) > MAX_WORDS:
@@ -78,4 +79,19 @@ class TopicParams:
 
     @staticmethod
     def from_json(values: Mapping[str, Any]) -> "TopicParams":
+        values = upgraded(values)
         return TopicParams(**{**values, "hdp": HdpParams(**values["hdp"])})
+
+
+def upgraded(values: Mapping[str, Any]) -> dict[str, Any]:
+    """Stored parameters, or some of them, each moved within its bounds. 0.1.0 had fewer."""
+    values = dict(values)
+    for name in ("new_time_visits", "new_word_visits"):
+        if values.get(name) is not None:
+            values[name] = min(values[name], MOST_VISITS)
+    if "hdp" in values:
+        values["hdp"] = {
+            name: min(max(value, BOUNDS[name][0]), BOUNDS[name][1])
+            for name, value in values["hdp"].items()
+        }
+    return values

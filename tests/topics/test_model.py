@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -188,3 +190,10 @@ def test_each_drivers_road_states_are_those_of_a_model_of_their_own():
     assert np.array_equal(road_states(mixed, models), expected)
     with pytest.raises(InputError, match="driver 'b'"):
         road_states(mixed, {"a": models["a"]})
+
+
+def test_a_model_saved_by_0_1_0_opens_with_its_parameters_within_bounds():
+    """It was fitted to `commuter(trips=2)` with 100,000 passes and a million new-word visits."""
+    model = TopicModel.load(Path(__file__).with_name("released") / "topics.model")
+    assert (model.params.hdp.passes, model.params.new_word_visits) == (100, 1000)
+    assert model.maps().speed_kmh_modelled.between(10, 130).all()

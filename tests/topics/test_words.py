@@ -95,6 +95,11 @@ def test_words_number_the_cells_and_skip_unknown_values():
         ({"topics": 2.5}, "bad_parameter"),
         ({"kappa": 0.3}, "bad_parameter"),
         ({"topics": 10**6}, "bad_parameter"),
+        ({"passes": 100_000}, "bad_parameter"),
+        ({"batch_size": 10**9}, "bad_parameter"),
+        ({"alpha": 1e300}, "bad_parameter"),
+        ({"tolerance": float("nan")}, "bad_parameter"),
+        ({"new_word_visits": 1e300}, "bad_parameter"),
         ({"preset": "other"}, "bad_parameter"),
     ],
 )
