@@ -32,7 +32,7 @@ class SortedTraces:
 
     def notes(self) -> list[str]:
         """What was rejected, inferred or is in doubt. Ask once all the parts have been read."""
-        return [*self._tally.losses(), *self._tally.inferences(), *self._vehicles.doubts()]
+        return [*self._tally.losses(), *self._tally.inferences(), *self._vehicles.notes()]
 
 
 class _OnDisk:

@@ -1,9 +1,13 @@
-"""From fixes in any order to cleaned trajectories and the stops between them."""
+"""From fixes in any order to cleaned trajectories and the stops between them.
+
+`assembly` is the way in. It leaves fixes that have a trip id to `given`, and the rest to `stream`.
+Both find where trips end through `breaks` and `stays`.
+"""
 
 from odograph.cutting.assembly import Assembly, assemble, warm_up
 from odograph.cutting.batches import Batches
 from odograph.cutting.from_files import ReadTrajectories, read_trajectories
-from odograph.cutting.stream import CONTEXT_S, CutParams
+from odograph.cutting.params import CONTEXT_S, CutParams
 
 __all__ = [
     "CONTEXT_S",

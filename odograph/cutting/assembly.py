@@ -8,10 +8,13 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from odograph.arrays import Array, Bools, Floats, Ints, offsets_of, ranges
-from odograph.cleaning.jumps import without_coarse, without_jumps, without_spikes
+from odograph.cleaning.jumps import without_coarse
 from odograph.cleaning.merge import merge
 from odograph.cutting.batches import Batches
-from odograph.cutting.stream import Cut, CutParams, cut
+from odograph.cutting.breaks import split_at_long_silences
+from odograph.cutting.given import given_trips
+from odograph.cutting.params import CutParams
+from odograph.cutting.stream import Cut, cut
 from odograph.localtime import timestamps
 from odograph.ragged import Ragged
 from odograph.trajectories import Trajectories
@@ -22,7 +25,7 @@ class Assembly:
     """Trajectories, by vehicle and start, and the distinct fixes that they were made from.
 
     Their `trips` also say whether the trip id was `given`, and how many fixes were `set_aside` as
-    wild. A stream is one given trip, or (with no `trip_id`) the rest of a vehicle's fixes.
+    wild. A stream is a vehicle's fixes with one `trip_id`, or those with none.
     """
 
     trajectories: Trajectories
@@ -51,11 +54,15 @@ def assemble(batches: Batches, params: CutParams, origin: ArrayLike = 0) -> Asse
         "driver": np.where(driver < 0, np.nan, driver).astype(np.float32)[fixes.group],
     }
     distinct = merge(stream[fixes.group], len(streams.given), columns)
-    distinct, resumes = _join_given_trips(distinct, streams.vehicle, streams.given)
+    distinct, resumes = _join_given_trips(distinct, streams.vehicle, streams.given, params)
 
     usable = distinct.select([*fixes.columns, "driver"])
-    parts = _given_trips(usable, streams.given), _cut_trips(usable, streams.given, resumes, params)
-    found = Cut.concat(parts)
+    found = Cut.concat(
+        [
+            _given_trips(usable, streams.given, params),
+            _cut_trips(usable, streams.given, resumes, params),
+        ]
+    )
     trips = _describe(found, streams, driver_ids, labels)
     order = np.lexsort((found.stream, found.fixes.first("time_s"), streams.vehicle[found.stream]))
     trajectories = Trajectories(
@@ -102,7 +109,9 @@ def _describe(
     }
 
 
-def _join_given_trips(streams: Ragged, vehicle: Ints, given: Bools) -> tuple[Ragged, Bools]:
+def _join_given_trips(
+    streams: Ragged, vehicle: Ints, given: Bools, params: CutParams
+) -> tuple[Ragged, Bools]:
     """Move fixes with no trip id into the given trips that they fall within.
 
     Also marks the fixes left over that come first after a given trip.
@@ -114,11 +123,16 @@ def _join_given_trips(streams: Ragged, vehicle: Ints, given: Bools) -> tuple[Rag
     resumes = np.zeros(streams.rows + 1, bool)
     if not trips.size:
         return streams, resumes[:-1]
+    spans = streams.select(["time_s", "lat", "lon"]).take(trips)
+    if params.split_trip_ids:
+        spans, source = split_at_long_silences(spans)
+        trips = trips[source]
+    first_s, last_s = spans.first("time_s"), spans.last("time_s")
     low, high = np.empty((2, trips.size), np.int64)
     for k, trip in enumerate(trips):
         start, end = offsets[loose[vehicle[trip]] :][:2]
-        low[k] = start + np.searchsorted(time_s[start:end], time_s[offsets[trip]], "left")
-        high[k] = start + np.searchsorted(time_s[start:end], time_s[offsets[trip + 1] - 1], "right")
+        low[k] = start + np.searchsorted(time_s[start:end], first_s[k], "left")
+        high[k] = start + np.searchsorted(time_s[start:end], last_s[k], "right")
     moved = ranges(low, high - low)
     resumes[high] = True
     rest = np.delete(np.arange(streams.rows), moved)
@@ -130,11 +144,10 @@ def _join_given_trips(streams: Ragged, vehicle: Ints, given: Bools) -> tuple[Rag
     return joined.select(streams.columns), joined["resumes"] > 0
 
 
-def _given_trips(streams: Ragged, given: Bools) -> Cut:
-    """The streams that have a trip id, cleaned. None is dropped or split."""
-    sent = streams if given.all() else streams.take(given)
-    trips = without_jumps(without_spikes(without_coarse(sent, spare_trips=True)))
-    return Cut(trips, np.flatnonzero(given), np.ones(len(sent), bool), sent.lengths - trips.lengths)
+def _given_trips(streams: Ragged, given: Bools, params: CutParams) -> Cut:
+    """The trips in the streams that have a trip id."""
+    trips = given_trips(streams if given.all() else streams.take(given), params)
+    return trips._replace(stream=np.flatnonzero(given)[trips.stream])
 
 
 def _cut_trips(streams: Ragged, given: Bools, resumes: Bools, params: CutParams) -> Cut:

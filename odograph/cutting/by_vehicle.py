@@ -12,8 +12,8 @@ from odograph.arrays import Ints, offsets_of
 from odograph.blocks import blocks_by
 from odograph.cutting.assembly import Assembly, assemble
 from odograph.cutting.batches import Batches
-from odograph.cutting.doubts import doubts, signs_in
-from odograph.cutting.stream import CutParams
+from odograph.cutting.notes import cutting_notes, fix_counts
+from odograph.cutting.params import CutParams
 from odograph.ragged import Ragged
 
 _ROWS_TOGETHER = 50_000
@@ -35,7 +35,7 @@ class ByVehicle:
         self._lengths: list[Ints] = []
         self._held: list[Held] = []
         self._columns: dict[str, None] = {}  # of any table
-        self._signs: Counter[str] = Counter()
+        self._counts: Counter[str] = Counter()
         for batches in map(Batches.from_table, _gathered(tables)):
             self._labels.append(batches.labels)
             self._lengths.append(batches.fixes.lengths)
@@ -51,12 +51,12 @@ class ByVehicle:
             own = labels if len(blocks) == 1 else labels.take(numbers)
             assembly = assemble(Batches(own, self._fixes(numbers)), params)
             disputed = int((assembly.distinct["disputed"] >= 0).sum())
-            self._signs.update(signs_in(assembly.trajectories), disputed=disputed)
+            self._counts.update(fix_counts(assembly.trajectories), disputed=disputed)
             yield assembly
 
-    def doubts(self) -> list[str]:
+    def notes(self) -> list[str]:
         """Ask once all the assemblies have been made."""
-        return doubts(**self._signs)
+        return cutting_notes(**self._counts)
 
     def _fixes(self, numbers: Ints) -> Ragged:
         """Of these batches, which are numbered through all the tables and ascend."""

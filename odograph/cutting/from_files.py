@@ -11,8 +11,8 @@ import pyarrow as pa
 
 from odograph.blocks import collect
 from odograph.cutting.by_vehicle import ByVehicle
+from odograph.cutting.params import CutParams
 from odograph.cutting.stops import Sightings, stops
-from odograph.cutting.stream import CutParams
 from odograph.errors import InputError
 from odograph.ragged import Ragged
 from odograph.reading import Chunk, Layout, ReadOptions, read_fixes
@@ -116,6 +116,6 @@ def read_trajectories(
         duplicates=max(0, tally.usable - sum(distinct)),
         rejected=pa.concat_tables(rejected).to_pandas(use_threads=False),
         layouts=list(tally.layouts.values()),
-        notes=[*tally.inferences(), *vehicles.doubts()],
+        notes=[*tally.inferences(), *vehicles.notes()],
         sightings=sightings,
     )

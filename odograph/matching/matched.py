@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from odograph.arrays import Floats, offsets_of, ranges, readonly
+from odograph.arrays import Floats, Ints, offsets_of, ranges, readonly
 from odograph.blocks import in_blocks
 from odograph.localtime import timestamps
 from odograph.matching.off_road import own_paths
@@ -98,7 +98,10 @@ class Matched:
         )
 
     def routes(self) -> pd.DataFrame:
-        """The geometry of the matched parts: the keys, `part`, `seq`, `lat` and `lon`."""
+        """The geometry of the matched parts: the keys, `part`, `seq`, `lat` and `lon`.
+
+        `part` runs on across the pieces of a trip id that was split.
+        """
         starts = self.path["part"]
         ends = np.roll(starts, 1)
         ends[self.path.offsets[:-1]] = -1
@@ -107,12 +110,18 @@ class Matched:
         on_road = part >= 0
         lengths = np.diff(offsets_of(on_road)[self.path.offsets])
         columns = {
-            "part": part[on_road],
+            "part": part[on_road] + np.repeat(self._first_parts(), lengths),
             "seq": ranges(np.zeros_like(lengths), lengths),
             **{name: self.path[name][on_road] for name in ("lat", "lon")},
         }
         trajectory = np.repeat(np.arange(len(self)), lengths)
         return self.trajectories.keyed(trajectory, columns, copy=False)
+
+    def _first_parts(self) -> Ints:
+        """For each trajectory, how many parts the earlier ones of its vehicle and trip id have."""
+        counts = pd.Series(np.maximum.reduceat(self.path["part"], self.path.offsets[:-1]) + 1)
+        ids = [self.trajectories.trips[key].to_numpy() for key in ("vehicle_id", "trip_id")]
+        return (counts.groupby(ids, sort=False, dropna=False).cumsum() - counts).to_numpy()
 
     def frame(self) -> pd.DataFrame:
         """One row per fix."""
@@ -123,6 +132,7 @@ class Matched:
         """One row per edge driven."""
         columns = dict(self.edges.columns)
         entry = timestamps(columns.pop("entry_s"))
+        columns["part"] = columns["part"] + self._first_parts()[self.edges.group]
         return self.trajectories.keyed(self.edges.group, {"entry": entry, **columns})
 
 

@@ -32,6 +32,27 @@ def test_a_receiver_that_falls_back_to_an_old_position_adds_no_distance(trip_id,
     assert odograph.read_trajectories(frame).trips.set_aside.tolist() == [10 * length]
 
 
+@pytest.mark.parametrize("trip_id", ["t", None])
+@pytest.mark.parametrize(("interval_s", "phase_s"), [(1, 0), (10, 3), (10, 0), (30, 7)])
+@pytest.mark.parametrize("seed", range(3))
+def test_a_second_source_stamped_to_the_minute_adds_no_distance(trip_id, interval_s, phase_s, seed):
+    def journey(seconds):
+        east_m = np.interp(seconds, [0, 400, 900], [0, -5600, -5600])
+        return fixes(seconds, east_m, np.interp(seconds, [400, 900], [0, -7000]), trip_id=trip_id)
+
+    true_s = np.arange(0, 900, 60) + np.random.default_rng(seed).uniform(0, 60, 15)
+    rounded = journey(true_s)
+    rounded["time"] = rounded.time.dt.floor("min") if seed else rounded.time.dt.round("min")
+    fine = journey(np.arange(phase_s, 901, interval_s))
+    assert km([fine, rounded]) == pytest.approx(km(fine), rel=0.04)
+    assert km(rounded) > 10
+
+
+def test_one_source_keeps_its_fixes_on_the_minute():
+    frame = itinerary(*[(120, 14), (120, -14)] * 4, interval_s=10, noise_m=3, trip_id="t")
+    assert odograph.read_trajectories(frame).fixes.rows == len(frame)
+
+
 def test_a_wild_first_or_last_fix_is_dropped():
     frame = itinerary((300, 10), trip_id="t")
     frame.loc[[0, len(frame) - 1], "lat"] += 0.5

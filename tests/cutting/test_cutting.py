@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 import odograph
-from odograph.cutting import CONTEXT_S, CutParams, stream
+from odograph.cutting import CONTEXT_S, CutParams, stays
 from odograph.geo import METRES_PER_DEGREE
 from odograph.matching import as_matched
 from tests.cutting.drives import START, fixes, itinerary, random_day
@@ -67,6 +67,63 @@ def test_the_ignition_ends_a_trip_at_a_short_stop_and_holds_it_through_a_long_on
     assert spans(frame).tolist() == [[0, 310], [405, 1920]]
 
 
+@pytest.mark.parametrize("speed", [{}, {"speed_kmh": 54}])
+@pytest.mark.parametrize(("interval_s", "flap_s"), [(1, 25), (10, 40), (30, 30), (60, 180)])
+def test_movement_outranks_an_ignition_that_flaps(interval_s, flap_s, speed):
+    frame = itinerary((1260, 15), interval_s=interval_s, noise_m=2, **speed)
+    frame["ignition"] = 1 - frame.index * interval_s // flap_s % 2
+    assert spans(frame).tolist() == [[0, 1260]]
+
+
+def test_an_ignition_that_flaps_does_not_end_the_trip_at_a_red_light():
+    frame = itinerary((300, 15), (120, 0), (300, 15))
+    frame["ignition"] = 1 - frame.index // 6 % 2
+    assert spans(frame).tolist() == [[0, 720]]
+
+
+@pytest.mark.parametrize("speed_mps", [4, 8, 12.5])
+def test_an_outage_at_town_speed_loses_no_distance(speed_mps):
+    read = odograph.read_trajectories(itinerary((300, 12), (900, speed_mps, "silent"), (300, 12)))
+    assert as_matched(read).distance_m == pytest.approx([7200 + 900 * speed_mps], rel=0.01)
+
+
+def test_a_receiver_that_is_slow_to_find_itself_does_not_hide_a_stop():
+    assert len(spans(itinerary((300, 12), (900, 1, "silent"), (300, 12)))) == 2
+
+
+@pytest.mark.parametrize("pause", [(1900, 0), (1900, 0, "silent"), (86_400, 0, "silent")])
+def test_half_an_hour_stopped_or_silent_splits_a_trip_id(pause):
+    frame = itinerary((300, 10), pause, (300, 10), noise_m=2, trip_id="7")
+    read = odograph.read_trajectories(frame)
+    assert read.trips[["trip_id", "arrived"]].to_numpy().tolist() == [["7", True]] * 2
+    resumed_s = 300 + pause[0]
+    np.testing.assert_allclose(spans(frame), [[0, 300], [resumed_s, resumed_s + 300]], atol=5)
+    assert spans(frame, cutting=CutParams(split_trip_ids=False)).tolist() == [[0, resumed_s + 300]]
+
+
+def test_the_parked_hours_of_a_trip_id_are_no_trips():
+    frame = itinerary((7200, 0), (300, 10), (4 * 3600, 0), trip_id="7")
+    seconds = (frame.time - START).dt.total_seconds()
+    assert spans(frame).tolist() == [[7200, 7500]]
+    hourly = frame[seconds.between(7200, 7500) | (seconds % 3600 == 0)]
+    assert spans(hourly).tolist() == [[7200, 7500]]
+
+
+def test_a_trip_id_that_never_moves_does_not_vanish():
+    assert spans(itinerary((2700, 0), trip_id="7")).tolist() == [[0, 2700]]
+
+
+def test_a_trip_id_reported_once_an_hour_stays_whole():
+    assert spans(itinerary((18_000, 20), interval_s=3600, trip_id="7")).tolist() == [[0, 18_000]]
+
+
+def test_fixes_between_two_uses_of_a_trip_id_make_their_own_trips():
+    rest = (20_000, 0, "silent")
+    frame = itinerary((300, 10), rest, (300, 10), rest, (300, 10), trip_id="1")
+    frame.loc[61:121, "trip_id"] = None
+    assert odograph.read_trajectories(frame).trips.given.tolist() == [True, False, True]
+
+
 def test_an_unwired_ignition_loses_no_driving():
     assert spans(itinerary((600, 10), ignition=0)).tolist() == [[0, 600]]
 
@@ -84,7 +141,7 @@ def test_a_change_of_driver_begins_a_trip():
 
 
 def test_trip_ids_are_honoured_and_late_fixes_join_them():
-    frame = itinerary((300, 10), (3600, 0), (300, 10), trip_id="7", driver_id="d")
+    frame = itinerary((300, 10), (1500, 0), (300, 10), trip_id="7", driver_id="d")
     frame.loc[20:40, ["trip_id", "driver_id"]] = None
     other = frame[:1].assign(vehicle_id="bus")
     read = odograph.read_trajectories(pd.concat([frame, other]))
@@ -144,7 +201,7 @@ def test_order_and_repeats_change_nothing(seed):
 
 @pytest.mark.parametrize("seed", range(8))
 def test_a_trip_depends_only_on_the_fixes_near_it(seed):
-    frame = random_day(seed).query("vehicle_id == 'a'")
+    frame = random_day(seed).query("vehicle_id == 'a'").assign(trip_id="t" if seed % 2 else None)
     seconds = (frame.time - START).dt.total_seconds()
     whole = spans(frame).tolist()
     assert whole
@@ -160,7 +217,7 @@ def test_parked_fixes_agree_with_trying_every_spell(seed):
     north_m = np.cumsum(rng.choice([0, 3, 150], 120, p=[0.6, 0.33, 0.07]))
     active = rng.random(120) < 0.03
     frame = pd.DataFrame({"t": time_s, "m": north_m, "active": active})
-    cell = (time_s // stream.CELL_S).astype(int)
+    cell = (time_s // stays.CELL_S).astype(int)
     cells = frame.groupby(cell).agg(a=("t", "min"), b=("t", "max"), m=("m", "mean"))
     cells["active"] = frame.groupby(cell).active.any()
     rules = (300.0, 60.0), (900.0, 240.0)
@@ -174,4 +231,4 @@ def test_parked_fixes_agree_with_trying_every_spell(seed):
                 expected |= np.isin(cell, spell.index)
     positions = time_s, north_m / METRES_PER_DEGREE, np.zeros(120)
     assert expected.any()
-    assert stream._parked(*positions, active, *rules).tolist() == expected.tolist()
+    assert stays._parked(*positions, active, *rules).tolist() == expected.tolist()

@@ -140,7 +140,7 @@ def _hulls(spans: list[Window]) -> list[Window]:
 
 
 def _rivals(rows: list[Json], stored: Sequence[Any]) -> list[list[Any]]:
-    """For each row, the stored ones of its given trip id or, of cut trips, those it overlaps."""
+    """For each row, the stored ones that it overlaps, and that have its given trip id or none."""
     peers = defaultdict(list)
     for old in stored:
         peers[old.vehicle_id, old.trip_id if old.given else None].append(old)
@@ -148,7 +148,7 @@ def _rivals(rows: list[Json], stored: Sequence[Any]) -> list[list[Any]]:
         [
             old
             for old in peers[row["vehicle_id"], row["trip_id"] if row["given"] else None]
-            if row["given"] or (old.start <= row["end"] and old.end >= row["start"])
+            if old.start <= row["end"] and old.end >= row["start"]
         ]
         for row in rows
     ]

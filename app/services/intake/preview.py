@@ -14,7 +14,7 @@ from app.services.intake import reading, results, windows
 from app.services.intake.batches import Window
 from app.services.intake.results import Measurable, PreviewResult, SampleFix, VehicleCoverage
 from app.services.jobs import Job, Json, Stage
-from odograph.cutting.doubts import doubts, signs_in
+from odograph.cutting.notes import cutting_notes, fix_counts
 from odograph.events.manoeuvres import SHARP_WINDOW_S
 from odograph.events.motion import LONGEST_STEP_S
 from odograph.localtime import timestamps
@@ -31,7 +31,7 @@ def _preview(db: Connection, job: Job, payload: Json) -> Json:
     upload, settings = reading.upload_of(db, job), settings_of(db, job.fleet_id)
     sample: list[Json] = []
     accepted = count = 0
-    signs = Counter(kept=0, set_aside=0, disputed=0, long_trips=0)
+    signs = Counter(kept=0, set_aside=0, disputed=0)
     intervals_s, on_roads, has_speed = [], [], False
     with db.begin_nested() as savepoint:
         read, rejected = reading.read(db, job, upload, lambda c: sample.extend(_sample(c, sample)))
@@ -44,7 +44,7 @@ def _preview(db: Connection, job: Job, payload: Json) -> Json:
             signs["disputed"] += differing
             if found := found and _holding(db, upload.id, found):
                 count += len(found)
-                signs.update(signs_in(found))
+                signs.update(fix_counts(found))
                 some = found.take(np.arange(0, len(found), max(1, len(found) // SAMPLE_TRIPS)))
                 intervals_s.append(np.diff(some.fixes["time_s"])[np.diff(some.fixes.group) == 0])
                 on_roads.append(networks.match(db, job.fleet_id, some)[0].matched_share)
@@ -60,7 +60,7 @@ def _preview(db: Connection, job: Job, payload: Json) -> Json:
         **results.accounted(upload.id, read["account"], accepted),
         trajectories=count,
         missing=results.missing_roads(round(count * np.mean(shares == 0)) if count else 0),
-        notes=doubts(**signs),
+        notes=cutting_notes(**signs),
         sample=[SampleFix(**fix) for fix in sample],
         vehicle_count=len(vehicles),
         vehicles=[VehicleCoverage(**vehicle) for vehicle in vehicles[:LISTED_VEHICLES]],

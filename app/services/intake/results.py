@@ -128,7 +128,6 @@ class Totals(NamedTuple):
     off_road: int  # this and the rest count trips
     without_limits: int
     unsliced: int
-    long_trips: int
 
 
 def missing(totals: Totals) -> list[Missing]:

@@ -2,7 +2,6 @@
 
 import io
 from collections.abc import Iterator
-from datetime import timedelta
 from itertools import count
 from typing import IO, Any
 from uuid import UUID, uuid4
@@ -23,7 +22,7 @@ from app.services.intake.results import UploadResult
 from app.services.jobs import Job, Json, Stage
 from app.services.trips import changes
 from app.services.trips.filters import from_upload
-from odograph.cutting.doubts import LONG_TRIP_S, doubts
+from odograph.cutting.notes import cutting_notes
 from odograph.errors import InputError
 from odograph.reading import ReadOptions
 
@@ -152,12 +151,7 @@ def summarise(db: Connection, job: Job) -> UploadResult:
         slices=totals.slices,
         distance_m=round(totals.distance_m, 1),
         missing=results.missing(totals),
-        notes=doubts(
-            kept=totals.kept,
-            set_aside=totals.set_aside,
-            disputed=disputed,
-            long_trips=totals.long_trips,
-        ),
+        notes=cutting_notes(kept=totals.kept, set_aside=totals.set_aside, disputed=disputed),
         follow_ups=job.follow_ups(db),
     )
 
@@ -175,7 +169,6 @@ def _totals(db: Connection, job: Job, upload_id: UUID) -> results.Totals:
         "off_road": count.filter(a.matched_share == 0),
         "without_limits": count.filter(a.matched_share > 0, ~a.has_limits),
         "unsliced": count.filter(a.slice_count == 0),
-        "long_trips": count.filter(t.given, t.end - t.start > timedelta(seconds=LONG_TRIP_S)),
     }
     query = select(*(columns[name] for name in results.Totals._fields))
     touched = among(t.id, changes.touched(db, job).trajectories)

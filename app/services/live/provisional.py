@@ -11,7 +11,7 @@ from app.services.fleet_settings import settings_of
 from app.services.intake import windows
 from app.services.intake.batches import Window
 from app.services.trips import trajectories as stored
-from odograph.cutting.stream import LONGEST_WAIT_S
+from odograph.cutting.params import LONGEST_WAIT_S
 from odograph.matching import Matched
 
 _t = trajectories.c

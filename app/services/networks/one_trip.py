@@ -8,7 +8,7 @@ from app.services.intake.results import missing_roads
 from app.services.jobs import Json
 from app.services.networks.matching import match
 from app.services.trips import trajectories
-from odograph.cutting import read_trajectories
+from odograph.cutting import CutParams, read_trajectories
 from odograph.errors import InputError
 from odograph.trajectories import Trajectories
 
@@ -17,7 +17,7 @@ def match_trip(fleet_id: int, fixes: list[Json], trip_id: str, vehicle_type: str
     """The fixes are cleaned as an upload's are, so the route is the one an upload would get."""
     frame = pd.DataFrame(fixes).dropna(axis="columns", how="all")
     frame = frame.assign(time=pd.to_datetime(frame["time"], utc=True), trip_id=trip_id)
-    trips = read_trajectories(frame, vehicle_id="vehicle")
+    trips = read_trajectories(frame, vehicle_id="vehicle", cutting=CutParams(split_trip_ids=False))
     if len(trips) != 1:
         detail = (
             f"These fixes make {len(trips)} trips. Send those of one drive here, or upload them to "
