@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 from odograph.arrays import Array, Bools, Floats, Ints, offsets_of, ranges
 from odograph.cleaning.jumps import without_coarse
 from odograph.cleaning.merge import merge
+from odograph.cleaning.placeholder_speeds import without_placeholder_speeds
 from odograph.cutting.batches import Batches
 from odograph.cutting.breaks import split_at_long_silences
 from odograph.cutting.given import given_trips
@@ -67,7 +68,7 @@ def assemble(batches: Batches, params: CutParams, origin: ArrayLike = 0) -> Asse
     order = np.lexsort((found.stream, found.fixes.first("time_s"), streams.vehicle[found.stream]))
     trajectories = Trajectories(
         pd.DataFrame({name: values[order] for name, values in trips.items()}),
-        found.fixes.select(fixes.columns).take(order),
+        without_placeholder_speeds(found.fixes.select(fixes.columns).take(order)),
     )
     ids = pd.DataFrame({"vehicle_id": streams.vehicle_id, "trip_id": streams.trip_id})
     return Assembly(trajectories, ids, distinct)
@@ -175,5 +176,6 @@ def warm_up() -> None:
     """Compile the kernels of cleaning and cutting."""
     labels = {"vehicle_id": "v", "trip_id": ["t", None], "driver_id": None, "vehicle_type": None}
     steps = np.arange(8.0)
-    fixes = Ragged(offsets_of([4, 4]), {"time_s": 20 * steps, "lat": steps / 1e3, "lon": steps * 0})
+    columns = {"time_s": 20 * steps, "lat": steps / 1e3, "lon": steps * 0}
+    fixes = Ragged(offsets_of([4, 4]), {**columns, "speed_mps": steps.astype(np.float32)})
     assemble(Batches(pd.DataFrame(labels), fixes), CutParams())

@@ -141,9 +141,8 @@ def _drives_through(i: int, time_s: Floats, lat: Floats, lon: Floats, speed_mps:
     """Whether the vehicle was moving at fix `i`, and went on moving."""
     came_mps = speed_mps[i] if not np.isnan(speed_mps[i]) else _mean_mps(i, -1, time_s, lat, lon)
     went_mps = _mean_mps(i, 1, time_s, lat, lon)
-    return (
-        came_mps > DRIVING_MPS and (speed_mps[i] if np.isnan(went_mps) else went_mps) > DRIVING_MPS
-    )
+    went_mps = speed_mps[i] if np.isnan(went_mps) else went_mps
+    return came_mps > DRIVING_MPS and went_mps > DRIVING_MPS
 
 
 @kernel

@@ -48,6 +48,16 @@ def test_a_second_source_stamped_to_the_minute_adds_no_distance(trip_id, interva
     assert km(rounded) > 10
 
 
+@pytest.mark.parametrize("interval_s", [1, 15, 120])
+def test_placeholder_zeros_are_unknown_speeds_and_real_zeros_are_kept(interval_s):
+    real = itinerary((600, 10), (240, 0), (600, 10), interval_s=interval_s)
+    real["speed_kmh"] = (real.lon.diff().fillna(1) > 0) * 36.0
+    unmeasured = real.assign(vehicle_id="z", speed_kmh=np.where(real.index == 3, 36.0, 0))
+    speeds = odograph.read_trajectories(pd.concat([real, unmeasured])).frame()
+    speeds = speeds.groupby("vehicle_id").speed_mps.agg(["min", "count"])
+    assert speeds.to_numpy().tolist() == [[0, len(real)], [10, 1]]
+
+
 def test_one_source_keeps_its_fixes_on_the_minute():
     frame = itinerary(*[(120, 14), (120, -14)] * 4, interval_s=10, noise_m=3, trip_id="t")
     assert odograph.read_trajectories(frame).fixes.rows == len(frame)

@@ -119,6 +119,15 @@ def test_routes_and_edges_begin_and_end_with_the_vehicle():
     assert edges["entry"].diff().dt.total_seconds()[1] == pytest.approx(20, abs=0.01)
 
 
+def test_parts_run_on_across_the_pieces_of_a_trip_id():
+    piece = trip_of([(250, 2), (150, 2), (50, 2)], [0, 10, 30])
+    trips = Trajectories.concat([piece] * 3)
+    trips.trips["trip_id"] = ["a", "b", "a"]
+    matched = odograph.match(roads_of([(0, 0), (300, 0)]), trips)
+    for frame in (matched.routes(), matched.edge_frame()):
+        assert frame.groupby("trajectory").part.max().tolist() == [0, 0, 1]
+
+
 def test_limits_follow_direction_vehicle_and_clock():
     tags = {
         "maxspeed:forward": "100",

@@ -63,11 +63,14 @@ def test_fixes_that_contradict_stored_ones_are_pointed_out(fleet, change):
         assert [note[:14] for note in notes] == ["At 61 instants"]
 
 
-def test_a_reused_trip_id_is_pointed_out(fleet):
+def test_a_reused_trip_id_makes_a_trip_each_time(fleet):
     drive = itinerary((300, 12), trip_id="1")
+    fleet.upload(drive.assign(time=drive.time + pd.Timedelta(days=30)))
+    (later,) = fleet.items("/v1/trajectories")
     fleet.upload(drive)
-    (note,) = fleet.upload(drive.assign(time=drive.time + pd.Timedelta(days=30)))["notes"]
-    assert "span more than a day" in note
+    trips = sorted(fleet.items("/v1/trajectories"), key=lambda trip: trip["start"])
+    assert [(trip["trip_id"], trip["fixes"]) for trip in trips] == [("1", 61)] * 2
+    assert trips[1]["id"] == later["id"]
 
 
 def test_driving_too_sparse_for_trips_is_not_called_parked(fleet):
