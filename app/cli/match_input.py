@@ -11,6 +11,7 @@ from odograph.arrays import Ints
 from odograph.cutting import CutParams
 from odograph.cutting.by_vehicle import ByVehicle
 from odograph.cutting.from_files import Tally
+from odograph.cutting.stand_ins import with_stand_ins
 from odograph.ragged import Ragged
 from odograph.reading import ReadOptions, read_fixes
 from odograph.trajectories import Trajectories
@@ -28,7 +29,10 @@ class SortedTraces:
 
     def parts(self) -> Iterator[Trajectories]:
         """In order of vehicle."""
-        return (assembly.trajectories for assembly in self._vehicles.assemblies(CutParams()))
+        named = self._vehicles.named_drivers()
+        for assembly in self._vehicles.assemblies(CutParams()):
+            found = assembly.trajectories
+            yield Trajectories(with_stand_ins(found.trips, named), found.fixes)
 
     def notes(self) -> list[str]:
         """What was rejected, inferred or is in doubt. Ask once all the parts have been read."""

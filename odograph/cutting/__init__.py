@@ -8,6 +8,7 @@ from odograph.cutting.assembly import Assembly, assemble, warm_up
 from odograph.cutting.batches import Batches
 from odograph.cutting.from_files import ReadTrajectories, read_trajectories
 from odograph.cutting.params import CONTEXT_S, CutParams
+from odograph.cutting.stand_ins import stand_in
 
 __all__ = [
     "CONTEXT_S",
@@ -17,5 +18,6 @@ __all__ = [
     "ReadTrajectories",
     "assemble",
     "read_trajectories",
+    "stand_in",
     "warm_up",
 ]

@@ -25,8 +25,9 @@ from odograph.trajectories import Trajectories
 class Assembly:
     """Trajectories, by vehicle and start, and the distinct fixes that they were made from.
 
-    Their `trips` also say whether the trip id was `given`, and how many fixes were `set_aside` as
-    wild. A stream is a vehicle's fixes with one `trip_id`, or those with none.
+    Their `trips` also say whether the trip id was `given`, whether the fixes `named` the driver
+    (else the vehicle's id stands in), and how many fixes were `set_aside` as wild. A stream is a
+    vehicle's fixes with one `trip_id`, or those with none.
     """
 
     trajectories: Trajectories
@@ -106,6 +107,7 @@ def _describe(
         "vehicle_type": np.array([type_of.get(name) for name in vehicle_id], object),
         "arrived": found.arrived,
         "given": given,
+        "named": pd.notna(driver_id),
         "set_aside": found.set_aside,
     }
 

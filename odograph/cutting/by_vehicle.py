@@ -54,6 +54,9 @@ class ByVehicle:
             self._counts.update(fix_counts(assembly.trajectories), disputed=disputed)
             yield assembly
 
+    def named_drivers(self) -> set[str]:
+        return {name for labels in self._labels for name in labels["driver_id"].dropna()}
+
     def notes(self) -> list[str]:
         """Ask once all the assemblies have been made."""
         return cutting_notes(**self._counts)

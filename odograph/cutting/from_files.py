@@ -12,6 +12,7 @@ import pyarrow as pa
 from odograph.blocks import collect
 from odograph.cutting.by_vehicle import ByVehicle
 from odograph.cutting.params import CutParams
+from odograph.cutting.stand_ins import with_stand_ins
 from odograph.cutting.stops import Sightings, stops
 from odograph.errors import InputError
 from odograph.ragged import Ragged
@@ -108,9 +109,10 @@ def read_trajectories(
             yield assembly.trajectories.fixes
 
     found = collect(fixes(), tally.usable)
+    # A block that has no text in a column leaves it untyped.
+    joined = trips[0] if len(trips) == 1 else pd.concat(trips, ignore_index=True).infer_objects()
     return ReadTrajectories(
-        # A block that has no text in a column leaves it untyped.
-        trips[0] if len(trips) == 1 else pd.concat(trips, ignore_index=True).infer_objects(),
+        with_stand_ins(joined, set(joined["driver_id"][joined["named"]])),
         found,
         rows=tally.rows,
         duplicates=max(0, tally.usable - sum(distinct)),

@@ -140,6 +140,13 @@ def test_a_change_of_driver_begins_a_trip():
     assert odograph.read_trajectories(frame).trips.driver_id.tolist() == ["first", "second"]
 
 
+def test_a_vehicle_does_not_stand_in_under_the_id_of_a_person():
+    drive = itinerary((300, 10))
+    pairs = ("12", "7"), ("7", None), ("8", None)
+    frames = [drive.assign(vehicle_id=vehicle, driver_id=driver) for vehicle, driver in pairs]
+    assert odograph.read_trajectories(frames).trips.driver_id.tolist() == ["7", "vehicle:7", "8"]
+
+
 def test_trip_ids_are_honoured_and_late_fixes_join_them():
     frame = itinerary((300, 10), (1500, 0), (300, 10), trip_id="7", driver_id="d")
     frame.loc[20:40, ["trip_id", "driver_id"]] = None
