@@ -30,7 +30,7 @@ verdicts = []
 
 
 def scorer(name):
-    """The module `score_routes` or `score_destinations`."""
+    """One of the modules `score_*`."""
     spec = importlib.util.spec_from_file_location(name, SHARED / f"{name}.py")
     sys.modules[name] = importlib.util.module_from_spec(spec)
     spec.loader.exec_module(sys.modules[name])

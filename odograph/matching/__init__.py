@@ -7,7 +7,8 @@
 2. Writing: `route` draws the chosen path, `placing` puts every fix on it, `filters` corrects their
    distances and `timing` times the edges. `off_road` measures the stretches with no road.
 
-Kernels work in the arrays of `records`, and `collecting` copies their rows into a `Matched`.
+Kernels work in the arrays of `records`. `timed_limits` corrects the limits that follow the clock,
+and `collecting` copies their rows into a `Matched`.
 """
 
 import numpy as np

@@ -14,13 +14,14 @@ from odograph.matching.collecting import collect
 from odograph.matching.matched import Matched, trace_of
 from odograph.matching.params import MatchParams, model_of
 from odograph.matching.records import Block, Trace, Workspace
+from odograph.matching.timed_limits import with_timed_limits
 from odograph.matching.trips import match_trips
 from odograph.roads.graph import Roads, checked_roads
-from odograph.roads.layout import BACKWARD
 from odograph.roads.limits import vehicle_codes
 from odograph.trajectories import Trajectories, checked
 
 WORKSPACE_FIXES = 1 << 14  # a longer trip gets a workspace of its own
+MOST_THREADS = 1024
 _SHARES_PER_THREAD = 16  # so that the threads finish together
 _DEFAULT_MODEL = model_of(MatchParams())
 _local = threading.local()
@@ -35,8 +36,8 @@ def match(
     preset: str = "default",
 ) -> Matched:
     """Find the roads driven. A trip's result does not depend on the others, or on `threads`."""
-    if threads < 1:
-        raise InputError("bad_parameter", "threads must be at least 1.")
+    if not 1 <= threads <= MOST_THREADS:
+        raise InputError("bad_parameter", f"threads must be from 1 to {MOST_THREADS:,}.")
     if preset != "default":
         if params is not None:
             raise TypeError("Give params or a preset, not both.")
@@ -67,7 +68,7 @@ def match(
 def vehicles_of(roads: Roads, trajectories: Trajectories) -> Array:
     """Each trip's vehicle code. The trips are only read if some limit depends on it."""
     if roads.limits_vary_by_vehicle:
-        return readonly(vehicle_codes(trajectories.trips["vehicle_type"]))
+        return readonly(vehicle_codes(trajectories.trips["vehicle_type"].tolist()))
     return readonly(np.zeros(len(trajectories), np.int8))
 
 
@@ -105,21 +106,5 @@ def match_block(
     out, (fixes, points, rows) = space.output, ends[:, done].tolist()
     block = Block((out.fixes[:fixes], out.path[:points], out.edges[:rows]), ends[:, : done + 1])
     if roads.ways.limits.schedules:
-        _apply_schedules(roads, block, trace.time_s[offsets[0] :], vehicles)
+        block = with_timed_limits(roads, block, trace.time_s[offsets[0] :], vehicles)
     return block, space
-
-
-def _apply_schedules(roads: Roads, block: Block, time_s: Array, vehicles: Array) -> None:
-    """Correct the limits that depend on the clock. A stretch of path takes its edge's."""
-    (fixes, path, edges), ends = block
-    if not roads.has_schedule[edges["entry"]].any():
-        return
-    for rows, offsets, times in ((fixes, ends[0], time_s), (edges, ends[2], edges["entry_s"])):
-        at = np.flatnonzero(roads.has_schedule[rows["entry"]])
-        vehicle = vehicles[offsets.searchsorted(at, "right") - 1]
-        rows["limit_mps"][at], rows["limit_source"][at] = roads.ways.limits.at(
-            rows["entry"][at], rows["flags"][at] & BACKWARD, vehicle, times[at]
-        )
-    at = np.flatnonzero(roads.has_schedule[path["entry"]])
-    for name in ("limit_mps", "limit_source"):
-        path[name][at] = edges[name][path["row"][at]]

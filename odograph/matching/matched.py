@@ -33,7 +33,7 @@ class MatchFlag(IntFlag):
     INFERRED = INFERRED  # the fixes were silent here, as in a tunnel
     FERRY = FERRY
     TUNNEL = TUNNEL
-    OUTLIER = OUTLIER  # a fix that was not believed; it is placed on the route by its time
+    OUTLIER = OUTLIER  # a fix that was not believed, or an edge whose speed is not
 
 
 _OFF_ROAD = {"way_id": -1, "road_class": -1, "part": -1, "limit_source": 0, "flags": 0}  # else NaN
@@ -45,7 +45,8 @@ class Matched:
     """Trajectories on their roads. Each table has one group per trajectory.
 
     All three describe the road by `way_id` (-1 off the road), `limit_mps` (NaN: unknown, inf:
-    none), `limit_source`, `road_class` (-1) and `flags` (`MatchFlag`).
+    none), `limit_source`, `road_class` (-1) and `flags` (`MatchFlag`). The limit is that of the
+    trip's type of vehicle. Where its source is `inferred`, it is only a ceiling.
 
     `fixes`, row for row with `trajectories.fixes`: `lat` and `lon` (snapped; raw where unmatched),
     `distance_m` along `path` (never decreasing), `road_distance_m` from the raw to the snapped
@@ -58,7 +59,7 @@ class Matched:
     last point repeats the values of the one before it.
 
     `edges`, the stretches between junctions, as far as they were driven: `part`, `entry_s`,
-    `distance_m` at entry, `length_m` and mean `speed_mps`.
+    `distance_m` at entry, `length_m` and mean `speed_mps` (NaN if flagged `OUTLIER`).
     """
 
     trajectories: Trajectories

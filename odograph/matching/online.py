@@ -19,13 +19,14 @@ from odograph.matching.batch import match_block, vehicles_of
 from odograph.matching.collecting import tables_of
 from odograph.matching.matched import Matched, trace_of
 from odograph.matching.params import MatchParams, model_of
-from odograph.matching.records import EDGE_COLUMNS, KEY, OFF_ROAD, STATE, Workspace
+from odograph.matching.records import EDGE_COLUMNS, KEY, OFF_ROAD, OUTLIER, STATE, Workspace
 from odograph.matching.route import SLIVER_M
 from odograph.ragged import Ragged
 from odograph.roads.graph import Roads, checked_roads
 from odograph.roads.layout import BACKWARD, EDGE, record
 from odograph.trajectories import KEYS, Trajectories, checked
 
+MOST_DELAY_S = 10**9  # in effect, never
 _DEFAULTS = MatchParams()
 _EDGE_IDENTITY = ("end_lat", "end_lon", "length_m", "entry", "twin")
 _RECORDS = {"key": KEY, "state": STATE, "edge": EDGE, "open_row": record(**EDGE_COLUMNS)}
@@ -84,8 +85,8 @@ class OnlineMatcher:
         params: MatchParams | None = None,
         max_delay_s: float = 600.0,
     ) -> None:
-        if not 0 <= max_delay_s < math.inf:
-            raise InputError("bad_parameter", "max_delay_s must be finite and at least 0.")
+        if not 0 <= max_delay_s <= MOST_DELAY_S:
+            raise InputError("bad_parameter", f"max_delay_s must be from 0 to {MOST_DELAY_S:,}.")
         params = params or _DEFAULTS
         if max_delay_s < params.key_interval_s:
             params = replace(params, key_interval_s=max_delay_s)
@@ -198,7 +199,8 @@ class OnlineMatcher:
         after["entry_s"], after["distance_m"] = before["entry_s"], before["distance_m"]
         after["length_m"] += before["length_m"]
         after["flags"] |= before["flags"]
-        after["speed_mps"] = after["length_m"] / spent_s if spent_s > 0 else np.nan
+        sound = spent_s > 0 and not after["flags"] & OUTLIER
+        after["speed_mps"] = after["length_m"] / spent_s if sound else np.nan
         return rows[1:]
 
 

@@ -1,6 +1,5 @@
 """The matcher's settings. Costs are negative log-probabilities, in nats."""
 
-import math
 from dataclasses import asdict, dataclass
 from functools import lru_cache
 
@@ -75,14 +74,11 @@ class MatchParams:
 
     def __post_init__(self) -> None:
         for name, value in asdict(self).items():
-            values = np.asarray(value, float)
-            least = 1 if name.endswith("weights") else 1e-3 if name in _POSITIVE else 0
+            values, (least, most) = np.asarray(value), _bounds(name)
             if values.shape != np.shape(getattr(MatchParams, name)):
                 raise InputError("bad_parameter", f"{name} must have the shape of its default.")
-            if not np.all((values >= least) & (values < math.inf)):
-                raise InputError("bad_parameter", f"{name} must be finite and at least {least}.")
-            if name in ("persistence", "long_detour_relief") and value > 1:
-                raise InputError("bad_parameter", f"{name} is a share, so at most 1.")
+            if values.dtype.kind not in "iuf" or not np.all((least <= values) & (values <= most)):
+                raise InputError("bad_parameter", f"{name} must be from {least:g} to {most:,}.")
             if values.ndim:  # a list, as JSON gives, could not be hashed
                 object.__setattr__(self, name, tuple(value))
         if self.min_noise_m > self.max_noise_m:
@@ -124,6 +120,18 @@ _POSITIVE = (
     "beam",
     "route_beam",
 )
+_SHARES = ("persistence", "long_detour_relief")
+
+
+def _bounds(name: str) -> tuple[float, int]:
+    """The least and the most that a setting may be."""
+    if name.endswith("weights"):
+        return 1, 1000
+    widens_search = name.endswith("noise_m") or name == "max_distance_m"
+    most = 1 if name in _SHARES else 10_000 if widens_search else 1_000_000
+    return 1e-3 if name in _POSITIVE else 0, most
+
+
 MODEL = record(**{name: ("f8", np.shape(value)) for name, value in asdict(MatchParams()).items()})
 
 

@@ -4,11 +4,13 @@ import math
 
 from odograph.arrays import Array, Floats
 from odograph.jit import bare_helper
-from odograph.matching.records import INFERRED
+from odograph.matching.records import INFERRED, OUTLIER
+from odograph.roads.layout import Record
 
 SILENCE_S = 20.0  # a gap is a silence if it is this long, and three times the intervals around it
 LONG_SILENCE_S = 180.0  # or if it is this long
 SILENCE_M = 100.0  # a shorter stretch hides nothing
+OUTLIER_SHARE = 0.1  # of an edge that steps to outliers may cover, for its mean speed to stand
 
 
 @bare_helper
@@ -62,3 +64,21 @@ def time_edges(time_s: Floats, along_m: Floats, edges: Array) -> None:
         edge = edges[number]
         edge.speed_mps = edge.length_m / (exit_s - entry_s) if exit_s > entry_s else math.nan
         edge.entry_s, entry_s = entry_s, exit_s
+
+
+@bare_helper
+def drop_unsound_speeds(model: Record, fixes: Array, edges: Array) -> None:
+    """An edge has no speed if that rests on the step to an outlier, or is beyond belief."""
+    i = 1
+    for edge in edges:
+        while i < fixes.size and fixes[i].distance_m <= edge.distance_m:
+            i += 1
+        outliers_m, end_m, j = 0.0, edge.distance_m + edge.length_m, i
+        while j < fixes.size and fixes[j - 1].distance_m < end_m:
+            if fixes[j].flags & OUTLIER:
+                from_m = max(fixes[j - 1].distance_m, edge.distance_m)
+                outliers_m += min(fixes[j].distance_m, end_m) - from_m
+            j += 1
+        if outliers_m > OUTLIER_SHARE * edge.length_m or edge.speed_mps > model.max_speed_mps:
+            edge.speed_mps = math.nan
+            edge.flags |= OUTLIER

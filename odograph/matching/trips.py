@@ -9,7 +9,7 @@ from odograph.matching.off_road import make_monotone, own_path
 from odograph.matching.placing import project_fixes, snap_fixes
 from odograph.matching.records import OFF_ROAD, Lattice, Output, Search, Trace
 from odograph.matching.route import clear_road, draw_legs, list_legs
-from odograph.matching.timing import mark_silences, time_edges
+from odograph.matching.timing import drop_unsound_speeds, mark_silences, time_edges
 from odograph.matching.viterbi import begin, choose, converged, forward
 from odograph.roads.layout import Graph, Record, WayTable
 
@@ -125,7 +125,9 @@ def _write_trip(
         make_monotone(out.along_m, start, done + 1, out.blocks)
         snap_fixes(own, path, rows, along)
         mark_silences(trace.time_s, keys[0].gap_s, out.along_m, start, done, path, out.edges)
-        time_edges(own.time_s, along, out.edges[first_row : step.rows])
+        edges = out.edges[first_row : step.rows]
+        time_edges(own.time_s, along, edges)
+        drop_unsound_speeds(model, rows, edges)
         first, part = last + 1, part + 1
 
 

@@ -3,7 +3,9 @@
 1. `sources` hands the input to `osm` or `osmnx_graphs`, which give tagged lines.
 2. `assembly` makes `ways` of them. `tags` says who may drive each, and `maxspeed` and `conditions`
    fill in its `limits`.
-3. `graph` builds `Roads` in the records of `layout`: `edges`, their `turns`, and a `grid`.
+3. `legal_limits` holds those against the `laws` of the country, and adds `ceilings`, which go by
+   each way's `surroundings`.
+4. `graph` builds `Roads` in the records of `layout`: `edges`, their `turns`, and a `grid`.
 """
 
 from os import PathLike

@@ -10,8 +10,9 @@ from odograph.arrays import Array, Ints, offsets_of
 from odograph.errors import InputError
 from odograph.geo import METRES_PER_DEGREE
 from odograph.ragged import Ragged
+from odograph.roads.legal_limits import with_legal_limits
 from odograph.roads.maxspeed import ImplicitLimits, Tags, speed_limits
-from odograph.roads.tags import NAME_KEYS, classify, name_of
+from odograph.roads.tags import NAME_KEYS, classify, hints_of, name_of
 from odograph.roads.ways import Ways, text_table
 
 Position = tuple[float, float]  # lat, lon
@@ -57,7 +58,7 @@ def assemble(
     way_id, tag_set = lines.way_id[line], lines.tag_set[line]
     turns = [turn for rule in restrictions for turn in _locate(rule, way_id, nodes)]
     entries = np.array([entry for path, _, _ in turns for entry in path], np.int64)
-    return Ways(
+    ways = Ways(
         nodes=nodes,
         way_id=way_id,
         road_class=road_class[tag_set].astype(np.int8),
@@ -70,6 +71,8 @@ def assemble(
         ),
         name_text=lines.name_text.take(line),
     )
+    hints = np.array(list(map(hints_of, lines.tag_sets)), np.uint8)
+    return with_legal_limits(ways, hints[tag_set])
 
 
 def _length_km(nodes: Ragged) -> float:

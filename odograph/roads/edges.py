@@ -8,7 +8,7 @@ from odograph.arrays import Array, Bools, Floats32, Ints
 from odograph.geo import bearing_deg, distance_m, wrap_deg
 from odograph.jit import kernel
 from odograph.roads import layout
-from odograph.roads.ways import ROAD_CLASSES, WayFlag, Ways
+from odograph.roads.ways import WayFlag, Ways
 
 # A piece is short and nearly straight, so a position has one nearest point on it, found quickly.
 MAX_SEGMENTS = 12
@@ -35,7 +35,7 @@ def cut_ways(ways: Ways) -> tuple[Array, Array, Floats32]:
         half["length_m"] = np.abs(points["along_m"][last] - points["along_m"][first])
         half["from_junction"] = junction[first]
         half["road_class"] = ways.road_class[entry]
-        half["limit_mps"] = ways.limits.at(entry, backward)[0]
+        half["limit_mps"] = ways.limits.known_mps(entry, backward)
         access, flags = _access_and_flags(ways, allowed)
         half["access"], half["flags"] = access[entry], flags[entry] | backward * layout.BACKWARD
     return points, edges, bearings
@@ -51,16 +51,14 @@ def _repeated(node_id: Ints) -> Bools:
 
 
 def _access_and_flags(ways: Ways, direction: WayFlag) -> tuple[Array, Array]:
-    def has(flag: WayFlag) -> Bools:
-        return (ways.flags & flag.value) != 0
-
+    has = ways.has
     against = ~has(direction) & has(WayFlag.FORWARD | WayFlag.BACKWARD)
     access = np.select(
         [against, has(WayFlag.CLOSED) | ~has(direction), has(WayFlag.RESTRICTED)],
         [layout.AGAINST, layout.CLOSED, layout.RESTRICTED],
         layout.OPEN,
     )
-    ferry = ways.road_class == ROAD_CLASSES.index("ferry")
+    ferry = ways.of_class("ferry")
     flags = against * layout.WRONG_WAY | ferry * layout.FERRY | has(WayFlag.TUNNEL) * layout.TUNNEL
     return access, flags
 

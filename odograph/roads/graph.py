@@ -2,9 +2,11 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
+import pandas as pd
+import shapely
 from numpy.typing import ArrayLike
 
 from odograph.archive import Contents, Stored
@@ -12,8 +14,13 @@ from odograph.arrays import Array, Bools, Floats, readonly
 from odograph.roads.edges import cut_ways
 from odograph.roads.grid import any_near, cell_centres, index_pieces
 from odograph.roads.layout import EDGE, POINT, TURN, Graph, WayTable
+from odograph.roads.legal_limits import with_legal_limits
+from odograph.roads.limits import LIMIT_SOURCES
 from odograph.roads.turns import join_edges
-from odograph.roads.ways import Ways
+from odograph.roads.ways import ROAD_CLASSES, WayFlag, Ways
+
+if TYPE_CHECKING:
+    from geopandas import GeoDataFrame
 
 _TYPES = {"edges": EDGE, "points": POINT, "turns": TURN, "cells": np.dtype(np.int64)}
 
@@ -23,6 +30,7 @@ class Roads(Stored):
     """The ways as they were read, and the graph made of them. `Roads.load` maps a saved one."""
 
     KIND = "road network"
+    FORMAT = 2
 
     ways: Ways
     graph: Graph
@@ -45,6 +53,31 @@ class Roads(Stored):
     def footprint(self) -> tuple[Floats, Floats]:
         """Latitudes and longitudes, about 100 m apart, of everywhere that has a road."""
         return cell_centres(self.graph.cells)
+
+    def frame(self) -> "GeoDataFrame":
+        """A row for each way and each direction in which it may be driven, drawn that way.
+
+        `limit_mps` is a car's, apart from limits that depend on the clock: NaN if unknown, and
+        infinite if there is none. Where `limit_source` is `inferred`, it is a ceiling.
+        """
+        from geopandas import GeoDataFrame
+
+        ways = self.ways
+        allowed = np.column_stack([ways.has(WayFlag.FORWARD), ways.has(WayFlag.BACKWARD)])
+        entry, backward = allowed.nonzero()
+        nodes = ways.nodes
+        lines = shapely.linestrings(nodes["lon"], nodes["lat"], indices=nodes.group)[entry]
+        limit_mps, source = ways.limits.at(entry, backward)
+        columns = {
+            "way_id": ways.way_id[entry],
+            "direction": pd.Categorical.from_codes(backward, ("forward", "backward")),
+            "name": pd.array(ways.names(entry), "str"),
+            "road_class": pd.Categorical.from_codes(ways.road_class[entry], ROAD_CLASSES),
+            "limit_mps": limit_mps,
+            "limit_source": pd.Categorical.from_codes(source, LIMIT_SOURCES),
+        }
+        geometry = np.where(backward, shapely.reverse(lines), lines)
+        return GeoDataFrame(columns, geometry=geometry, crs=4326)
 
     @cached_property
     def way_table(self) -> WayTable:
@@ -74,6 +107,12 @@ class Roads(Stored):
     def restore(cls, contents: Contents) -> Self:
         arrays = (contents.arrays[f"graph.{name}"].view(_TYPES[name]) for name in Graph._fields)
         return cls(Ways.restore(contents), Graph(*map(readonly, arrays)))
+
+    @classmethod
+    def upgrade(cls, contents: Contents, format: int) -> Self:
+        """Format 1 has the mapped limits only, and none of the tags that hint at others."""
+        ways = Ways.restore(contents)
+        return cls.build(with_legal_limits(ways, np.zeros(len(ways), np.uint8)))
 
 
 def checked_roads(given: object) -> Roads:

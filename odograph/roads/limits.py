@@ -24,9 +24,13 @@ LIMIT_SOURCES = (
     "walking_pace",  # no number
     "inferred",  # a ceiling: none is mapped, and the true limit is at most this
 )
+UNKNOWN = LIMIT_SOURCES.index("unknown")
+LEGAL_DEFAULT = LIMIT_SOURCES.index("legal_default")
 SEVERAL = LIMIT_SOURCES.index("highest_of_several")
 CONDITIONAL = LIMIT_SOURCES.index("conditional")
+VARIABLE = LIMIT_SOURCES.index("variable")
 CEILING = LIMIT_SOURCES.index("inferred")
+_VEHICLE_CODES: dict[str | None, int] = {name: code for code, name in enumerate(VEHICLE_TYPES)}
 MINUTES_PER_DAY = DAY_S // 60
 MINUTES_PER_WEEK = 7 * MINUTES_PER_DAY
 
@@ -49,8 +53,7 @@ class Schedule(NamedTuple):
 
 def vehicle_codes(vehicle_types: Iterable[str | None]) -> Array:
     """Indices into `VEHICLE_TYPES`. An unknown type counts as a car."""
-    index = pd.Index(VEHICLE_TYPES).get_indexer(pd.Index(list(vehicle_types), dtype=object))
-    return np.maximum(index, 0).astype(np.int8)
+    return np.array([_VEHICLE_CODES.get(name, 0) for name in vehicle_types], np.int8)
 
 
 @dataclass(frozen=True)
@@ -89,9 +92,16 @@ class SpeedLimits:
                     hit = at[mine & _in_force(rule, *clock)]
                     if not rule.certain:
                         hit = hit[limit_mps[hit] < np.float32(rule.limit_mps)]
+                        source[hit] = np.where(source[hit] == CEILING, CEILING, SEVERAL)
+                    else:
+                        source[hit] = CONDITIONAL
                     limit_mps[hit] = rule.limit_mps
-                    source[hit] = CONDITIONAL if rule.certain else SEVERAL
         return limit_mps, source
+
+    def known_mps(self, entry: ArrayLike, backward: ArrayLike = False) -> Floats32:
+        """A car's limits, with NaN where there is only a ceiling."""
+        limit_mps, source = self.at(entry, backward)
+        return np.where(source == CEILING, np.nan, limit_mps)
 
     def contents(self) -> Contents:
         arrays = {"profile": self.profile, "limit_mps": self.limit_mps, "source": self.source}

@@ -27,6 +27,8 @@ _MPS = dict.fromkeys(("", "km/h", "kmh", "kph"), MPS_PER_UNIT["kmh"])
 _MPS |= {unit: MPS_PER_UNIT[unit] for unit in ("mph", "knots")}
 _NUMBER = re.compile(rf"(\d+(?:\.\d+)?)\s*({'|'.join(_MPS)})")
 _ZONE = re.compile(r"([a-z]{2})(?:-[a-z0-9]+)?:(?:zone:?)?(\d+)")
+# Mappers give these to all the roads of an area, but the law exempts motorways.
+_NOT_FOR_MOTORWAYS = re.compile(":(urban|rural|living_street|nsl_single|nsl_restricted)$")
 _MPH_COUNTRIES = ("gb", "us", "im", "je", "gg", "lr")
 _MODES = {
     "car": "motorcar",
@@ -60,14 +62,15 @@ _WORDS = {
 def implicit_limits(extra: ImplicitLimits = None) -> dict[str, Limit]:
     """The built-in table of codes, with the operator's (a mapping or a CSV file) laid over it."""
     table = {}
-    for source in (Path(__file__).with_name("implicit_limits.csv"), extra or {}):
-        for code, text in (source if isinstance(source, Mapping) else _read_codes(source)).items():
+    for codes in (Path(__file__).with_name("implicit_limits.csv"), extra or {}):
+        for code, text in (codes if isinstance(codes, Mapping) else _read_codes(codes)).items():
             limit = parse_value(str(text), {})
             if limit.source == "unknown":
                 detail = f"Give the limit of {code} as 50, 30 mph, none or walk, not {text!r}."
                 raise InputError("bad_implicit_limit", detail)
-            default = limit if math.isnan(limit.mps) else Limit(limit.mps, "legal_default")
-            table[_plain_code(code)] = default
+            # Where the law picks one of several limits by the road's build, this is a ceiling.
+            source = "inferred" if limit.source == "highest_of_several" else "legal_default"
+            table[_plain_code(code)] = limit if math.isnan(limit.mps) else Limit(limit.mps, source)
     return table
 
 
@@ -127,7 +130,7 @@ def _limit_for(
         lanes = re.sub(r"(:forward|:backward)?$", r":lanes\1", key, count=1)
         if text := tags.get(key) or tags.get(lanes):
             plain, rank = parse_value(text, implicit), index
-    if plain.mps == default.mps:
+    if plain.mps == default.mps and default.source != "inferred":
         plain = default
     rules = []
     for index, key in enumerate(keys):
@@ -182,4 +185,5 @@ def _limit_tags(tags: Tags) -> tuple[tuple[str, str], ...]:
         (key, value)
         for key, value in sorted(tags.items())
         if key in LIMIT_KEYS or (key in CODE_KEYS and ":" in value)
+        if not (tags.get("highway") == "motorway" and _NOT_FOR_MOTORWAYS.search(value))
     )

@@ -23,11 +23,7 @@ from odograph.roads import tags
 from odograph.roads.assembly import Lines, Restriction
 from odograph.roads.ways import text_table
 
-_ROADS = [
-    *(("highway", value) for value in (*tags.HIGHWAYS, "construction")),
-    *(("route", value) for value in tags.FERRY_ROUTES),
-    *product(tags.MOTOR_KEYS, tags.OPEN + tags.RESTRICTED),
-]
+_ROADS = [(key, value) for key, values in tags.ROAD_TAGS.items() for value in values]
 _KEPT_TAG = f"^({'|'.join(tags.KEYS)})="
 _ESCAPE = re.compile("%([0-9a-f]+)%")
 _BLOCK_BYTES = 8 << 20
@@ -136,7 +132,7 @@ def _locate_new_nodes(file: osmium.io.File, nodes: Ragged) -> Ragged:
 
 def read_restrictions(file: osmium.io.File | osmium.io.FileBuffer) -> Iterator[Restriction]:
     """The turn restrictions that bind cars at all times."""
-    wanted = osmium.filter.TagFilter(("type", "restriction"), ("type", "restriction:motorcar"))
+    wanted = osmium.filter.TagFilter(*product(["type"], tags.RESTRICTION_TYPES))
     for relation in osmium.FileProcessor(file, osmium.osm.RELATION).with_filter(wanted):
         kind = tags.restriction_kind(dict(relation.tags))
         if kind and isinstance(relation, osmium.osm.Relation):

@@ -13,7 +13,7 @@ from odograph.arrays import offsets_of
 from odograph.errors import InputError
 from odograph.ragged import Ragged
 from odograph.roads.assembly import Lines, tagged_lines
-from odograph.roads.tags import HIGHWAYS, KEYS, NAME_KEYS
+from odograph.roads.tags import HIGHWAYS, KEYS, NAME_KEYS, implied_oneway
 
 MAX_GRAPHML_BYTES = 512 << 20  # networkx needs about ten times a file's size in memory
 _READ = frozenset(KEYS + NAME_KEYS)
@@ -84,18 +84,44 @@ def _streets(graph: Any) -> list[_Street]:
             u, v = edge.get("from", u), edge.get("to", v)
         points = _points(graph, u, v, edge)
         if twins := unpaired.get((v, u, *points[::-1])):
-            twins.pop()["oneway"] = "no"
+            twins.pop()["oneway"] = _two_way(edge)
             continue
-        tags = _tags(edge)
-        tags["oneway"] = "yes" if graph.is_directed() or edge.get("oneway") is True else "no"
+        tags, one_way = _tags(edge), edge.get("oneway") is True
+        tags["oneway"] = "yes" if graph.is_directed() or one_way else _two_way(edge)
+        if one_way:
+            tags |= _either_direction(tags)
         unpaired[(u, v, *points)].append(tags)
         if edge.get("reversed") is True:
             u, v, points = v, u, points[::-1]
-            tags["oneway"] = "-1" if tags["oneway"] == "yes" else "no"
+            if graph.is_directed() or one_way:
+                tags["oneway"] = "-1"
         osmid = _values(edge.get("osmid", ""))[0]
         way_id = int(osmid) if osmid.isdecimal() and len(osmid) < 19 else len(streets) + 1
         streets.append(_Street(way_id, tags, number[u], number[v], points))
     return streets
+
+
+def _two_way(edge: dict[str, Any]) -> str:
+    """The `oneway` tag of an edge that OSMnx runs both ways.
+
+    OSMnx knows no implied one-way but the roundabout's, and keeps no trace of whether `oneway=no`
+    was tagged. That is rare on a motorway, so it is taken as absent.
+    """
+    own = {key: edge[key] for key in ("highway", "junction") if isinstance(edge.get(key), str)}
+    return implied_oneway(own) if isinstance(edge.get("reversed"), bool) else "no"
+
+
+def _either_direction(tags: dict[str, str]) -> dict[str, str]:
+    """The directed limits of a one-way edge, as those of the direction in which it runs.
+
+    OSMnx turns a way with `oneway=-1` round, and keeps no trace of that. Its `:backward` limit is
+    then the one that is driven, so where there are two, the higher holds.
+    """
+    limits: dict[str, list[str]] = defaultdict(list)
+    for key, value in sorted(tags.items()):
+        if ":forward" in key or ":backward" in key:
+            limits[key.replace(":backward", ":forward")].append(value)
+    return {key: ";".join(values) for key, values in limits.items()}
 
 
 def _runs(streets: list[_Street]) -> Iterator[list[_Street]]:

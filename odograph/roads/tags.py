@@ -1,5 +1,8 @@
 """What OpenStreetMap's tags say about who may drive a way, and in which direction."""
 
+import re
+from enum import IntFlag
+
 from odograph.roads.conditions import clauses
 from odograph.roads.maxspeed import CODE_KEYS, LIMIT_KEYS, Tags
 from odograph.roads.ways import ROAD_CLASSES, WayFlag
@@ -24,16 +27,33 @@ OPEN = ("yes", "permissive", "designated")
 RESTRICTED = ("private", "destination", "delivery", "customers", "permit")
 _CLOSED = ("no", "agricultural", "forestry", "emergency", "psv", "bus", "military")
 
+# A way may be a road if one of these keys has one of its values.
+ROAD_TAGS = {
+    "highway": (*HIGHWAYS, "construction"),
+    "route": FERRY_ROUTES,
+    **dict.fromkeys(MOTOR_KEYS, OPEN + RESTRICTED),
+}
+RESTRICTION_TYPES = ("restriction", "restriction:motorcar")
+
 # Every key that is read, apart from names.
 KEYS = (
     *("highway", "route", "construction", "area", "junction", "service", "tunnel", "bridge"),
     *("covered", "oneway", "oneway:conditional", "oneway:motorcar", "oneway:motor_vehicle"),
+    *("lit", "sidewalk", "sidewalk:both", "lanes", "motorroad", "expressway"),
     *ACCESS_KEYS,
     *(f"{key}:conditional" for key in ACCESS_KEYS),
     *CODE_KEYS,
     *LIMIT_KEYS,
 )
 NAME_KEYS = ("name", "ref")
+
+
+class Hint(IntFlag):
+    """What a way's other tags suggest of a limit that is not mapped."""
+
+    BUILT_UP = 1  # it has lamps or a pavement
+    WIDE = 2  # two lanes or more each way
+    FAST = 4  # reserved for motor vehicles
 
 
 def classify(tags: Tags) -> tuple[int, int]:
@@ -66,9 +86,26 @@ def classify(tags: Tags) -> tuple[int, int]:
     return ROAD_CLASSES.index(name), flags
 
 
+def hints_of(tags: Tags) -> Hint:
+    hints, sidewalk = Hint(0), tags.get("sidewalk") or tags.get("sidewalk:both")
+    if tags.get("lit") == "yes" or sidewalk in ("both", "left", "right", "yes", "separate"):
+        hints |= Hint.BUILT_UP
+    lanes = re.fullmatch("[0-9]{1,2}", tags.get("lanes", ""))
+    if lanes and int(lanes[0]) >= 2 * _directions(tags).bit_count():
+        hints |= Hint.WIDE
+    if "yes" in (tags.get("motorroad"), tags.get("expressway")):
+        hints |= Hint.FAST
+    return hints
+
+
 def name_of(tags: Tags) -> str:
     """The name, or else the road number, or else nothing."""
     return next(filter(None, map(tags.get, NAME_KEYS)), "")
+
+
+def implied_oneway(tags: Tags) -> str:
+    """What a missing `oneway` tag means."""
+    return "yes" if tags.get("highway") == "motorway" or _is_roundabout(tags) else "no"
 
 
 def _is_roundabout(tags: Tags) -> bool:
@@ -77,9 +114,8 @@ def _is_roundabout(tags: Tags) -> bool:
 
 def _directions(tags: Tags) -> WayFlag:
     """Each direction that is legal at some time."""
-    implied = "yes" if tags.get("highway") == "motorway" or _is_roundabout(tags) else "no"
     keys = ("oneway:motorcar", "oneway:motor_vehicle", "oneway")
-    plain = next((tags[key] for key in keys if key in tags), implied)
+    plain = next((tags[key] for key in keys if key in tags), implied_oneway(tags))
     flags = WayFlag(0)
     for value in (plain, *(value for value, _ in clauses(tags.get("oneway:conditional", "")))):
         if value not in ("-1", "reverse"):

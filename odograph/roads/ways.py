@@ -9,7 +9,7 @@ import pyarrow as pa
 from numpy.typing import ArrayLike
 
 from odograph.archive import Contents, Stored
-from odograph.arrays import Array, Ints, offsets_of
+from odograph.arrays import Array, Bools, Ints, offsets_of
 from odograph.ragged import Ragged
 from odograph.roads.limits import SpeedLimits
 
@@ -64,10 +64,27 @@ class Ways(Stored):
 
     def names(self, entries: ArrayLike) -> list[str | None]:
         """The name, or else the road number, of each entry."""
+        names = self._names().take(np.asarray(entries, np.int64))
+        return [name or None for name in names.to_pylist()]
+
+    def name_numbers(self) -> Array:
+        """A number that ways of the same name share, and -1 for those with none."""
+        numbers = self._names().dictionary_encode().indices.to_numpy()
+        return np.where(self.name_text.lengths > 0, numbers, -1)
+
+    def has(self, flags: WayFlag) -> Bools:
+        """Whether each way has any of these flags."""
+        return self.flags & flags.value > 0
+
+    def of_class(self, first: str, last: str | None = None) -> Bools:
+        """Whether each way is of one of the `ROAD_CLASSES`, or of any from `first` to `last`."""
+        lowest, highest = ROAD_CLASSES.index(first), ROAD_CLASSES.index(last or first)
+        return (lowest <= self.road_class) & (self.road_class <= highest)
+
+    def _names(self) -> pa.LargeStringArray:
         text = self.name_text
         buffers = pa.py_buffer(text.offsets), pa.py_buffer(text["utf8"])
-        names = pa.LargeStringArray.from_buffers(len(text), *buffers)
-        return [name or None for name in names.take(np.asarray(entries, np.int64)).to_pylist()]
+        return pa.LargeStringArray.from_buffers(len(text), *buffers)
 
     def contents(self) -> Contents:
         meta, arrays = self.limits.contents()

@@ -12,6 +12,7 @@ from scipy.sparse import csgraph, csr_array
 from odograph.arrays import Array, Bools, Floats, Ints, ranges
 from odograph.errors import InputError
 from odograph.geo import distances_m, wrapped_deg
+from odograph.roads.limits import CEILING
 from odograph.roads.ways import ROAD_CLASSES, WayFlag, Ways
 from odograph.units import KMH_PER_MPS
 
@@ -46,9 +47,10 @@ class Streets:
         self.length_m = distances_m(lat[self.tail], lon[self.tail], lat[self.head], lon[self.head])
         east = wrapped_deg(lon[self.head] - lon[self.tail]) * np.cos(np.radians(lat[self.tail]))
         self.heading_rad = np.arctan2(east, lat[self.head] - lat[self.tail])
-        limit_mps, _ = ways.limits.at(self.entry, self.head < self.tail)
+        limit_mps, source = ways.limits.at(self.entry, self.head < self.tail)
         usual_mps = _USUAL_MPS[ways.road_class[self.entry]]
-        self.speed_mps = np.where(np.isnan(limit_mps), usual_mps, limit_mps)
+        guessed = np.isnan(limit_mps) | (source == CEILING)
+        self.speed_mps = np.where(guessed, np.fmin(usual_mps, limit_mps), limit_mps)
         self.speed_mps = np.minimum(self.speed_mps, _UNLIMITED_MPS)
         self._join()
 

@@ -151,6 +151,33 @@ def test_limits_follow_direction_vehicle_and_clock():
         np.testing.assert_allclose(table["limit_mps"] * 3.6, expected_kmh, 1e-5)
 
 
+@pytest.mark.parametrize("bends", [0, 1, 7])
+def test_the_path_changes_its_limit_where_the_clock_does(bends):
+    tags = {"maxspeed": "100", "maxspeed:conditional": "130 @ (19:00-06:00)"}
+    road = [(x, 0) for x in np.linspace(-100, 6100, bends + 2)]
+    roads, seven_pm_s = roads_of((road, tags)), -(4 * 3600 + 13 * 60 + 20)
+    places, time_s = along([(0, 0), (6000, 0)], 250), seven_pm_s + 10.0 * np.arange(25)
+    changes_m = (1000, 6000, 0, 4125)  # so the second trip is all before, and the third after
+    trips = [trip_of(places, time_s - change_m / 25) for change_m in changes_m]
+    matched = odograph.match(roads, Trajectories.concat(trips))
+    assert_consistent(matched)
+    for trip, change_m in enumerate(changes_m):
+        path = matched.path.take([trip])
+        slow = path["limit_mps"][:-1] < 30
+        assert np.diff(path["distance_m"])[slow].sum() == pytest.approx(change_m, abs=1)
+        assert not np.any(np.diff(slow.astype(int)) > 0)
+
+
+def test_an_edge_that_an_outlier_leaps_over_has_no_speed():
+    roads = roads_of(*([(x, 0), (x + 100, 0)] for x in range(0, 4000, 100)))
+    east = 150.0 * np.arange(1, 18) + 1000 * (np.arange(17) > 8)
+    edges = odograph.match(roads, trip_of(np.column_stack([east, 0 * east]), 15.0)).edges
+    unknown = np.isnan(edges["speed_mps"])
+    assert np.array_equal(unknown, flagged(edges, MatchFlag.OUTLIER))
+    assert 10 <= unknown.sum() <= 13
+    np.testing.assert_allclose(edges["speed_mps"][~unknown], 10, 0.05)
+
+
 def test_far_from_every_road_is_the_same_as_having_none(town):
     trip = trip_of(along([(0, 0), (300, 0), (300, 200)], 3), origin=(-30.0, 100.0))
     assert_same(odograph.match(town, trip), as_matched(trip))
@@ -211,7 +238,17 @@ def test_weights_may_be_a_list(town):
 
 
 @pytest.mark.parametrize(
-    "bad", [{"beam": 0}, {"noise_m": np.nan}, {"class_weights": (1, 2)}, {"min_noise_m": 50}]
+    "bad",
+    [
+        {"beam": 0},
+        {"noise_m": np.nan},
+        {"class_weights": (1, 2)},
+        {"min_noise_m": 50},
+        {"beam": "wide"},
+        {"max_distance_m": 100000.0},
+        {"turn_cost": 1e300},
+        {"persistence": 1.1},
+    ],
 )
 def test_bad_parameters_are_named(bad):
     with pytest.raises(odograph.InputError, match=next(iter(bad))):

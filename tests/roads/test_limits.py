@@ -42,6 +42,7 @@ def limit(tags, backward=False, vehicle=None, when=None, implicit_limits=None):
         ("GB:nsl_single", 96.56, "legal_default"),
         ("UK:nsl_dual", 112.65, "legal_default"),
         ("BE-VLG:rural", 70, "legal_default"),
+        ("ES:urban", 50, "inferred"),
         ("DE:motorway", inf, "legal_default"),
         ("DE:zone30", 30, "posted"),
         ("GB:zone:20", 32.19, "posted"),
@@ -91,7 +92,7 @@ NIGHT_AND_WEIGHT = "80 @ (weightrating>3.5); 60 @ (23:00-05:00)"
         ("none @ 19:00-06:00", "car", "2024-05-14 20:00", inf, "conditional"),
         # What fixes cannot show never lowers a limit.
         ("60 @ wet", "car", "2024-05-14 12:00", 100, "posted"),
-        ("60 @ (weight>7.5)", "truck", "2024-05-14 12:00", 100, "posted"),
+        ("60 @ (weight>7.5)", "truck", "2024-05-14 12:00", 80, "legal_default"),
         ("30 @ (Mo-Fr 07:00-17:00; SH off)", "car", "2024-05-14 12:00", 100, "posted"),
         ("60 @ (08:00-18:00 AND snow)", "car", "2024-05-14 12:00", 100, "posted"),
         ("120 @ (08:00-18:00 AND dry)", "car", "2024-05-14 12:00", 120, "highest_of_several"),

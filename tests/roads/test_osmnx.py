@@ -70,6 +70,21 @@ def test_merged_ways_keep_the_higher_limit(tmp_path):
     assert merged.limits.at(0)[0] * 3.6 == pytest.approx(100)
 
 
+@pytest.mark.parametrize("form", ["plain", "simplified", "undirected"])
+def test_a_graph_follows_the_rules_that_osmnx_does_not_know(extract, form):
+    nodes, ways = town(side=4, maxspeed="50")
+    ways[1][1]["highway"], ways[2][1]["junction"] = "motorway", "circular"
+    ways[3][1].update({"oneway": "-1", "maxspeed:backward": "70"})
+    ways[4][1].update({"oneway": "-1", "maxspeed:backward": "70", "maxspeed:forward": "30"})
+    extract.write_text(xml(nodes, ways))
+    graph = osmnx.graph_from_xml(extract, simplify=False, retain_all=True)
+    if form == "simplified":
+        graph = osmnx.simplify_graph(graph, edge_attrs_differ=["osmid"])
+    if form == "undirected":
+        graph = osmnx.convert.to_undirected(graph)
+    assert arcs(read_ways(graph)) == arcs(read_ways(extract))
+
+
 def test_what_is_no_graph_is_refused():
     with pytest.raises(InputError, match="not a dict"):
         read_ways({})

@@ -133,7 +133,7 @@ def test_neighbouring_extracts_join_into_one_network(tmp_path):
     joined = read_ways([pbf(west, tmp_path / "west.pbf"), pbf(east, tmp_path / "east.pbf")])
     assert pieces(joined) == [(1, [1, 2]), (2, [2, 3, 4]), (3, [4, 5])]
     assert turns(joined) == [([1, 2], 2, False)]
-    np.testing.assert_allclose(joined.limits.at([0, 1, 2])[0] * 3.6, [np.nan, 70, np.nan])
+    np.testing.assert_allclose(joined.limits.known_mps([0, 1, 2]) * 3.6, [np.nan, 70, np.nan])
 
 
 def test_a_trip_on_a_small_island_matches(tmp_path):

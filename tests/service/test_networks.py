@@ -90,7 +90,8 @@ def test_ways_can_be_queried_by_http_and_in_postgis(fleet):
     assert len(fleet.items(path, limit=5)) == 12
     (way,) = fleet.items(path, bbox="11.001,47.9999,11.002,48.0001")
     assert fleet.items(path, way_id=1) == [way]
-    expected = {"name": "Street 0", "forward_limit_kmh": 48.3, "backward_limit_kmh": None}
+    expected = {"name": "Street 0", "forward_limit_kmh": 48.3, "backward_limit_kmh": 50}
+    expected |= {"forward_limit_source": "posted", "backward_limit_source": "inferred"}
     assert way["properties"].items() >= (expected | {"forward": True, "backward": False}).items()
     query = text("SELECT sum(ST_Length(CAST(geom AS geography))) FROM roads WHERE fleet_id = :id")
     with transaction() as db:

@@ -45,7 +45,7 @@ def add(db: Connection, fleet_id: int, name: str, source: str, ways: Ways) -> Js
         "graph_file_id": graph_file_id,
         "ways": len(ways),
         "turn_restrictions": len(ways.restrictions),
-        "speed_limit_share": float(np.mean(~np.isnan(ways.limits.at(np.arange(len(ways)))[0]))),
+        "speed_limit_share": float(np.mean(~np.isnan(ways.limits.known_mps(np.arange(len(ways)))))),
         "bbox": areas.bbox_of(ways.nodes["lat"], ways.nodes["lon"]),
         "area": from_shape(shapely.multipolygons(areas.around(*roads.footprint())), srid=4326),
     }
