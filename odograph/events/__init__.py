@@ -3,8 +3,9 @@
 import numpy as np
 
 from odograph.events.detection import Events, find_events
+from odograph.events.limits import EVENT_LIMIT_SOURCES, limits_in_force
 from odograph.events.params import EventParams, HeavyRules, VehicleRules
-from odograph.events.review import EVENT_LIMIT_SOURCES, KINDS, Correction, Dismissal, Review
+from odograph.events.review import KINDS, Correction, Dismissal, Review
 from odograph.trajectories import Trajectories
 
 __all__ = [
@@ -18,6 +19,7 @@ __all__ = [
     "Review",
     "VehicleRules",
     "find_events",
+    "limits_in_force",
     "warm_up",
 ]
 

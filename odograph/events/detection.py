@@ -6,15 +6,17 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from odograph.arrays import Array, Bools, Floats, Ints, readonly
+from odograph.arrays import Array, Bools, Floats, Floats32, Ints, readonly
+from odograph.events.limits import EVENT_LIMIT_SOURCES, VEHICLE_CAP, limits_in_force
 from odograph.events.manoeuvres import Rates, measure_rates
 from odograph.events.motion import ROUNDING_S, Motion, Runs
 from odograph.events.params import EventParams
-from odograph.events.review import EVENT_LIMIT_SOURCES, KINDS, VEHICLE_CAP, Review
-from odograph.events.speeding import Limits, Steps, judge_steps
+from odograph.events.review import KINDS, Review
+from odograph.events.speeding import Steps, judge_steps
 from odograph.localtime import timestamps
 from odograph.matching.matched import Matched, MatchFlag, matched_blocks
 from odograph.ragged import Ragged
+from odograph.slicing.route import Route
 from odograph.trajectories import Trajectories
 from odograph.units import KMH_PER_MPS
 
@@ -25,6 +27,7 @@ LEAST_CORNER_MPS2 = 1.5
 DOUBTED_MPS2 = 2.5  # harder rates, and any that would be events, must be borne out
 # So that kinds can be listed together: 20 % over the limit for this far weighs as a harsh brake.
 SEVERITY_M = 0.2 * 500.0
+_LEAST_TOLERANCE_MPS = 0.1  # to divide by
 _KNOTS = ("first", "last", "since", "peak")  # columns that mean nothing without the motion
 
 Columns = dict[str, Array]
@@ -35,7 +38,7 @@ class Events:
     """`table` has a group per trajectory and a row per event, in order of time.
 
     - `kind` (an index into `KINDS`), `start_s`, `end_s`, `distance_m`.
-    - At its worst moment: `lat`, `lon`, `speed_mps`, `way_id`, `backward`; for speeding
+    - At its worst moment, `peak_s`: `lat`, `lon`, `speed_mps`, `way_id`, `backward`; for speeding
       `limit_mps` and `limit_source`, and otherwise `acceleration_mps2`, a magnitude.
     - `severity`: for speeding, the share over the limit times the distance, in `SEVERITY_M`;
       otherwise the square of the acceleration over its threshold.
@@ -59,6 +62,7 @@ class Events:
             "kind": pd.Categorical.from_codes(table["kind"], KINDS),
             "start": timestamps(table["start_s"]),
             "end": timestamps(table["end_s"]),
+            "peak": timestamps(table["peak_s"]),
             "duration_s": table["end_s"] - table["start_s"],
             **{name: table[name] for name in shown},
             "excess_mps": table["speed_mps"] - table["limit_mps"],
@@ -70,18 +74,22 @@ class Events:
 
 
 @dataclass(frozen=True)
-class Evidence(Events):
+class Examined(Events):
     """Events with the `motion` and `steps` that show them, at about 175 bytes a fix.
 
     `table` also has rows of `motion`: an event's `first` and `last`, and its worst moment, from
     `since` to `peak`. `manoeuvres` has the same columns for every corner and change of speed,
     harsh or not, and `change_mps`. On `manoeuvre_m` of each trip, a change of speed would show.
+
+    `levels[kind, knot]` is each step's measure as a share of the threshold of that kind of event,
+    or NaN where one would not have shown.
     """
 
     manoeuvres: Ragged
     manoeuvre_m: Floats
     motion: Motion
     steps: Steps
+    levels: Floats32
 
 
 def find_events(
@@ -101,12 +109,13 @@ def find_events(
 
 def examine(
     matched: Matched, params: EventParams | None = None, review: Review | None = None
-) -> Evidence:
+) -> Examined:
     """`find_events` on all the trips at once, keeping what scores need."""
     params, review = params or EventParams(), review or Review()
     m, trips = Motion.of(matched), matched.trajectories.trips
+    matched = limits_in_force(matched, params, review)
     rules = params.rules(trips["vehicle_type"])
-    speeding, steps = _speeding(matched, m, rules, review)
+    speeding, steps, over_limit = _speeding(matched, m, rules)
     harsh, manoeuvres, rates = _manoeuvres(matched, m, rules)
 
     def reviewed(parts: list[Columns]) -> Ragged:
@@ -121,7 +130,14 @@ def examine(
         total_m(np.where(shown, step_m, 0))
         for shown in (rates.sharp, ~np.isnan(rates.across_mps2), ~np.isnan(rates.along_mps2))
     )
-    return Evidence(
+    along_mps2 = np.where(rates.sharp, rates.along_mps2, np.nan)
+    levels = [over_limit] + [
+        np.maximum(rate_mps2, 0) / rules[f"{kind}_mps2"][m.trip]
+        for kind, rate_mps2 in zip(
+            KINDS[1:], (along_mps2, -along_mps2, rates.across_mps2), strict=True
+        )
+    ]
+    return Examined(
         trajectories=matched.trajectories,
         table=reviewed([speeding, *harsh]),
         manoeuvres=reviewed(manoeuvres),
@@ -129,6 +145,7 @@ def examine(
         manoeuvre_m=manoeuvre_m,
         motion=m,
         steps=steps,
+        levels=np.array(levels, np.float32),
     )
 
 
@@ -160,13 +177,11 @@ def _manoeuvres(
     return harsh, manoeuvres, rates
 
 
-def _speeding(matched: Matched, m: Motion, rules: Columns, review: Review) -> tuple[Columns, Steps]:
-    """The speeding events, and the steps that show them."""
-    path = matched.path
-    limit_mps, source = review.limits(path)
-    limits = Limits(path.offsets, path["distance_m"], readonly(limit_mps, np.float32))
+def _speeding(matched: Matched, m: Motion, rules: Columns) -> tuple[Columns, Steps, Floats]:
+    """The speeding events, the steps that show them, and each step's excess in tolerances."""
+    route = Route.of(matched)
     steps = Steps.unmeasured(m.trip.size)
-    judge_steps(m, limits, readonly(rules["cap_kmh"] / KMH_PER_MPS), steps)
+    judge_steps(m, route, readonly(rules["cap_kmh"] / KMH_PER_MPS), steps)
 
     share = np.where(steps.segment < 0, 0.0, rules["tolerance_share"][m.trip])
     tolerance_mps = np.maximum(
@@ -184,10 +199,11 @@ def _speeding(matched: Matched, m: Motion, rules: Columns, review: Review) -> tu
     found = _described(matched, m, SPEEDING, runs.first - 1, runs, segment) | {
         "speed_mps": steps.speed_mps[runs.peak],
         "limit_mps": steps.limit_mps[runs.peak],
-        "limit_source": np.where(segment < 0, VEHICLE_CAP, source[segment]),
+        "limit_source": np.where(segment < 0, VEHICLE_CAP, route.limit_source[segment]),
         "severity": over_m / SEVERITY_M,
     }
-    return found, steps
+    over_limit = np.maximum(excess_mps, 0) / np.maximum(tolerance_mps, _LEAST_TOLERANCE_MPS)
+    return found, steps, np.where(steps.measured_m > 0, over_limit, np.nan)
 
 
 def _rated(
@@ -223,6 +239,7 @@ def _described(
         "peak": peak,
         "start_s": m.time_s[start],
         "end_s": m.time_s[runs.last],
+        "peak_s": m.time_s[peak],
         "distance_m": m.along_m[runs.last] - m.along_m[start],
         "lat": m.road_lat[peak],
         "lon": m.road_lon[peak],

@@ -6,9 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from odograph.arrays import Bools, Floats, Ints
-from odograph.events.motion import DENSE_S, ROUNDING_S, Motion
+from odograph.events.motion import MANOEUVRE_STEP_S, ROUNDING_S, Motion
 from odograph.geo import offset_m
 from odograph.jit import kernel
+from odograph.slicing.noise import POSITION_NOISE_M
 
 HOLD_S = 1.9  # accelerations are means over two seconds, which one bad value cannot make
 LONGEST_WINDOW_S = 8.5
@@ -22,6 +23,9 @@ _ALONG_SIGMAS, _ACROSS_SIGMAS = 2, 3  # of noise, that are taken off a rate
 _SHOWN_SHARE, _LASTING_SHARE = 0.8, 0.5
 _SLOWEST_CORNER_MPS = 4
 _SHARPEST_TURN_RAD = 0.6 * math.pi  # within one window; more is a jump and its return
+# Fast roads have no kinks: above this speed, a wider window must show this much more of the turn.
+_FAST_CORNER_MPS, _FAST_CORNER_WIDENING = 15, 1.2
+_APART_MPS = 1.0  # how fast positions and device may drift apart in a corner
 _JUST_UNDER = 0.99  # a doubted rate that noise could explain is put just under the doubt
 
 
@@ -53,7 +57,7 @@ def _reach(m: Motion, k: int, direction: int, least_s: float) -> int:
         step = max(at, at + direction)
         if step >= m.joined.size or not m.joined[step]:
             return -1
-        if m.time_s[step] - m.time_s[step - 1] > DENSE_S:
+        if m.time_s[step] - m.time_s[step - 1] > MANOEUVRE_STEP_S:
             return -1
         at += direction
     return at
@@ -98,6 +102,17 @@ def _turn_rad(lat: Floats, lon: Floats, a: int, b: int, c: int) -> float:
 
 
 @kernel
+def _fits_device(m: Motion, first: int, last: int) -> bool:
+    """Whether the recorded positions cover the distance that the device does, if it gave speeds."""
+    apart_m = 0.0
+    for k in range(first + 1, last + 1):
+        if m.device[k] and m.device[k - 1]:
+            device_mps = 0.5 * (m.speed_mps[k] + m.speed_mps[k - 1])
+            apart_m += (m.chord_mps[k] - device_mps) * (m.time_s[k] - m.time_s[k - 1])
+    return abs(apart_m) <= POSITION_NOISE_M + _APART_MPS * (m.time_s[last] - m.time_s[first])
+
+
+@kernel
 def _across_mps2(m: Motion, a: int, k: int, c: int) -> float:
     """At knot `k`, from the turn between the knots `a` before and `c` after."""
     noise_mps = _noise_mps(m, k)
@@ -116,6 +131,10 @@ def _across_mps2(m: Motion, a: int, k: int, c: int) -> float:
     wide_rad = side * _turn_rad(m.road_lat, m.road_lon, wide_a, k, wide_c)
     if wide_rad < LEAST_TURN_RAD or abs(turn_rad) > _SHARPEST_TURN_RAD:
         return 0.0
+    if speed_mps > _FAST_CORNER_MPS and wide_rad < _FAST_CORNER_WIDENING * abs(turn_rad):
+        return 0.0
+    if not (_fits_device(m, a, k) and _fits_device(m, k, c)):
+        return math.nan
     across_mps2 = (speed_mps * min(abs(turn_rad), wide_rad) - _ACROSS_SIGMAS * noise_mps) / half_s
     return max(across_mps2, 0.0) if across_mps2 <= MOST_MPS2 else math.nan
 
@@ -124,7 +143,7 @@ def _across_mps2(m: Motion, a: int, k: int, c: int) -> float:
 def measure_rates(m: Motion, doubted_mps2: Floats, out: Rates) -> None:
     """A rate along the road of `doubted_mps2[trip]` or more is kept only if it is borne out."""
     for k in range(m.trip.size):
-        if not m.joined[k] or m.time_s[k] - m.time_s[k - 1] > DENSE_S:
+        if not m.joined[k] or m.time_s[k] - m.time_s[k - 1] > MANOEUVRE_STEP_S:
             continue
         a, c = _reach(m, k, -1, HOLD_S), _reach(m, k, 1, HOLD_S)
         if a >= 0 and c >= 0 and m.time_s[c] - m.time_s[a] <= 2 * SHARP_WINDOW_S:

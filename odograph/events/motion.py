@@ -12,7 +12,7 @@ from odograph.slicing.screening import FERRY, MOVING_MPS, Track, screen
 from odograph.slicing.speeds import fix_speeds
 
 LONGEST_STEP_S = 130.0
-DENSE_S = 5.5  # fixes this close show a manoeuvre
+MANOEUVRE_STEP_S = 5.5  # fixes this close show a manoeuvre
 ROUNDING_S = 1e-3  # durations that differ by less are equal
 WORST_ERROR_M = 25.0
 LEAST_CONFIDENCE = 0.5

@@ -1,8 +1,7 @@
 """What counts as an event."""
 
-import math
 from collections.abc import Iterable
-from dataclasses import astuple, dataclass, fields
+from dataclasses import astuple, dataclass, field, fields
 
 import numpy as np
 import pandas as pd
@@ -29,12 +28,11 @@ class VehicleRules:
         require(
             "Vehicle rules",
             {
-                "every number must be finite, and none negative": all(
-                    value is None or 0 <= value < math.inf for value in astuple(self)
-                ),
                 "5 <= cap_kmh <= 400": self.cap_kmh is None or 5 <= self.cap_kmh <= 400,
-                "tolerance_share is a share, from 0 to 1": self.tolerance_share <= 1,
-                "harsh thresholds must be at least 1 m/s²": min(harsh) >= 1,
+                "0 <= tolerance_kmh <= 100": 0 <= self.tolerance_kmh <= 100,
+                "tolerance_share is a share, from 0 to 1": 0 <= self.tolerance_share <= 1,
+                "0 <= min_speeding_s <= 3,600": 0 <= self.min_speeding_s <= 3600,
+                "harsh thresholds are from 1 to 100 m/s²": all(1 <= h <= 100 for h in harsh),
             },
         )
 
@@ -56,6 +54,7 @@ class EventParams:
     truck: HeavyRules = HeavyRules()
     bus: HeavyRules = HeavyRules()
     motorcycle: VehicleRules = VehicleRules()
+    inferred_limits: bool = field(default=True, kw_only=True)  # whether they can show speeding
 
     def __post_init__(self) -> None:
         known = self.default_vehicle_type in VEHICLE_TYPES
@@ -72,4 +71,4 @@ class EventParams:
         """Each field of `VehicleRules`, for each of these vehicles. No cap is NaN."""
         table = np.array([astuple(getattr(self, name)) for name in VEHICLE_TYPES], np.float64)
         rows = pd.Index(VEHICLE_TYPES).get_indexer(self.types(vehicle_types))
-        return {field.name: table[rows, k] for k, field in enumerate(fields(VehicleRules))}
+        return {rule.name: table[rows, k] for k, rule in enumerate(fields(VehicleRules))}

@@ -8,19 +8,20 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from odograph.arrays import Array, Floats32, Ints
+from odograph.arrays import Ints
 from odograph.errors import InputError
-from odograph.matching.matched import MatchFlag
+from odograph.events.motion import ROUNDING_S
 from odograph.ragged import Ragged
-from odograph.roads.limits import LIMIT_SOURCES
 
 KINDS = ("speeding", "harsh_acceleration", "harsh_braking", "harsh_cornering")
-EVENT_LIMIT_SOURCES = (*LIMIT_SOURCES, "corrected", "vehicle_cap")
-CORRECTED, VEHICLE_CAP = len(LIMIT_SOURCES), len(LIMIT_SOURCES) + 1
+FASTEST_LIMIT_MPS = 111.2
 
 
 class Dismissal(NamedTuple):
-    """Sets aside this vehicle's events of this kind that lie mostly within the span."""
+    """Sets aside this vehicle's events of this kind that overlap the span.
+
+    So an event stays dismissed if it grows or splits, as it may when a limit is corrected.
+    """
 
     vehicle_id: str
     kind: str
@@ -44,19 +45,12 @@ class Review:
     def __post_init__(self) -> None:
         if not all(dismissal.kind in KINDS for dismissal in self.dismissals):
             raise InputError("bad_review", f"A dismissal's kind is one of {', '.join(KINDS)}.")
-        if not all(correction.limit_mps > 0 for correction in self.corrections):
-            raise InputError("bad_review", "A corrected limit must be above 0.")
-
-    def limits(self, path: Ragged) -> tuple[Floats32, Array]:
-        """The limit of each segment and its source, with the corrections made."""
-        limit_mps, source = path["limit_mps"], path["limit_source"]
-        if not self.corrections:
-            return limit_mps, source
-        true_mps = {2 * c.way_id + c.backward: c.limit_mps for c in self.corrections}
-        keys = 2 * path["way_id"] + (path["flags"] & MatchFlag.BACKWARD > 0)
-        row = pd.Index(true_mps).get_indexer(keys)
-        corrected = np.array(list(true_mps.values()), np.float32)[row]
-        return np.where(row < 0, limit_mps, corrected), np.where(row < 0, source, CORRECTED)
+        if not all(
+            0 < correction.limit_mps <= FASTEST_LIMIT_MPS for correction in self.corrections
+        ):
+            raise InputError(
+                "bad_review", "A corrected limit must be above 0, and at most 400 km/h."
+            )
 
     def covering(self, vehicle_ids: pd.Series, rows: Ragged) -> Ints:
         """For rows with `kind`, `start_s` and `end_s`: the dismissal of each, or -1."""
@@ -72,5 +66,5 @@ class Review:
             for number in by_vehicle.get(names[code], ()):
                 _, name, since_s, until_s = self.dismissals[number]
                 shared_s = np.minimum(end_s, until_s) - np.maximum(start_s, since_s)
-                found[own[(kind == KINDS.index(name)) & (2 * shared_s >= end_s - start_s)]] = number
+                found[own[(kind == KINDS.index(name)) & (shared_s > ROUNDING_S)]] = number
         return found

@@ -5,10 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from odograph.arrays import Floats, Floats32, Ints
-from odograph.events.motion import DENSE_S, MOST_WINDING, ROUNDING_S, Motion
+from odograph.arrays import Floats, Ints
+from odograph.events.limits import VEHICLE_CAP
+from odograph.events.motion import MANOEUVRE_STEP_S, MOST_WINDING, ROUNDING_S, Motion
 from odograph.jit import kernel
-from odograph.slicing.evidence import POSITION_NOISE_M
+from odograph.slicing.noise import POSITION_NOISE_M
+from odograph.slicing.route import Route
 
 # One wrong position or time makes one fast step. A step is believed this far above its neighbours.
 MOST_ABOVE_NEIGHBOURS = 1.25
@@ -21,14 +23,6 @@ _TAKEN_BACK = (
 _ONE_LIMIT_SHARE = 0.9  # of a step
 
 
-class Limits(NamedTuple):
-    """`Matched.path`, corrected."""
-
-    offsets: Ints
-    along_m: Floats
-    limit_mps: Floats32
-
-
 class Steps(NamedTuple):
     """A row per knot."""
 
@@ -37,6 +31,7 @@ class Steps(NamedTuple):
     limit_mps: Floats  # the highest on the way, or the cap; NaN with neither
     segment: Ints  # of the path, that has this limit; -1 for the cap
     measured_m: Floats  # on which speeding would have shown
+    lawful_mps: Floats  # the limit, where keeping to it is known to be lawful; else NaN
 
     @staticmethod
     def unmeasured(knots: int) -> "Steps":
@@ -46,6 +41,7 @@ class Steps(NamedTuple):
             limit_mps=np.full(knots, np.nan),
             segment=np.full(knots, -1),
             measured_m=np.zeros(knots),
+            lawful_mps=np.full(knots, np.nan),
         )
 
 
@@ -53,12 +49,14 @@ class Steps(NamedTuple):
 def _speed_and_doubt_mps(m: Motion, k: int) -> tuple[float, float]:
     step_s = m.time_s[k] - m.time_s[k - 1]
     both = m.device[k] and m.device[k - 1]
-    if both and step_s <= DENSE_S:
+    if both and step_s <= MANOEUVRE_STEP_S:
         return 0.5 * (m.speed_mps[k] + m.speed_mps[k - 1]), 0.0
     if m.device[k]:
         speed_mps = min(m.step_mps[k], MOST_WINDING * m.chord_mps[k])
         device_mps = max(m.speed_mps[k], m.speed_mps[k - 1]) if both else m.speed_mps[k]
-        return min(speed_mps, device_mps), math.sqrt(2) * POSITION_NOISE_M / max(step_s, DENSE_S)
+        return min(speed_mps, device_mps), math.sqrt(2) * POSITION_NOISE_M / max(
+            step_s, MANOEUVRE_STEP_S
+        )
     if not (m.precise[k] and m.precise[k - 1]):
         return math.nan, 0.0
     before_mps = m.speed_mps[k - 1] if m.joined[k - 1] else math.nan
@@ -76,8 +74,11 @@ def _speed_and_doubt_mps(m: Motion, k: int) -> tuple[float, float]:
 
 
 @kernel
-def judge_steps(m: Motion, path: Limits, cap_mps: Floats, out: Steps) -> None:
-    """Fill in the steps that can be believed. `cap_mps` is by trip."""
+def judge_steps(m: Motion, path: Route, cap_mps: Floats, out: Steps) -> None:
+    """Fill in the steps that can be believed. `path` has the limits in force.
+
+    `cap_mps`, by trip, also holds where the match is too unsure for the road's limit.
+    """
     at = 0
     for k in range(1, m.trip.size):
         if not m.joined[k]:
@@ -99,21 +100,26 @@ def judge_steps(m: Motion, path: Limits, cap_mps: Floats, out: Steps) -> None:
             at += 1
 
         step_m = m.along_m[k] - m.along_m[k - 1]
-        highest_mps, segment, under_m, p = 0.0, -1, 0.0, at
+        highest_mps, segment, under_m, p, firm = 0.0, -1, 0.0, at, sure
         while p <= last and (p == at or path.along_m[p] < m.along_m[k]):
             limit_mps = path.limit_mps[p] if sure and path.limit_mps[p] > 0 else np.inf
+            firm &= not path.at_most[p]
             if limit_mps > highest_mps:
                 highest_mps, segment, under_m = limit_mps, p, 0.0
             if limit_mps == highest_mps:
                 end_m = min(path.along_m[min(p + 1, last)], m.along_m[k])
                 under_m += max(end_m - max(path.along_m[p], m.along_m[k - 1]), 0.0)
             p += 1
-        if cap_mps[trip] < highest_mps:
-            out.limit_mps[k] = cap_mps[trip]
-            if highest_mps < np.inf or speed_mps >= NEAR_CAP * cap_mps[trip]:
-                out.measured_m[k] = step_m
-        elif highest_mps < np.inf:
-            out.limit_mps[k], out.segment[k] = highest_mps, segment
-            # Across a change of limit, a mean speed can prove speeding but not rule it out.
-            if under_m >= _ONE_LIMIT_SHARE * step_m or speed_mps > highest_mps:
-                out.measured_m[k] = under_m
+        if cap_mps[trip] < highest_mps or path.limit_source[segment] == VEHICLE_CAP:
+            highest_mps, segment = cap_mps[trip], -1
+            under_m = under_m if firm else step_m
+        if highest_mps == np.inf:
+            continue
+        out.limit_mps[k], out.segment[k] = highest_mps, segment
+        if firm and segment >= 0:
+            out.lawful_mps[k] = highest_mps
+        # Across a change of limit, or under an upper bound, a speed can prove speeding but cannot
+        # rule it out.
+        clears = firm and under_m >= _ONE_LIMIT_SHARE * step_m
+        if clears or speed_mps > (NEAR_CAP if segment < 0 else 1.0) * highest_mps:
+            out.measured_m[k] = under_m

@@ -34,7 +34,9 @@ class FeatureParams:
         rules = {
             "2 <= bins <= 64": 2 <= self.bins <= 64,
             "1 <= longest_run <= 256": 1 <= self.longest_run <= 256,
-            "each top_ value must be above 0": all(0 < top < math.inf for _, top in self.ranges),
+            "each top_ value is from 0.01 to 1,000": all(
+                0.01 <= top <= 1000 for _, top in self.ranges
+            ),
         }
         require("Feature parameters", rules)
 

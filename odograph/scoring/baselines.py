@@ -18,7 +18,7 @@ from odograph.jit import kernel
 
 _ROUNDS = 6
 _HABIT_PRIOR = 3.0  # the weight that draws a driver's habit towards none
-_FEWEST_DRIVERS = 3
+FEWEST_DRIVERS = 3
 _MOST_SQUARED_ERROR = 18.0  # in scatters: one wild value must not end all trust in a context
 _WEIGHT, _NET, _SQUARES = range(3)  # what a round sums for each context
 
@@ -150,19 +150,19 @@ def _fit(cases: Cases, driver: Ints, scatter: float, usual: Floats32, trust: Flo
 @kernel
 def _counts(cases: Cases, driver: Ints, contexts: int) -> Floats:
     """The values in each context; 0 where too few drivers gave them."""
-    seen, count = np.full((contexts, _FEWEST_DRIVERS), -1), np.zeros(contexts)
+    seen, count = np.full((contexts, FEWEST_DRIVERS), -1), np.zeros(contexts)
     for case in range(cases.values.size):
         if math.isnan(cases.values[case]):
             continue
         for j in range(cases.offsets[case], cases.offsets[case + 1]):
             c = cases.contexts[j]
             count[c] += 1
-            for slot in range(_FEWEST_DRIVERS):
+            for slot in range(FEWEST_DRIVERS):
                 if seen[c, slot] < 0 or seen[c, slot] == driver[case]:
                     seen[c, slot] = driver[case]
                     break
     for c in range(contexts):
-        if seen[c, _FEWEST_DRIVERS - 1] < 0:
+        if seen[c, FEWEST_DRIVERS - 1] < 0:
             count[c] = 0
     return count
 

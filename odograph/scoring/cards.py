@@ -9,6 +9,7 @@ import pandas as pd
 from odograph.arrays import Array, Floats
 from odograph.scoring.params import PARTS, ScoreParams
 from odograph.scoring.risk import COMPARED_PARTS, EVENT_PARTS, FACE_VALUE, SUMS, Risks, ratio, risks
+from odograph.trajectories import KEYS
 from odograph.units import DAY_S, HOUR_S
 
 STEEPNESS = 0.35  # a score is 100 exp(-STEEPNESS risk)
@@ -20,9 +21,14 @@ EPOCH_S = 1.7e9  # days count from here, so that sums of their squares keep thei
 # Standard deviations of risk, each a base and a share of the risk: between ordinary trips, and
 # between what was measured and what was not.
 TRIP_SCATTER, UNSEEN_SCATTER, SCATTER_SHARE = 0.15, 0.05, 0.3
+# What nine in ten real drivers stay within, of the risk that only comparison with others shows;
+# and the share of the distance that is compared in a fleet that has enough drivers.
+ALONE_RISK, COMPARABLE_SHARE = 0.3, 0.5
 ORDINARY_TRIP_M = 6000.0
-# A trend needs this many trips and this much spread in time, and is clear at this many errors.
-TREND_TRIPS, TREND_SPREAD_DAYS, TREND_SIGMAS = 4, 0.25, 2
+# A trend needs this many trips and this much spread in time. It is clear at this many errors, if
+# it comes to this many points.
+TREND_TRIPS, TREND_SPREAD_DAYS, TREND_SIGMAS, TREND_POINTS = 4, 0.25, 2, 5
+TREND_FLEET = 5  # so many drivers with a trend show the fleet's own
 
 REASONS = {
     "nothing_measurable": "Nothing could be measured. Send fixes at least every two minutes, and "
@@ -62,7 +68,10 @@ def summarise(
     rows = ledger.assign(trips=1, **moments(ledger["measured_m"], ledger["risk"], start_s))
     sums = rows.groupby(by)[["trips", *SUMS, *moments(0, 0, 0)]].sum()
     columns = cards(
-        {name: sums[name].to_numpy(np.float64) for name in sums}, params or ScoreParams(), expected
+        {name: sums[name].to_numpy(np.float64) for name in sums},
+        params or ScoreParams(),
+        expected,
+        against_each_other=by in KEYS,
     )
     return pd.DataFrame(columns, sums.index).iloc[in_order(columns)].reset_index()
 
@@ -92,9 +101,16 @@ def in_order(columns: Mapping[str, Array]) -> Array:
 
 
 def cards(
-    sums: Mapping[str, Floats], params: ScoreParams, expected: float = ORDINARY_SCORE
+    sums: Mapping[str, Floats],
+    params: ScoreParams,
+    expected: float = ORDINARY_SCORE,
+    *,
+    against_each_other: bool = True,
 ) -> dict[str, Array]:
-    """Columns of scorecards, from the sums of `trips`, `SUMS` and `moments` for each."""
+    """Columns of scorecards, from the sums of `trips`, `SUMS` and `moments` for each.
+
+    Trends are `against_each_other`, unless the cards are of different times.
+    """
     found, distance_m = risks(sums, params.weights), sums["distance_m"]
     prior = np.log(100 / max(expected, 0.1)) / STEEPNESS
     believed = np.minimum(sums["measured_m"] / ENOUGH_M, 1)
@@ -104,15 +120,16 @@ def cards(
     thin_points = np.where(np.isnan(score), np.nan, points_per_risk * (1 - believed) * prior)
     error, trips = _error(sums, risk)
     face_value = risks(sums, params.weights, FACE_VALUE).risk
+    compared = np.nan_to_num(ratio(sums["pace_m"], COMPARABLE_SHARE * distance_m)).clip(0, 1)
     return {
         "score": score.round(1),
-        **_interval(risk, face_value, prior, error, found.seen),
+        **_interval(risk, face_value, prior, error, found.seen, compared),
         **_ranking(sums, score.round(1), params),
         "trips": sums["trips"].astype(np.int64),
         "distance_km": distance_m / 1000,
         "duration_h": sums["duration_s"] / HOUR_S,
         "measured_share": ratio(sums["measured_m"], distance_m).clip(0, 1),
-        **_trend(sums, score, error, trips),
+        **_trend(sums, score, error, trips, against_each_other),
         "thin_evidence_points": thin_points,
         **_parts(sums, found, points_per_risk * believed),
     }
@@ -123,14 +140,20 @@ def score_of(risk: Floats) -> Floats:
 
 
 def _interval(
-    risk: Floats, face_value: Floats, prior: float, error: Floats, seen: Floats
+    risk: Floats, face_value: Floats, prior: float, error: Floats, seen: Floats, compared: Floats
 ) -> dict[str, Array]:
     """`low` and `high`, rounded outwards. They also hold the risk before it was shrunk."""
     least, most = np.sort([risk, face_value], axis=0)
     # What was not measured may be unlike the rest, and is as likely as anyone's to be poor.
     spread = SIGMAS * np.hypot(error, (1 - seen) * (UNSEEN_SCATTER + SCATTER_SHARE * risk))
     unseen = 0.5 * (1 - seen) * np.maximum(prior - risk, 0)
-    low, high = score_of(most + np.hypot(spread, unseen)), score_of(np.maximum(least - spread, 0))
+    # With nobody to compare with on the same roads, pace is unknown and so is the local standard.
+    alone = (1 - compared) * ALONE_RISK
+    spread = np.hypot(spread, alone / 3)
+    low, high = (
+        score_of(most + np.hypot(spread, unseen + alone)),
+        score_of(np.maximum(least - spread, 0)),
+    )
     return {"low": np.floor(10 * low) / 10, "high": np.ceil(10 * high) / 10}
 
 
@@ -186,9 +209,17 @@ def _error(sums: Mapping[str, Floats], risk: Floats) -> tuple[Floats, Floats]:
 
 
 def _trend(
-    sums: Mapping[str, Floats], score: Floats, error: Floats, trips: Floats
+    sums: Mapping[str, Floats],
+    score: Floats,
+    error: Floats,
+    trips: Floats,
+    against_each_other: bool,
 ) -> dict[str, Array]:
-    """The change over the period, by a line through the trips' risks, and whether it is clear."""
+    """The change over the period, by a line through the trips' risks, and whether it is clear.
+
+    Comparisons are against the fleet in the same week already. For events, which are not, the
+    fleet's median slope is taken off.
+    """
     day, day2, risk, both = (
         ratio(sums[name], sums["measured_m"])
         for name in ("w_day", "w_day2", "w_risk", "w_day_risk")
@@ -196,9 +227,13 @@ def _trend(
     spread_days = np.sqrt(np.maximum(day2 - day**2, 0))
     enough = (trips >= TREND_TRIPS) & (spread_days > TREND_SPREAD_DAYS)
     change = ratio(both - day * risk, np.where(enough, spread_days, 0))
+    # The line explains some of the trips' scatter, but a few trips leave some doubt in any case.
+    error = np.sqrt(np.maximum(error**2 - change**2 / trips, error**2 / 4))
+    if against_each_other and enough.sum() >= TREND_FLEET:
+        change -= np.nanmedian(change / np.where(enough, spread_days, np.nan)) * spread_days
     # Evenly spread trips span the square root of 12 standard deviations.
     points = np.clip(-STEEPNESS * score * np.sqrt(12) * change, -100, 100)
-    clear = TREND_SIGMAS * error
+    clear = np.where(abs(points) >= TREND_POINTS, TREND_SIGMAS * error, np.inf)
     cases = {"worsening": change > clear, "improving": change < -clear, "steady": ~np.isnan(points)}
     return {"trend_points": points, "trend": _first_that_holds(cases)}
 

@@ -5,14 +5,15 @@ from typing import NamedTuple
 import numpy as np
 
 from odograph.arrays import Bools, Floats, Ints, ranges
-from odograph.events.detection import HARSH_ACCELERATION, HARSH_CORNERING, Evidence
+from odograph.events.detection import HARSH_ACCELERATION, HARSH_CORNERING, Examined
 from odograph.events.motion import Runs
-from odograph.scoring.baselines import Baseline, Cases
-from odograph.scoring.params import ACCELERATION, PACE, SLOW_ZONES
+from odograph.events.params import EventParams
+from odograph.fixes import HEAVY_TYPES
+from odograph.scoring.baselines import Cases
+from odograph.scoring.params import ACCELERATION, FINE, PACE, SLOW_ZONES
 from odograph.scoring.stretches import (
     CHANGE,
     EFFORT,
-    LEAST_S,
     SPEED,
     STEADY_MPS,
     STEADY_MPS2,
@@ -20,7 +21,6 @@ from odograph.scoring.stretches import (
     places,
 )
 
-FINE = len(LEAST_S)  # the band of what only dense fixes show
 MANOEUVRE_SCATTER = 0.3
 HELD_UP = 0.15  # this far below the usual speed is the traffic's doing, and says little
 SLOW_ZONE = 0.12  # where the usual speed is this far below that just before or after
@@ -55,6 +55,11 @@ class Compared(NamedTuple):
     measured: Bools
     band: Ints  # ways of measuring are centred separately
 
+    def centred(self, centre: Floats) -> "Compared":
+        """Against the average driver, who is `centre` above the baseline."""
+        excess = np.minimum(self.excess - centre, self.ceiling)
+        return self._replace(excess=excess, usual=self.usual * np.exp(centre))
+
 
 def compare_speeds(
     s: Stretches, usual: Floats, weight: Floats, limit_mps: Floats | float = np.nan
@@ -62,7 +67,11 @@ def compare_speeds(
     """Pace and slow zones, by part. `usual` and `weight` are from `Baseline.expect`."""
     usual, weight = usual[SPEED], weight[SPEED]
     above, known = np.nan_to_num(s.cases.values[SPEED] - usual), weight > 0
-    pace_weight = weight * _fading(np.minimum(above, 0) / HELD_UP)
+    before = np.where(s.follows, np.roll(above, 1), above)
+    after = np.where(np.roll(s.follows, -1), np.roll(above, -1), above)
+    # Short stretches are judged held up by threes, in which the noise of positions cancels.
+    around = np.where(s.band == 0, (before + above + after) / 3, above)
+    pace_weight = weight * _fading(np.minimum(around, 0) / HELD_UP)
     pace = np.clip(above, -MOST_PACE, MOST_PACE)
     own = np.bincount(s.trip, pace_weight * pace) / (np.bincount(s.trip, pace_weight) + PACE_PRIOR)
     own = own[s.trip]
@@ -99,7 +108,9 @@ def compare_steadiness(s: Stretches, usual: Floats, *, finely: bool = True) -> C
     floor = np.where(fine, STEADY_MPS2, STEADY_MPS / s.span_s)
     above = np.where(fine, *(s.cases.values[k] - usual[k] for k in (EFFORT, CHANGE)))
     usual_mps2 = np.sqrt(np.maximum((value**2 + floor**2) / np.exp(2 * above) - floor**2, 0))
-    above -= np.where(fine, 0, 0.5 * np.log1p(s.jitter_mps**2 / np.exp(2 * usual[CHANGE])))
+    # Over 15 s, poor positions look like unsteady driving. Over longer they hardly matter.
+    jitter_mps = np.where(s.band > 0, np.nan_to_num(s.jitter_mps), s.jitter_mps)
+    above -= np.where(fine, 0, 0.5 * np.log1p(jitter_mps**2 / np.exp(2 * usual[CHANGE])))
     known = ~np.isnan(above)
     return Compared(
         first=s.first,
@@ -114,7 +125,7 @@ def compare_steadiness(s: Stretches, usual: Floats, *, finely: bool = True) -> C
     )
 
 
-def manoeuvre_cases(events: Evidence, heavy: Bools) -> Cases:
+def manoeuvre_cases(events: Examined, heavy: Bools) -> Cases:
     """A change of speed is like others of its size, speed and sampling; a corner, at its place."""
     m, table = events.motion, events.manoeuvres
     kind, offsets = table["kind"].astype(np.int64), np.arange(table.rows + 1)
@@ -124,20 +135,19 @@ def manoeuvre_cases(events: Evidence, heavy: Bools) -> Cases:
     like[corner] = places(
         m, table["since"][corner], table["peak"][corner], offsets[: corner.sum() + 1]
     )
-    window = np.rint(2 * np.log2(_window_s(events))).astype(np.int64)
+    window = np.rint(2 * np.log2(window_s(events))).astype(np.int64)
     contexts = ((like << 3 | window) << 2 | kind) << 1 | heavy[table.group]
     # A small change of speed is over before it shows how hard the driver would go.
     weight = np.where(corner, 1.0, np.minimum(change_mps / FULL_CHANGE_MPS, MOST_CHANGES) ** 2)
     return Cases(offsets, contexts, np.log(table["acceleration_mps2"])[None], weight)
 
 
-def compare_manoeuvres(events: Evidence, heavy: Bools, baseline: Baseline) -> Compared:
-    """Row for row with `events.manoeuvres`. `part_of` gives each one's part."""
-    table, cases = events.manoeuvres, manoeuvre_cases(events, heavy)
-    usual = baseline.expect(cases)[0][0]
+def compare_manoeuvres(events: Examined, cases: Cases, usual: Floats) -> Compared:
+    """Row for row with `events.manoeuvres`. `usual` is a logarithm, as the cases' values are."""
+    table = events.manoeuvres
     known, value = ~np.isnan(usual), table["acceleration_mps2"]
     # A longer window flattens all peaks alike, so it is magnified, and believed less.
-    gain = np.sqrt(np.maximum(_window_s(events) / WINDOW_S, 1))
+    gain = np.sqrt(np.maximum(window_s(events) / WINDOW_S, 1))
     excess = bounded(gain * (cases.values[0] - usual))
     gentle = np.take(GENTLE_MPS2, table["kind"])
     effort = np.minimum(gentle, GENTLE_W_PER_KG / np.maximum(table["speed_mps"], 1))
@@ -165,13 +175,16 @@ def part_of(kind: Ints) -> Ints:
     return np.where(kind > 0, kind + (ACCELERATION - HARSH_ACCELERATION), 0)
 
 
-def highest_limits_mps(events: Evidence, s: Stretches) -> Floats:
+def heavy_trips(events: Examined, params: EventParams) -> Bools:
+    return np.isin(params.types(events.trajectories.trips["vehicle_type"]), HEAVY_TYPES)
+
+
+def highest_limits_mps(events: Examined, s: Stretches) -> Floats:
     """Of the roads under each stretch. NaN unless all are known."""
-    limit_mps = np.where(events.steps.segment < 0, np.nan, events.steps.limit_mps)
-    return Runs(s.first + 1, s.last, s.last).reduce(np.maximum, limit_mps)
+    return Runs(s.first + 1, s.last, s.last).reduce(np.maximum, events.steps.lawful_mps)
 
 
-def excused(events: Evidence, s: Stretches) -> Bools:
+def excused(events: Examined, s: Stretches) -> Bools:
     """Which stretches touch a dismissed event."""
     table = events.table.where(events.table["dismissal"] >= 0)
     steps = np.zeros(len(events.motion.trip), np.bool_)
@@ -179,7 +192,7 @@ def excused(events: Evidence, s: Stretches) -> Bools:
     return Runs(s.first + 1, s.last, s.last).reduce(np.logical_or, steps)
 
 
-def _window_s(events: Evidence) -> Floats:
+def window_s(events: Examined) -> Floats:
     time_s, table = events.motion.time_s, events.manoeuvres
     return np.clip(time_s[table["peak"]] - time_s[table["since"]], 1, LONGEST_WINDOW_S)
 

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from odograph.arrays import Array, Floats, Ints
-from odograph.events.detection import Evidence
+from odograph.events.detection import Examined
 from odograph.localtime import timestamps
 from odograph.scoring.comparison import Compared, part_of
 from odograph.scoring.params import (
@@ -31,7 +31,7 @@ class Assessment:
     `charged` is the severity of each event that counts: 0 if it is dismissed, or usual there.
     """
 
-    events: Evidence
+    events: Examined
     charged: Floats
     parts: dict[int, Compared]
     ledger: dict[str, Floats]
@@ -67,7 +67,7 @@ class Assessment:
 
 
 def assessed(
-    events: Evidence, parts: dict[int, Compared], distance_m: Floats, params: ScoreParams
+    events: Examined, parts: dict[int, Compared], distance_m: Floats, params: ScoreParams
 ) -> Assessment:
     """Sum the events and each part's comparisons by trip."""
     m, table, fixes = events.motion, events.table, events.trajectories.fixes

@@ -1,6 +1,5 @@
 """How events and comparisons become a score."""
 
-import math
 from dataclasses import astuple, dataclass, fields
 
 from odograph.errors import require
@@ -26,6 +25,9 @@ class Weights:
 
 PARTS = tuple(field.name for field in fields(Weights))
 SPEEDING, PACE, SLOW_ZONES, STEADINESS, ACCELERATION, BRAKING, CORNERING = range(len(PARTS))
+# Stretches are compared within bands of duration: for trackers of about 15, 30 and 60 s.
+LEAST_S = (13.5, 28.0, 56.0)
+FINE = len(LEAST_S)  # the band of what only dense fixes show
 
 
 @dataclass(frozen=True)
@@ -39,7 +41,7 @@ class ScoreParams(EventParams):
         require(
             "Scoring parameters",
             {
-                "min_ranked_km must be finite and not negative": 0 <= self.min_ranked_km < math.inf,
+                "0 <= min_ranked_km <= 1,000,000": 0 <= self.min_ranked_km <= 1e6,
                 "min_ranked_share is a share, from 0 to 1": 0 <= self.min_ranked_share <= 1,
             },
         )

@@ -43,8 +43,7 @@ SPEEDING_UNIT = 0.04  # 20 % over the limit for a fifth of the distance
 HARSH_UNITS = {ACCELERATION: 0.33, BRAKING: 0.33, CORNERING: 0.8}
 MANOEUVRE_M = 2000.0  # so far without one counts as a manoeuvre done well
 PRIOR_M = 3000.0
-KNEE = 0.5  # in units: how gradually a penalty sets in around the usual
-MOST_OF_EXCESS = 2  # a penalty is at most this many times what was done above the usual
+CHANCE = 0.4  # in units: the doubt of a mean whose evidence has the weight `prior`
 HARSH_GAIN = 1.5
 BARELY_KNOWN = 0.01  # an event counts even where no distance could be measured
 FACE_VALUE = 0.25  # of the usual shrinking: just enough to tame a few observations
@@ -89,11 +88,11 @@ def _from_comparisons(sums: Mapping[str, Floats], shrink: float) -> tuple[Floats
     """Each part's penalty, and how well it is known, from 0 to 1."""
     penalty, known = np.zeros((2, len(PARTS), len(sums["distance_m"])))
     for part, (unit, prior) in SCALES.items():
-        weight, total, excess = (sums[f"{PARTS[part]}_{n}"] for n in ("weight", "total", "excess"))
+        weight, total = sums[f"{PARTS[part]}_weight"], sums[f"{PARTS[part]}_total"]
         believed = weight + shrink * prior
-        softened = KNEE * np.logaddexp(0, total / believed / unit / KNEE)
-        # Nothing is lost without evidence to show for it.
-        penalty[part] = np.minimum(softened, MOST_OF_EXCESS * excess / believed / unit)
+        # Only what is above the usual costs, and less the part that chance could explain.
+        chance = shrink * CHANCE * unit * np.sqrt(prior * np.maximum(weight, 0))
+        penalty[part] = np.maximum(total - chance, 0) / believed / unit
         known[part] = weight / believed
     return penalty, known
 

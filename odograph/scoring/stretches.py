@@ -10,17 +10,17 @@ from typing import NamedTuple
 import numpy as np
 
 from odograph.arrays import Bools, Floats, Ints, offsets_of, readonly
-from odograph.events.motion import DENSE_S, WORST_ERROR_M, Motion
+from odograph.events.motion import MANOEUVRE_STEP_S, WORST_ERROR_M, Motion
 from odograph.geo import bearing_deg, distance_m, wrap_deg
 from odograph.jit import kernel
 from odograph.roads.ways import ROAD_CLASSES
 from odograph.scoring.baselines import Cases
-from odograph.slicing.evidence import POSITION_NOISE_M
+from odograph.scoring.centres import hours_and_weeks
+from odograph.scoring.params import LEAST_S
+from odograph.slicing.noise import POSITION_NOISE_M
 from odograph.squares import square_code
 
-# Stretches are compared within bands of duration: for trackers of about 15, 30 and 60 s.
-LEAST_S = (13.5, 28.0, 56.0)
-BAND_EDGES_S = (22.0, 44.0)
+BAND_EDGES_S = (22.0, 44.0)  # between the bands of `LEAST_S`
 SPEED, CHANGE, EFFORT = range(3)  # the measures of a stretch
 SCATTERS = (0.07, 0.35, 0.3)
 CRAWL_MPS = 3.0
@@ -42,9 +42,11 @@ class Stretches(NamedTuple):
     trip: Ints
     span_s: Floats
     band: Ints
+    hour: Ints  # these two: see `hours_and_weeks`
+    week: Ints
     speed_mps: Floats
     change_mps: Floats  # from the stretch before and to the next: their root mean square
-    jitter_mps: Floats  # what a poor receiver adds to that, in quadrature
+    jitter_mps: Floats  # what a poor receiver adds to that, in quadrature; NaN if it is unknown
     effort_mps2: Floats  # the mean size of its accelerations, if the device's speeds show them
     follows: Bools  # whether it starts where the one before ends
     cases: Cases
@@ -52,7 +54,7 @@ class Stretches(NamedTuple):
 
 def stretches(m: Motion, heavy: Bools, band: int | None = None) -> Stretches:
     """At the finest band that the fixes allow, or thinned to a given band. `heavy` is by trip."""
-    first, last, length_m = _cut(m, LEAST_S[band or 0])
+    first, last, length_m = _cut(m, LEAST_S[band or 0], (LEAST_S[0], *BAND_EDGES_S)[band or 0])
     span_s = m.time_s[last] - m.time_s[first]
     bands = np.searchsorted(BAND_EDGES_S, span_s)
     if band is not None:
@@ -76,12 +78,15 @@ def stretches(m: Motion, heavy: Bools, band: int | None = None) -> Stretches:
     peers = bands << 2 | motorway << 1 | heavy[m.trip[first]]  # four bits
     offsets = offsets_of(probes)
     contexts = places(m, first, last, offsets) << 4 | np.repeat(peers, probes)
+    hour, week = hours_and_weeks(m.time_s[first], m.lon[first])
     return Stretches(
         first=first,
         last=last,
         trip=m.trip[first],
         span_s=span_s,
         band=bands,
+        hour=hour,
+        week=week,
         speed_mps=speed_mps,
         change_mps=change_mps,
         jitter_mps=_jitter_m(m)[m.trip[first]] / span_s,
@@ -92,12 +97,17 @@ def stretches(m: Motion, heavy: Bools, band: int | None = None) -> Stretches:
 
 
 def _jitter_m(m: Motion) -> Floats:
-    """By trip: what its receiver adds to a second difference of positions, beyond a good one."""
+    """By trip: what its receiver adds to a second difference of positions, beyond a good one.
+
+    NaN if nothing shows that: neither roads, nor the receiver's own account, nor dense fixes.
+    """
     known = ~np.isnan(m.error_m)
     squares_m2 = np.bincount(m.trip, np.where(known, np.minimum(m.error_m, WORST_ERROR_M) ** 2, 0))
     variance_m2 = squares_m2 / np.maximum(np.bincount(m.trip, known), 1)
+    known |= m.joined & (np.diff(m.time_s, prepend=0.0) <= MANOEUVRE_STEP_S)
+    shown = 2 * np.bincount(m.trip, known) >= np.bincount(m.trip)
     # A second difference has six times the variance of its terms.
-    return np.sqrt(6 * np.maximum(variance_m2 - POSITION_NOISE_M**2, 0))
+    return np.where(shown, np.sqrt(6 * np.maximum(variance_m2 - POSITION_NOISE_M**2, 0)), np.nan)
 
 
 def places(m: Motion, first: Ints, last: Ints, offsets: Ints) -> Ints:
@@ -108,16 +118,19 @@ def places(m: Motion, first: Ints, last: Ints, offsets: Ints) -> Ints:
 
 
 @kernel
-def _cut(m: Motion, least_s: float) -> tuple[Ints, Ints, Floats]:
-    """The first and last knots of consecutive stretches of at least `least_s`, and their chords."""
+def _cut(m: Motion, least_s: float, one_step_s: float) -> tuple[Ints, Ints, Floats]:
+    """The first and last knots of consecutive stretches of at least `least_s`, and their chords.
+
+    A single step needs only `one_step_s`, so that a slow tracker's own steps are left as they are.
+    """
     size, count, first, device_mps = m.trip.size, 0, 0, 0.0
     firsts, lasts, lengths_m = np.empty(size, np.int64), np.empty(size, np.int64), np.empty(size)
     for k in range(size):
         if m.joined[k] and m.precise[first]:
-            dense = m.device[k] and m.time_s[k] - m.time_s[k - 1] <= DENSE_S
+            dense = m.device[k] and m.time_s[k] - m.time_s[k - 1] <= MANOEUVRE_STEP_S
             device_mps = max(device_mps, m.speed_mps[k], m.speed_mps[k - 1]) if dense else math.inf
             span_s = m.time_s[k] - m.time_s[first]
-            if span_s < least_s:
+            if span_s < (one_step_s if k == first + 1 else least_s):
                 continue
             length_m = distance_m(
                 m.road_lat[first], m.road_lon[first], m.road_lat[k], m.road_lon[k]

@@ -1,7 +1,7 @@
 """DTRB: short windows of speed, acceleration and turn rate, from fixes at any rate.
 
 `dtrb` is the way in. `screening` picks the fixes to believe, and `buffer` scans them for windows.
-`motion` gives each window its speeds, from the source that `evidence` favours, and `route` its turn
+`motion` gives each window its speeds, from the source that `noise` favours, and `route` its turn
 rate and limits. `result` holds what comes out. `speeds` judges single fixes by the same rules.
 """
 

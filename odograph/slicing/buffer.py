@@ -9,8 +9,8 @@ from odograph.arrays import Array, Floats, Floats32, Ints
 from odograph.jit import bare_helper, kernel
 from odograph.slicing.checkpoints import ENTRY_SPEED, EXAMINED, KEEP_FROM, LAST_DROP, LAST_SLICE
 from odograph.slicing.curves import CURVE_ROWS
-from odograph.slicing.evidence import Sensors, has_no_signal, known_mean
 from odograph.slicing.motion import write_measured_acceleration, write_speed
+from odograph.slicing.noise import Sensors, has_no_signal, known_mean
 from odograph.slicing.result import (
     NO_SIGNAL,
     ON_FERRY,

@@ -10,7 +10,7 @@ from odograph.matching.matched import Matched, as_matched
 from odograph.ragged import Ragged
 from odograph.slicing.buffer import Output, scan
 from odograph.slicing.checkpoints import ENTRY_SPEED, FRESH, Checkpoints
-from odograph.slicing.evidence import Sensors
+from odograph.slicing.noise import Sensors
 from odograph.slicing.params import DEFAULT_PARAMS, SliceParams
 from odograph.slicing.result import (
     ALL_DROPPED,

@@ -6,9 +6,10 @@ from typing import Any
 from odograph.arrays import Floats, Floats32
 from odograph.jit import bare_helper, bare_kernel
 from odograph.slicing.curves import TIME, VALUE, differentiate, pchip, smooth
-from odograph.slicing.evidence import (
-    DENSE_S,
+from odograph.slicing.noise import (
     DEVICE_NOISE_MPS,
+    NOISE_SHOWS_S,
+    device_scale,
     device_shortfall_mps,
     doubt_mps,
     is_spike,
@@ -47,7 +48,7 @@ def write_speed(
         interval_s, steepest_mps2 = _interpolate_device(
             track, knots, window, interval_s, rules, curve, work
         )
-    standing_mps, margin_mps = rules.standstill_mps, 0.0
+    standing_mps, margin_mps, scale = rules.standstill_mps, 0.0, 1.0
     if math.isnan(steepest_mps2):
         smooth(work[SPEED], n, passes)
         # The box with the variance of a step and the smoothing together.
@@ -66,18 +67,19 @@ def write_speed(
         resolution_s, noise_mps = interval_s, DEVICE_NOISE_MPS
         row[AT.acceleration_noise_mps2] = noise_mps / max(interval_s, step_s)
         row[AT.speed_source], row[AT.flags] = DEVICE, 0
+        scale = device_scale(track, knots, first, last) if rules.screen_faults else 1.0
     row[AT.interval_s], row[AT.resolution_s] = interval_s, resolution_s
     row[AT.speed_noise_mps] = noise_mps
 
     differentiate(work[SPEED], n, step_s, work[ACCELERATION])
-    by_steps = rules.cap_overshoot and math.isnan(steepest_mps2) and interval_s > DENSE_S
+    by_steps = rules.cap_overshoot and math.isnan(steepest_mps2) and interval_s > NOISE_SHOWS_S
     for i in range(n):
         if work[SPEED, i] < standing_mps:
             work[SPEED, i] = work[ACCELERATION, i] = 0.0
         if rules.cap_overshoot and abs(work[ACCELERATION, i]) > steepest_mps2:
             work[ACCELERATION, i] = math.copysign(steepest_mps2, work[ACCELERATION, i])
         most_mps = OVERSHOOT * work[PROVEN_SPEED, i] if by_steps else math.inf
-        work[PROVEN_SPEED, i] = min(work[SPEED, i], most_mps) - margin_mps
+        work[PROVEN_SPEED, i] = scale * min(work[SPEED, i], most_mps) - margin_mps
     return passes
 
 

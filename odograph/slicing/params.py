@@ -1,6 +1,5 @@
 """The settings of DTRB."""
 
-import math
 from collections import namedtuple
 from dataclasses import astuple, dataclass, fields
 from functools import cached_property
@@ -39,8 +38,8 @@ class SliceParams:
     def __post_init__(self) -> None:
         shortest_s = (self.min_fixes - 1) * self.min_interval_s
         rules = {
-            "every value must be finite, and none negative": all(
-                0 <= value < math.inf for value in astuple(self)
+            "every number must be from 0 to 3,600": all(
+                0 <= value <= 3600 for value in astuple(self)
             ),
             "3 <= min_fixes <= enough_fixes <= 256": (
                 3 <= self.min_fixes <= self.enough_fixes <= MAX_SAMPLES

@@ -5,11 +5,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from odograph.arrays import Array, Floats, Floats32, Ints
+from odograph.arrays import Array, Bools, Floats, Floats32, Ints, readonly
 from odograph.geo import METRES_PER_DEGREE, wrap_deg
 from odograph.jit import bare_helper
 from odograph.matching.matched import Matched
+from odograph.ragged import Ragged
 from odograph.roads.layout import BACKWARD, FERRY
+from odograph.roads.limits import CEILING
 from odograph.slicing.curves import differentiate, smooth
 from odograph.slicing.result import SPEEDING_VPEN
 from odograph.slicing.window import (
@@ -41,13 +43,20 @@ class Route(NamedTuple):
     way_id: Ints
     limit_mps: Floats32
     limit_source: Array
+    at_most: Bools
     road_class: Array
     flags: Array
 
     @staticmethod
     def of(matched: Matched) -> "Route":
         path = matched.path.columns | {"along_m": matched.path["distance_m"]}
+        path["at_most"] = at_most(matched.path)
         return Route(matched.path.offsets, *(path[name] for name in Route._fields[1:]))
+
+
+def at_most(table: Ragged) -> Bools:
+    """Where a limit is only an upper bound: it can show speeding, but cannot rule it out."""
+    return table["at_most"] if "at_most" in table else readonly(table["limit_source"] == CEILING)
 
 
 @bare_helper
@@ -156,13 +165,15 @@ def write_road(
     """Each sample's limit, `vpen`, and the road and position of the middle sample.
 
     Between fixes, a sample's place is uncertain, so if `lenient` it gets the highest limit within
-    that doubt. `vpen` needs a limit for half of the samples.
+    that doubt. `vpen` needs a limit for half of the samples, where upper bounds count only if the
+    slice is speeding by them.
 
     The slice's own limit explains its verdict: the one most exceeded if it is speeding, and
     otherwise that of its middle, or its highest if the middle's is unknown or below its top speed.
     """
     doubt_s = PLACE_DOUBT * row[AT.interval_s] if lenient else 0.0
     p = middle = most_exceeded = highest = start
+    firm = 0
     known, total, least_ratio, highest_mps, top_mps = 0, 0.0, 1.0, 0.0, 0.0
     for i in range(n):
         along_m, doubt_m = work[ALONG, i], doubt_s * work[SPEED, i]
@@ -180,6 +191,7 @@ def write_road(
             speed_mps = work[PROVEN_SPEED, i]
             ratio = limit_mps / speed_mps if speed_mps > limit_mps else 1.0
             known, total, top_mps = known + 1, total + ratio, max(top_mps, speed_mps)
+            firm += not route.at_most[holding]
             if ratio < least_ratio:
                 least_ratio, most_exceeded = ratio, holding
             if limit_mps > highest_mps:
@@ -189,7 +201,9 @@ def write_road(
     shown = middle
     if np.float32(row[AT.vpen]) <= np.float32(SPEEDING_VPEN):
         shown = most_exceeded
-    elif 2 * known >= n and not route.limit_mps[middle] >= top_mps:
+    elif 2 * firm < n:
+        row[AT.vpen] = math.nan
+    elif not route.limit_mps[middle] >= top_mps:
         shown = highest
     row[AT.limit_mps], row[AT.limit_source] = route.limit_mps[shown], route.limit_source[shown]
 
@@ -199,5 +213,5 @@ def write_road(
     row[AT.lat] = route.lat[p] + share * (route.lat[q] - route.lat[p])
     row[AT.lon] = wrap_deg(route.lon[p] + share * wrap_deg(route.lon[q] - route.lon[p]))
     row[AT.way_id], row[AT.road_class] = route.way_id[p], route.road_class[p]
-    row[AT.road_limit_mps] = route.limit_mps[p]
+    row[AT.road_limit_mps] = math.nan if route.at_most[p] else route.limit_mps[p]
     row[AT.backward] = route.flags[p] & BACKWARD

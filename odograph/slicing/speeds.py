@@ -11,9 +11,10 @@ from odograph.errors import require
 from odograph.jit import bare_helper, bare_kernel
 from odograph.matching.matched import Matched, matched_blocks
 from odograph.ragged import Ragged
-from odograph.slicing.evidence import (
+from odograph.slicing.noise import (
     DEVICE_NOISE_MPS,
     Sensors,
+    device_scale,
     device_shortfall_mps,
     doubt_mps,
     has_no_signal,
@@ -26,12 +27,15 @@ from odograph.slicing.params import DEFAULT_PARAMS, SliceParams
 from odograph.slicing.result import DEVICE, POSITIONS
 from odograph.slicing.screening import FERRY, Knots, Track, screen
 from odograph.trajectories import Trajectories
+from odograph.units import DAY_S
 
 BLOCK_S = 32.0  # noise and the device's honesty are judged this much at a time
 _BLOCK_STEPS = 3  # and at least this many steps
 # Speeds from positions are averaged until they are this steady, or for this long.
 _WANTED_NOISE_MPS = 0.5
 _LONGEST_SPAN_S = 10.0
+# A reading is stale if it repeats the one before, while the positions are this far ahead of it.
+_REPEAT_MPS, _STALE_MPS = 0.3, 1.5
 _COLUMNS = ("speed_mps", "noise_mps", "span_s", "straight_mps", "speed_source")
 _SPEED, _NOISE, _SPAN, _STRAIGHT, _SOURCE = range(5)
 
@@ -41,14 +45,15 @@ def fix_speeds(
 ) -> Ragged:
     """A row per fix, screened for faults as slices are.
 
-    - `speed_mps`: the device's, where the positions bear it out. Otherwise the mean along the
-      route over the `span_s` seconds up to the fix (0 for the device's). NaN where neither can be
-      believed: on a ferry, in a tunnel, out of range, or after a silence over `max_gap_s`.
+    - `speed_mps`: the device's, where the positions bear it out, and mended where they show it to
+      be stale or to read high. Otherwise the mean along the route over the `span_s` seconds up to
+      the fix (0 for the device's). NaN where neither can be believed: on a ferry, in a tunnel, out
+      of range, or after a silence over `max_gap_s`.
     - `noise_mps`: its standard deviation from GPS noise.
     - `straight_mps`: the same over straight lines between fixes, which no false detour can raise.
     - `speed_source`: an index into `SPEED_SOURCES`, or -1.
     """
-    require("Fix speeds", {"max_gap_s must be above 0": max_gap_s > 0})
+    require("Fix speeds", {"0 < max_gap_s <= 86,400": 0 < max_gap_s <= DAY_S})
     blocks, rules = matched_blocks(source), (params or DEFAULT_PARAMS).rules
     return collect((_speeds(block, rules, max_gap_s) for block in blocks), source.fixes.rows)
 
@@ -58,6 +63,8 @@ def _speeds(matched: Matched, rules: Any, max_gap_s: float) -> Ragged:
     knots = screen(offsets, track, readonly(np.full(len(matched), np.nan)), float(max_gap_s), rules)
     out = np.full((len(_COLUMNS), matched.fixes.rows), np.nan, np.float32)
     _write_speeds(track, Sensors.of(matched), knots, rules, out)
+    if rules.screen_faults:
+        _mend_device(track, knots, out)
     believed = (out[_SPEED] <= rules.max_speed_mps) & (track.flags & FERRY == 0)
     out[:, ~believed] = np.nan
     sources = np.nan_to_num(out[_SOURCE], nan=-1).astype(np.int8)
@@ -142,6 +149,44 @@ def _steps_before(
         straight_m += min(knots.chord_mps[back], knots.step_mps[back]) * step_s
         span_s, back = span_s + step_s, back - 1
     return back, span_s, route_m, straight_m
+
+
+@bare_kernel
+def _mend_device(track: Track, knots: Knots, out: Floats32) -> None:
+    """Replace stale readings, and scale each trip's if its device reads high."""
+    fix = knots.fix
+    for trip in range(knots.offsets.size - 1):
+        first, last = knots.offsets[trip], knots.offsets[trip + 1] - 1
+        for k in range(last - 1, first, -1):  # backwards, since several in a row may be stale
+            both = out[_SOURCE, fix[k]] == DEVICE and out[_SOURCE, fix[k + 1]] == DEVICE
+            if both and knots.run_start[k + 1] < k:
+                fresh_mps = _fresh_mps(track, knots, k, out[_SPEED, fix[k + 1]])
+                out[_SPEED, fix[k]] = out[_STRAIGHT, fix[k]] = fresh_mps
+        scale = device_scale(track, knots, first, last)
+        for i in range(fix[first], fix[last] + 1):
+            if scale < 1 and out[_SOURCE, i] == DEVICE:
+                out[_SPEED, i] = out[_STRAIGHT, i] = scale * out[_SPEED, i]
+
+
+@bare_helper
+def _fresh_mps(track: Track, knots: Knots, k: int, next_mps: float) -> float:
+    """The device's reading at a knot or, if it is stale, a speed on the way to its next one."""
+    a, b, c = knots.fix[k - 1], knots.fix[k], knots.fix[k + 1]
+    held_mps, change_mps = track.speed_mps[b], next_mps - track.speed_mps[b]
+    if not (abs(held_mps - track.speed_mps[a]) < _REPEAT_MPS and abs(change_mps) > _STALE_MPS):
+        return held_mps
+    # The mean speeds of the steps before and after, as shares of the way to the next reading.
+    before = (knots.chord_mps[k] - held_mps) / change_mps
+    after = (knots.chord_mps[k + 1] - held_mps) / change_mps
+    doubt = _STALE_MPS / abs(change_mps)
+    if before > doubt and after > before:
+        earlier = (track.time_s[b] - track.time_s[a]) / (track.time_s[c] - track.time_s[a])
+        share = min(before + earlier * (after - before), earlier + doubt)
+    elif change_mps > 0 and after > 0.5 + doubt:  # so fast so soon: it was under way already
+        share = min(2 * after - 1, 0.5)
+    else:
+        return held_mps
+    return held_mps + min(share, 1.0) * change_mps
 
 
 @bare_helper

@@ -166,7 +166,8 @@ def test_decisions_go_by_vehicle_kind_time_way_and_direction():
         return find_events(limited(SPELL), review=review).frame()["dismissed"].item()
 
     assert dismissed("vehicle", "speeding", START_S + 130, START_S + 300)
-    assert not dismissed("vehicle", "speeding", START_S + 300, START_S + 400)
+    assert dismissed("vehicle", "speeding", START_S + 200, START_S + 215)  # it has grown since
+    assert not dismissed("vehicle", "speeding", START_S + 320, START_S + 400)
     assert not dismissed("vehicle", "harsh_braking", START_S, START_S + 400)
     assert not dismissed("another", "speeding", START_S, START_S + 400)
 
@@ -197,3 +198,29 @@ def test_events_do_not_depend_on_the_batch():
 def test_bad_rules_are_refused(rule):
     with pytest.raises(InputError):
         VehicleRules(**rule)
+
+
+def test_a_device_that_reads_high_accuses_nobody():
+    """Miles an hour, read as knots."""
+    time_s, along_m, speed_mps = profile((0, 50), (600, 50))
+    for every in (1, 3, 10):
+        rows, high_mps = slice(None, None, every), 1.151 * speed_mps
+        trip = on_road(time_s[rows], along_m[rows], limit_mps=50 / 3.6, speed_mps=high_mps[rows])
+        assert kinds(trip) == []
+    assert kinds(limited([(0, 57.5), (600, 57.5)])) == ["speeding"]
+
+
+@pytest.mark.parametrize("held", [1, 2])
+def test_a_stale_reading_makes_no_harsh_start(held):
+    time_s, along_m, speed_mps = (c[::3] for c in profile((0, 0), (30, 0), (39, 68), (90, 68)))
+    stale_mps = np.where(np.arange(len(time_s)) <= 10 + held, 0, speed_mps)
+    assert kinds(drive(time_s, along_m, speed_mps=stale_mps)) == []
+    assert kinds(roadless([(0, 0), (30, 0), (36, 80), (90, 80)], 3)) == ["harsh_acceleration"]
+
+
+@pytest.mark.parametrize("device", [True, False])
+def test_a_zigzag_at_speed_is_no_corner(device):
+    heading = np.radians([0] * 10 + [60, 35, 40] + [0] * 10)
+    north, east = (np.cumsum(84 * part(heading)) for part in (np.cos, np.sin))
+    channels = {"speed_mps": 26.0} if device else {}
+    assert kinds(drive(3.0 * np.arange(23), north, east, **channels)) == []

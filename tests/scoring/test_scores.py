@@ -196,7 +196,7 @@ def test_baselines_recover_places_whoever_drives_there():
     assert not Baseline.fit(cases, driver % 2, (0.07,)).contexts.size
 
 
-def test_a_receiver_that_owns_to_noise_does_not_make_its_driver_unsteady():
+def test_a_noisy_receiver_does_not_make_its_driver_unsteady():
     trips = fleet(dict.fromkeys("abcdef", (48,)), 8, 15, device=False)
     poor = trips.trips["driver_id"].eq("a").to_numpy()[trips.fixes.group]
     error_deg = poor * np.random.default_rng(0).normal(0, 15, poor.size) / 111_000
@@ -206,4 +206,5 @@ def test_a_receiver_that_owns_to_noise_does_not_make_its_driver_unsteady():
         cards(Trajectories(trips.trips, fixes)).loc["a", "steadiness_above_usual"]
         for fixes in (noisy, told)
     )
-    assert owned < 0.02 < silent
+    assert owned < 0.02
+    assert np.isnan(silent)  # nothing tells its noise from unsteady driving

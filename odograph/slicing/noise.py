@@ -12,11 +12,12 @@ from odograph.slicing.screening import HARD_MPS2, TUNNEL, Knots, Track, recorded
 
 DEVICE_NOISE_MPS = 0.2
 POSITION_NOISE_M = 5.0  # assumed where nothing says that it is more
-DENSE_S = 4.0  # up to this interval, a vehicle's own jerk is small beside the noise
+NOISE_SHOWS_S = 4.0  # up to this interval, a vehicle's own jerk is small beside the noise
 _FEW_STEPS = 8  # too few to show their own noise
 _GUESSED_SHARE = 0.2  # of the noise of sparse steps, for the dense ones that are lacking
 _SECOND_DIFFERENCE_GAIN = 7  # between that of drifting errors and that of independent ones
 _TOLERANCE = 0.2  # the share by which the device's distance may differ from the positions'
+_OVERREAD = 0.03  # the share by which a device may read high before it is scaled down
 _UNSEEN_MPS2 = 0.1  # the distance that two speeds leave open, per squared second between them
 
 
@@ -55,7 +56,7 @@ def step_noise_mps(
     `error_m`, the error of one position.
     """
     assumed_mps = math.sqrt(2) * error_m / interval_s
-    if interval_s > DENSE_S:
+    if interval_s > NOISE_SHOWS_S:
         return assumed_mps
     # A few steps' worth of a modest guess keeps a short, lucky run from looking exact.
     guessed = max(_FEW_STEPS - (last - first - 2), 0)
@@ -99,6 +100,24 @@ def device_shortfall_mps(
     if device_m > (1 + _TOLERANCE) * route_m + slack_m:
         return (route_m - device_m) / known_s
     return 0.0
+
+
+@bare_helper
+def device_scale(track: Track, knots: Knots, first: int, last: int) -> float:
+    """1, or the factor that brings a device that reads high down to what the positions allow.
+
+    One that sends mph where knots are assumed reads 15 % high, which is too little to discard.
+    """
+    device_m, allowed_m = 0.0, POSITION_NOISE_M
+    for k in range(first + 1, last + 1):
+        a, b = knots.fix[k - 1], knots.fix[k]
+        step_s = track.time_s[b] - track.time_s[a]
+        mean_mps = 0.5 * (track.speed_mps[a] + track.speed_mps[b])
+        if not math.isnan(mean_mps + knots.step_mps[k]):
+            device_m += mean_mps * step_s
+            travelled_mps = max(knots.chord_mps[k], knots.step_mps[k])
+            allowed_m += (travelled_mps + _UNSEEN_MPS2 * max(step_s - 1, 0.0)) * step_s
+    return allowed_m / device_m if device_m > (1 + _OVERREAD) * allowed_m else 1.0
 
 
 @bare_helper
