@@ -158,8 +158,8 @@ def compare_manoeuvres(events: Examined, cases: Cases, usual: Floats) -> Compare
         value=value,
         usual=np.exp(usual),
         excess=excess,
-        weight=cases.weight / gain**2 * known * (table["dismissal"] < 0),
-        ceiling=_over(value * gain, gentle) * gain,
+        weight=cases.weight / gain**2 * known,
+        ceiling=_over(value * gain, gentle) * gain * (table["dismissal"] < 0),
         measured=known,
         band=np.full(table.rows, FINE),
     )

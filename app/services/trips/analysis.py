@@ -16,6 +16,7 @@ from odograph.blocks import spans
 from odograph.feature_extraction import feature_matrix
 from odograph.matching import Matched
 from odograph.ragged import Ragged
+from odograph.roads.limits import CEILING
 from odograph.slicing import SliceParams, slices
 
 # Results are written in short bursts. Long ones, from workers that began together, would queue for
@@ -43,10 +44,11 @@ def _analyse(db: Connection, job: Job, payload: Json) -> None:
 def _results(matched: Matched, params: SliceParams) -> Json:
     sliced = slices(matched, params)
     features = feature_matrix(sliced)
+    mapped = (matched.path["limit_mps"] > 0) & (matched.path["limit_source"] != CEILING)
     return {
         "distance_m": matched.distance_m.tolist(),
         "matched_share": matched.matched_share.tolist(),
-        "has_limits": (matched.path.sums(matched.path["limit_mps"] > 0) > 0).tolist(),
+        "has_limits": (matched.path.sums(mapped) > 0).tolist(),
         "slice_count": sliced.table.lengths.tolist(),
         "route": shapes.ewkb(shapes.lines(matched.path)),
         "matched_fixes": matched.fixes.pack(),
