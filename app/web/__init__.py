@@ -11,6 +11,7 @@ from pydantic import Field
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from app import VERSION
+from app.services.networks.settings import RoadSettings
 
 STATIC = Path(__file__).with_name("static")
 # Modules of two releases must never meet, so the browser asks whether each has changed.
@@ -34,7 +35,7 @@ class _Files(StaticFiles):
 def content_security_policy(basemap_url: str | None) -> str:
     """With no trusted type allowed, the browser itself refuses to parse any string as HTML."""
     basemap = urlsplit(basemap_url or "")
-    images = f"'self' {basemap.scheme}://{basemap.netloc}" if basemap_url else "'self'"
+    images = "'self' blob:" + (f" {basemap.scheme}://{basemap.netloc}" if basemap_url else "")
     return (
         f"default-src 'none'; script-src 'self'; style-src 'self'; img-src {images}; "
         "connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'; "
@@ -50,7 +51,11 @@ def install(app: FastAPI, session_cookie: str) -> None:
         return FileResponse(Path(__file__).with_name("index.html"), headers=headers)
 
     async def configuration(request: Request) -> Response:
-        body = {"version": VERSION, "has_session": session_cookie in request.cookies}
+        body = {
+            "version": VERSION,
+            "has_session": any(name.startswith(session_cookie) for name in request.cookies),
+            "fetch_roads": RoadSettings().fetch_roads,
+        }
         return JSONResponse(body | chosen.model_dump(), headers={"Cache-Control": "no-store"})
 
     app.add_route("/", index, include_in_schema=False)

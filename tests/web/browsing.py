@@ -28,17 +28,26 @@ def driver_path(name):
 
 
 class Visitor:
-    def __init__(self, browser, url, **options):
+    def __init__(self, browser, url, cut_off=False, **options):
+        """With `cut_off`, requests are expected to fail on the way."""
         options = {"locale": "en-IE", "timezone_id": "America/Denver"} | options
         self.url, self.context = url, browser.new_context(**options)
-        self.page = self.context.new_page()
         self.faults, self.requests, self.expected_statuses = [], [], set()
+        self.cut_off = cut_off
+        self.new_tab()
+
+    def new_tab(self):
+        """Go on in a new tab. Gives it."""
+        self.page = self.context.new_page()
         self.page.on("console", self._logged)
         self.page.on("pageerror", lambda error: self.faults.append(error.stack))
         self.page.on("dialog", lambda dialog: self.faults.append(f"alert({dialog.message})"))
         self.page.on("request", lambda request: self.requests.append(request.url))
+        return self.page
 
     def _logged(self, message):
+        if self.cut_off and re.search(r"net::ERR_|status of 502", message.text):
+            return
         status = re.search(r"responded with a status of (\d+)", message.text)
         if message.type == "error" and not (status and int(status[1]) in self.expected_statuses):
             self.faults.append(f"{message.text} at {message.location['url']}")
@@ -99,4 +108,5 @@ class Visitor:
     def leave(self):
         """What went wrong."""
         self.context.close()
-        return self.faults + [url for url in self.requests if not url.startswith(f"{self.url}/")]
+        own = (f"{self.url}/", f"blob:{self.url}/")
+        return self.faults + [url for url in self.requests if not url.startswith(own)]

@@ -29,8 +29,8 @@ def visit(browser):
     """`visit(fleet)` follows the link that `odograph serve` prints. `link=False` opens no page."""
     visitors = []
 
-    def start(fleet, key=None, link=True, **options):
-        visitors.append(visitor := Visitor(browser, fleet.server.url, **options))
+    def start(fleet, key=None, link=True, url=None, **options):
+        visitors.append(visitor := Visitor(browser, url or fleet.server.url, **options))
         if link:
             visitor.open(f"#key={fleet.key}")
         else:

@@ -2,6 +2,8 @@ from uuid import uuid4
 
 from playwright.sync_api import expect
 
+from tests.service import town
+from tests.service.harness import new_fleet
 from tests.web.browsing import SCRIPT
 
 
@@ -39,6 +41,68 @@ def test_signing_in_by_keyboard_until_the_key_is_revoked(fleet, visit):
     user.page.wait_for_timeout(1100)
     user.show("drivers")
     expect(user.page.get_by_label("API key")).to_be_visible()
+
+
+def test_each_tab_keeps_to_the_fleet_that_it_names(fleet, service, visit):
+    user = visit(fleet)
+    first = user.page
+    with new_fleet(service) as other:
+        second = user.new_tab()
+        user.open(f"#key={other.key}")
+        for tab, own in ((first, fleet), (second, other)):
+            expect(tab.get_by_role("banner")).to_contain_text(own.json("/v1/session")["fleet_name"])
+
+        user.page = first
+        first.reload()
+        csv = town.driving().head(30).to_csv(index=False).encode()
+        file = {"name": "a.csv", "mimeType": "text/csv", "buffer": csv}
+        first.locator(".drop input").set_input_files(file)
+        user.press("Import")
+        expect(first.get_by_text("Imported")).to_be_visible()
+        assert fleet.items("/v1/uploads")
+        assert not other.items("/v1/uploads")
+
+        # Without its own session, a tab asks for a key rather than use the other's.
+        user.expected_statuses.add(401)
+        user.context.clear_cookies(name=f"odograph_session_{fleet.fleet_id}")
+        user.show("drivers")
+        expect(first.get_by_text("Your session has ended")).to_be_visible()
+        with first.expect_event("load"):
+            first.get_by_label("API key").fill(other.key)
+            user.page.keyboard.press("Enter")
+        expect(first.get_by_role("banner")).to_contain_text(other.json("/v1/session")["fleet_name"])
+
+
+def test_a_bad_link_and_an_ended_session_are_explained(stocked, visit):
+    sender = stocked.post("/v1/keys", json={"name": "tracker", "scopes": ["ingest"]}).json()["key"]
+    user = visit(stocked)
+    user.expected_statuses |= {401, 403}
+    links = {"%E0%A4%A": "not a key", "": "not a key", "odo_x": "not known", sender: "only send"}
+    for key, why in links.items():
+        user.open(f"#key={key}")
+        expect(user.page.get_by_role("alert")).to_contain_text(why)
+    user.page.get_by_role("button", name="Stay in the fleet").click()
+    export = user.page.get_by_role("link", name="Export CSV")
+    expect(export).to_be_visible()
+    user.context.clear_cookies()
+    export.click()
+    expect(user.page.get_by_text("Your session has ended")).to_be_visible()
+
+
+def test_advice_fits_the_key_and_the_settings(fleet, visit):
+    fleet.upload(town.driving(drivers=2, days=1))
+    reader = fleet.post("/v1/keys", json={"name": "reader", "scopes": ["read"]}).json()["key"]
+    user = visit(fleet, reader, link=False)
+    user.show("driver", id="car-01")
+    expect(user.page.get_by_text("Not ranked:")).to_be_visible()
+    expect(user.page.locator(".advice")).to_be_hidden()
+
+    user = visit(fleet, link=False)
+    offline = fleet.json("/pages.json") | {"has_session": True, "fetch_roads": False}
+    user.page.route("**/pages.json", lambda route: route.fulfill(json=offline))
+    user.show("fleet")
+    expect(user.page.get_by_role("button", name="Add an extract")).to_be_visible()
+    expect(user.page.get_by_role("button", name="Get missing roads")).to_have_count(0)
 
 
 def test_a_reader_sees_no_control_that_writes(stocked, visit):

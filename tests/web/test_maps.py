@@ -62,7 +62,7 @@ def test_only_the_operator_opens_the_policy_to_another_host(fleet, monkeypatch):
     assert "http" not in policy()
     assert "unsafe" not in policy()
     monkeypatch.setenv("ODOGRAPH_BASEMAP_URL", "https://tiles.example/{z}/{x}/{y}.png?key=k")
-    assert "img-src 'self' https://tiles.example;" in policy()
+    assert "img-src 'self' blob: https://tiles.example;" in policy()
     monkeypatch.setenv("ODOGRAPH_BASEMAP_URL", "tiles.example; script-src *")
     with pytest.raises(ValidationError):
         policy()

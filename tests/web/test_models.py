@@ -5,6 +5,12 @@ from playwright.sync_api import expect
 
 from tests.web.browsing import DRIVERS, FORMULA, PHONE, SCRIPT, driver_path
 
+FIRST_MARK = """(canvas) => {
+  const { data } = canvas.getContext("2d").getImageData(0, 0, canvas.width, canvas.height);
+  const k = new Uint32Array(data.buffer).findIndex(Boolean);
+  return { x: k % canvas.width, y: Math.floor(k / canvas.width) + 2 };
+}"""
+
 
 def chances(user):
     shares = user.page.get_by_role("list", name="Chances").locator(".share").all_inner_texts()
@@ -32,6 +38,23 @@ def test_a_learned_road_gives_its_destinations(stocked, visit):
     served = stocked.items(f"{driver_path(FORMULA)}/states/{state}/destinations")
     assert chances(user)[0] == pytest.approx(100 * served[0]["probability"], abs=0.5)
     assert sum(chances(user)) == pytest.approx(100, abs=3)
+    expect(user.card("Where to?").get_by_role("heading", name="Heading ")).to_be_visible()
+
+
+def test_every_place_can_be_named_and_a_road_turned_round(stocked, visit):
+    road = {"lat": 60.17, "lon": 24.94, "visits": 3}
+    roads = [road | {"id": 1, "heading": 90}, road | {"id": 2, "heading": 270, "visits": 2}]
+    places = [road | {"place_id": k, "arrivals": 1, "source_state": None} for k in range(9)]
+    user = visit(stocked, link=False)
+    for path, items in (("states?*", roads), ("places?*", places), ("states/*/routes", [])):
+        user.page.route(f"**/{path}", lambda route, _, i=items: route.fulfill(json={"items": i}))
+    user.show("destinations", id=SCRIPT)
+    user.press("Next")
+    expect(user.card("Where to?").get_by_role("listitem")).to_have_text(re.compile("Place 8.*Name"))
+    user.press("try the busiest")
+    expect(user.card("Where to?")).to_contain_text("Heading east")
+    user.press("The other direction")
+    expect(user.card("Where to?")).to_contain_text("Heading west")
 
 
 def test_chances_change_along_a_trip(stocked, visit):
@@ -40,6 +63,8 @@ def test_chances_change_along_a_trip(stocked, visit):
     user = visit(stocked, link=False)
     user.show("trip", id=trip["id"])
     user.follow("Destinations along it")
+    trips = stocked.items("/v1/trajectories", driver_id=SCRIPT)
+    expect(user.page.get_by_role("option")).to_have_count(len(trips))
     for key, step in (("Home", steps[0]), ("End", steps[-1])):
         user.page.get_by_label("Slide along it").press(key)
         served = [100 * one["probability"] for one in step["destinations"]]
@@ -53,7 +78,17 @@ def test_topic_and_speed_maps(stocked, visit):
     expect(user.card("Topics").get_by_role("listitem").first).to_contain_text(
         f"{largest['share']:.0%}"
     )
-    assert "#2b6fd4" in user.map_colours(1)  # the first topic's
+    shares = [topic["share"] for topic in stocked.items(f"{driver_path(SCRIPT)}/topics")]
+    expect(user.card("Topics").get_by_role("listitem")).to_have_count(sum(map(bool, shares)))
+    assert {"#2b6fd4", "#e3801b"} <= user.map_colours(1)  # the first two topics'
+    first = user.card("Topics").get_by_role("button").first
+    first.click()
+    user.idle()
+    assert "#e3801b" not in user.map_colours(1)
+    canvas = user.page.get_by_role("application")
+    canvas.hover(position=canvas.evaluate(FIRST_MARK))
+    expect(user.page.locator(".tip")).to_contain_text(f"Topic 1: {first.inner_text()}")
+    user.press("Show all topics")
     for view in ("Seen speed", "Modelled speed", "By hour"):
         user.press(view)
         colours = user.map_colours(1)
@@ -66,10 +101,11 @@ def test_the_behaviour_report(stocked, visit):
     model = next(one for one in stocked.items("/v1/behaviour-models") if one["active"])
     user = visit(stocked, link=False)
     user.show("model")
-    user.press("TSL2")
+    user.press("Level 2")
     shown = [name.lower() for name in user.column("Clusters", 1)]
     assert shown  # those that have slices
     assert shown == [name for name in model["clusters"]["tsl2"] if name in shown]
+    assert not re.search(r"_|hr\d", user.card("The most telling features").inner_text())
     assert user.card("Figures").get_by_role("img").evaluate("image => image.naturalWidth")
 
 
@@ -77,6 +113,7 @@ def test_every_page_fits_a_phone(stocked, visit):
     name = DRIVERS[-1]
     trip = stocked.items("/v1/trajectories", driver_id=name)[0]
     pages = [(page, "") for page in ("fleet", "review", "drivers", "model", "live", "upload")]
+    pages += [("settings", "")]
     pages += [(page, name) for page in ("driver", "evidence", "destinations", "topics")]
     pages += [("trip", trip["id"]), ("upload", stocked.items("/v1/uploads")[0]["id"])]
     user = visit(stocked, link=False, **PHONE)

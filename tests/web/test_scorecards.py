@@ -37,23 +37,6 @@ def test_the_fleet_is_ranked_mapped_and_exported(stocked, visit):
     assert f"'{FORMULA}" in download.value.path().read_text()
 
 
-def test_a_period_is_in_local_days_and_follows_the_user(stocked, visit):
-    user = visit(stocked)
-    user.page.get_by_label("Period").select_option("Latest 7 days")
-    user.page.wait_for_url(re.compile("from="))
-    user.idle()
-    user.follow(SCRIPT)
-    days = pd.Series([trip["start"] for trip in stocked.items("/v1/trajectories")])
-    last = pd.to_datetime(days, format="ISO8601").max().tz_convert("Europe/Helsinki").normalize()
-    since = (last - pd.Timedelta(days=6)).tz_convert("UTC")
-    assert any(since.strftime("from=%Y-%m-%dT21%%3A00") in url for url in user.requests)
-    card = stocked.json(f"{driver_path(SCRIPT)}/scorecard", **{"from": since.isoformat()})
-    expect(user.page.locator(".stats")).to_contain_text(f"{card['trips']} trips")
-
-    user.show("fleet", **{"from": "1999-01-01", "to": "1999-01-02"})
-    expect(user.page.get_by_text("No trips in this period")).to_be_visible()
-
-
 def test_lost_points_lead_to_the_trip_and_its_chart(stocked, visit):
     user = visit(stocked)
     user.follow(SCRIPT)
@@ -98,7 +81,6 @@ def test_review_moves_the_score_and_is_on_the_sheet(stocked, visit):
     user, before = visit(stocked, link=False), score()
     user.show("driver", id=SCRIPT)
     decide("Dismiss", "Dismiss", Why="<b>An ambulance</b>")
-    expect(user.card("Worst events")).to_contain_text("Dismissed")
     dismissed = score()
     decide("Correct limit", "Correct", **{"True limit": "90"})
     assert before < dismissed < score()

@@ -33,9 +33,10 @@ def test_from_a_dropped_file_to_scores_on_roads(fleet, visit):
 
     user.page.reload()
     user.page.get_by_label("These vehicles are").select_option("truck")
-    user.page.get_by_label("Their speed cap, in mph").fill("10")
+    user.page.get_by_label("Speed cap of all the fleet's trucks, in mph").fill("10")
     user.press("Import")
     expect(user.page.get_by_role("link", name="See the fleet")).to_be_visible()
+    assert fleet.json("/v1/settings")["timezone"] == "Europe/Helsinki"
     assert fleet.json("/v1/settings")["scoring"]["truck"]["cap_kmh"] == 16.09344
     assert {
         event["speed_limit_source"] for event in fleet.items("/v1/events", kind="speeding")
@@ -80,6 +81,35 @@ def test_unknown_columns_are_asked_for(fleet, visit):
     user.page.get_by_label("Coordinate system").fill("")
     user.press("Check again")
     expect(user.card("How it was read")).to_contain_text("<p> as lat")
+
+
+def test_warnings_come_before_import_and_a_typed_correction_counts(fleet, visit):
+    def drop(fixes):
+        user.show("upload")
+        user.page.locator(".drop").evaluate(DROP, fixes.to_csv(index=False))
+        expect(user.card("Import it")).to_be_visible()
+
+    fixes = town.driving(drivers=2, days=1)
+    user = visit(fleet)
+    drop(fixes.assign(speed_kmh=fixes["speed_kmh"] / 1.609344))
+    warning = user.page.locator(".notice.caution")
+    expect(warning).to_contain_text("“Speeds are in” to mph")
+    assert warning.bounding_box()["y"] < user.card("Import it").bounding_box()["y"]
+    assert "`" not in user.page.inner_text("main")
+    user.press("Change how it is read")
+    user.page.get_by_label("Speeds are in").select_option("mph")
+    user.press("Import")
+    expect(user.page.get_by_text("Its trips are labelled and scored")).to_be_visible()
+    assert fleet.items("/v1/uploads")[0]["options"]["speed_unit"] == "mph"
+
+    drop(fixes.assign(lat=fixes["lat"] + 0.01))
+    user.press("Import")
+    expect(user.page.get_by_text("two fixes of one vehicle differ")).to_be_visible()
+    expect(user.page.get_by_text("Nothing new")).to_have_count(0)
+
+    drop(fixes.head(20).assign(vehicle_id="parked", lat=60, lon=25).drop(columns="trip_id"))
+    user.press("Import")
+    expect(user.page.get_by_text("Imported, but it holds no trip")).to_be_visible()
 
 
 def test_an_extract_is_taken_as_roads(fleet, visit):

@@ -1,7 +1,7 @@
 // A trip's speed against the limit, over a strip of its labels, with a cursor.
 
 import { ALERT, INK } from "../lib/colours.js";
-import { setAttributes, svg } from "../lib/dom.js";
+import { fill, setAttributes, svg } from "../lib/dom.js";
 import { clamp, lastAtMost } from "../lib/numbers.js";
 import { units } from "../lib/units.js";
 import { pathThrough, timeChart } from "./axes.js";
@@ -15,19 +15,23 @@ const STEPS = {
   End: Infinity,
 };
 
-/** `spans` are [start, end] to shade. `onMove(k)` asks for the cursor to be put on a fix. */
-export function speedChart({ fixes, slices }, spans, onMove) {
+/** The `events` are shaded. `onMove(k)` asks for the cursor to be put on a fix. */
+export function speedChart({ fixes, slices }, events, onMove) {
   const shown = (kmh) => (kmh == null ? null : kmh / units.km);
-  const most = fixes.reduce((top, fix) => Math.max(top, fix.shown_kmh, fix.speed_limit_kmh), 20);
+  const most = fixes.reduce(
+    (top, fix) => Math.max(top, fix.shown_kmh, fix.speed_limit_kmh),
+    Math.max(20, ...events.map((event) => event.speed_kmh)),
+  );
   const name = `Speed against the limit, in ${units.speed}`;
   const [rule, dot] = [
     svg("line", { stroke: INK, opacity: 0.35 }),
     svg("circle", { r: 4, fill: INK, stroke: "#fff", "stroke-width": 1.5 }),
   ];
-  let [scales, cursor] = [null, 0];
+  const flag = svg("g.peak");
+  let [scales, cursor, peak] = [null, 0, null];
 
   const element = timeChart(
-    { name, times: [fixes[0].ms, fixes.at(-1).ms], values: [0, 1.08 * shown(most)] },
+    { name, times: [fixes[0].ms, fixes.at(-1).ms], values: [0, 1.15 * shown(most)] },
     (given) => {
       const { x, y, top, bottom } = (scales = given);
       const across = (start, end) => ({ x: x(start), width: Math.max(x(end) - x(start), 2) });
@@ -35,10 +39,11 @@ export function speedChart({ fixes, slices }, spans, onMove) {
         [fix, fixes[k + 1] ?? fix].map(({ ms }) => [x(ms), y(shown(fix.speed_limit_kmh))]),
       );
       placeCursor();
+      placePeak();
       return [
-        spans.map(([start, end]) =>
+        events.map(({ start, end }) =>
           svg("rect", {
-            ...across(start, end),
+            ...across(Date.parse(start), Date.parse(end)),
             y: top,
             height: bottom - top,
             fill: ALERT,
@@ -68,6 +73,7 @@ export function speedChart({ fixes, slices }, spans, onMove) {
           "stroke-width": 1.5,
         }),
         rule,
+        flag,
         dot,
       ];
     },
@@ -78,6 +84,17 @@ export function speedChart({ fixes, slices }, spans, onMove) {
     const [x, y] = [scales.x(fixes[cursor].ms), scales.y(shown(fixes[cursor].shown_kmh ?? 0))];
     setAttributes(rule, { x1: x, x2: x, y1: scales.top, y2: scales.bottom });
     setAttributes(dot, { cx: x, cy: y });
+  }
+
+  function placePeak() {
+    if (!scales || !peak) return fill(flag);
+    const [x, y] = [scales.x(peak.ms), scales.y(shown(peak.kmh))];
+    const anchor = x > scales.x(fixes.at(-1).ms) - 40 ? "end" : "middle";
+    fill(
+      flag,
+      svg("circle", { cx: x, cy: y, r: 6, fill: ALERT }),
+      svg("text", { x, y: y - 10, "text-anchor": anchor }, peak.caption),
+    );
   }
 
   function point({ clientX }) {
@@ -101,6 +118,11 @@ export function speedChart({ fixes, slices }, spans, onMove) {
   };
   return {
     element,
+    /** Marks `{ ms, kmh, caption }`, or nothing. */
+    mark(given) {
+      peak = given;
+      placePeak();
+    },
     moveTo(k, description) {
       cursor = k;
       setAttributes(element, { "aria-valuenow": k, "aria-valuetext": description });

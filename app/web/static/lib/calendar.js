@@ -6,15 +6,14 @@ export const DAY_S = 86_400;
 export const DAY_MS = 1000 * DAY_S;
 const ISO_LOCALE = "sv"; // Swedish writes 2024-05-14 08:30:00
 
-/** The fleet's time zone if it has one, else the browser's. */
-export const zone = () =>
-  session.settings?.timezone ?? Intl.DateTimeFormat().resolvedOptions().timeZone;
+/** The one in which the service counts the fleet's days. */
+export const zone = () => session.settings.timezone ?? "UTC";
 
 export const secondsBetween = (start, end) => (Date.parse(end) - Date.parse(start)) / 1000;
 
 /** How far local clocks are ahead of UTC at that time. */
-export function offsetMs(time) {
-  const clocks = new Date(time).toLocaleString(ISO_LOCALE, { timeZone: zone() });
+export function offsetMs(time, timeZone = zone()) {
+  const clocks = new Date(time).toLocaleString(ISO_LOCALE, { timeZone });
   return Date.parse(`${clocks.replace(" ", "T")}Z`) - Math.floor(time / 1000) * 1000;
 }
 

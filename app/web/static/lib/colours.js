@@ -25,8 +25,12 @@ const CATEGORIES = [
   "#3aa9d6",
 ];
 
-/** The first few have colours that can be told apart, and the rest are grey. */
-export const category = (index) => CATEGORIES[index] ?? MUTED;
+const GOLDEN_ANGLE_DEG = 137.5; // no two of its multiples are the same hue
+
+/** The first few are the easiest to tell apart. */
+export const category = (index) =>
+  CATEGORIES[index] ??
+  `oklch(${[0.45, 0.6, 0.7][index % 3]} 0.14 ${(index * GOLDEN_ANGLE_DEG) % 360})`;
 export const DISTINCT = CATEGORIES.length;
 
 /** Slow to fast. */

@@ -14,6 +14,24 @@ export function fill(element, ...children) {
   return element;
 }
 
+/**
+ * As `fill`, but what is unchanged stays, so that a click or the focus on it survives. Links and
+ * buttons are kept or replaced whole, so two that look alike must do the same.
+ */
+export function refill(element, ...children) {
+  const [old, wanted] = [[...element.childNodes], [...fill(h("div"), children).childNodes]];
+  wanted.forEach((node, k) => {
+    if (!old[k]) element.append(node);
+    else if (old[k].isEqualNode(node)) return;
+    else if (sameShell(old[k], node)) refill(old[k], [...node.childNodes]);
+    else old[k].replaceWith(node);
+  });
+  for (const node of old.slice(wanted.length)) node.remove();
+}
+
+const sameShell = (a, b) =>
+  a.matches?.(":not(a, button)") && a.cloneNode().isEqualNode(b.cloneNode());
+
 const present = (value) => value !== null && value !== undefined && value !== false;
 
 function build(create, selector, content) {

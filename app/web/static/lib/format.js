@@ -6,6 +6,7 @@ import { units } from "./units.js";
 export const UNKNOWN = "–";
 /** A smaller share would round to 0%. */
 export const LEAST_SHARE = 0.005;
+const STROKED = { ø: "o", ł: "l", đ: "d", ħ: "h", ı: "i", ß: "ss" };
 
 const known =
   (format) =>
@@ -26,6 +27,8 @@ export const percent = known((share) =>
 export const finePercent = known((share) => `${number(100 * share, 1)}%`);
 export const acceleration = known((mps2) => `${number(mps2, 1)}\u00a0m/s²`);
 export const speed = known((kmh) => `${number(kmh / units.km)}\u00a0${units.speed}`);
+/** A sentence from the service, with its speeds in the user's unit. */
+export const inUnits = (text) => text.replace(/(\d+(?:\.\d+)?) km\/h/g, (_, kmh) => speed(+kmh));
 export const distance = known((m) => {
   const value = m / 1000 / units.km;
   return `${number(value, value < 100 ? 1 : 0)}\u00a0${units.distance}`;
@@ -43,10 +46,20 @@ export const position = ({ lat, lon }) => `${lat.toFixed(4)}, ${lon.toFixed(4)}`
 /** `harsh_braking` as "Harsh braking". */
 export const words = known((name) => name[0].toUpperCase() + name.slice(1).replaceAll("_", " "));
 
+/** For searching: without case, accents or spaces, as the service searches. */
+export const plain = (text) =>
+  text
+    .normalize("NFKD")
+    .toLowerCase()
+    .replace(/[\p{M}\s]/gu, "")
+    .replace(/[øłđħıß]/g, (letter) => STROKED[letter]);
+
 const local = (options) =>
   known((time) => new Date(time).toLocaleString(undefined, { timeZone: zone(), ...options }));
 
 export const day = local({ dateStyle: "medium" });
+/** Of a date such as 2024-05-14, which has no zone. */
+export const calendarDay = local({ dateStyle: "medium", timeZone: "UTC" });
 export const days = (first, last) =>
   new Intl.DateTimeFormat(undefined, { timeZone: zone(), dateStyle: "medium" }).formatRange(
     new Date(first),
@@ -55,6 +68,8 @@ export const days = (first, last) =>
 export const shortDay = local({ day: "numeric", month: "short" });
 export const month = local({ month: "short", year: "numeric" });
 export const moment = local({ dateStyle: "medium", timeStyle: "short" });
+export const momentIn = (timeZone, time) =>
+  local({ dateStyle: "medium", timeStyle: "medium", timeZone })(time);
 export const clock = local({ timeStyle: "short" });
 export const exactClock = local({ timeStyle: "medium" });
 

@@ -1,16 +1,23 @@
 // Who is signed in, and what holds for all their pages.
 
-import { get, Problem, send } from "./api.js";
+import { get, Problem, send, sendWithKey } from "./api.js";
+import { tab } from "./tab.js";
 
-export const session = { scopes: null, settings: null, configuration: null };
+const NOT_A_KEY = "That is not a key. Copy it again.";
+const REFUSED = {
+  401: "This key is not known, or has been revoked. Check that you copied all of it.",
+  403: "This key can only send fixes. The pages need one with the scope read or admin.",
+};
+
+export const session = { scopes: null, fleetName: null, settings: null, configuration: null };
 
 export const may = (scope) => session.scopes.includes("admin") || session.scopes.includes(scope);
 
-/** Takes up the session in the cookie, if any. Until that succeeds, `configuration` stays null. */
+/** Takes up this tab's session, if any. Until that succeeds, `configuration` stays null. */
 export async function resume() {
   const configuration = await get("/pages.json");
   try {
-    if (configuration.has_session) await enter(await get("/v1/session"));
+    if (configuration.has_session) enter(await get("/v1/session"));
   } catch (error) {
     if (error.status !== 401) throw error;
   }
@@ -18,20 +25,26 @@ export async function resume() {
 }
 
 export async function signIn(key) {
-  if (!/^[ -~]+$/.test(key)) throw new Problem({ detail: "That is not a key. Paste it again." });
-  await enter(await send("POST", "/v1/session", null, { Authorization: `Bearer ${key}` }));
+  if (!/^[ -~]+$/.test(key)) throw new Problem({ detail: NOT_A_KEY });
+  const opened = await sendWithKey("/v1/session", key).catch((error) => {
+    throw error.status in REFUSED ? new Problem({ detail: REFUSED[error.status] }) : error;
+  });
+  const switched = session.settings && String(opened.fleet_id) !== tab.fleetId;
+  enter(opened);
+  // Nothing that was begun in the other fleet may go on in this one.
+  if (switched) await new Promise(() => location.reload());
 }
 
 export async function signOut() {
   await send("DELETE", "/v1/session");
-  session.scopes = null;
+  session.scopes = tab.fleetId = null;
 }
 
 export async function refreshSettings() {
-  session.settings = await send("GET", "/v1/settings");
+  session.settings = await get("/v1/settings");
 }
 
-async function enter({ scopes }) {
-  await refreshSettings();
-  session.scopes = scopes;
+function enter({ scopes, fleet_id, fleet_name }) {
+  tab.fleetId = fleet_id;
+  Object.assign(session, { scopes, fleetName: fleet_name });
 }

@@ -15,3 +15,5 @@ export function ifStillHere(action) {
   const { signal } = visit;
   return (value) => (signal.aborted ? undefined : action(value));
 }
+
+export const pause = (ms) => new Promise((wake) => setTimeout(wake, ms));

@@ -54,18 +54,19 @@ export function createMap(name, layers, size) {
     );
   let home = []; // what "Show everything" shows
   let fitted = null; // what stays in view through a resize, until the user moves the map
+  let touched = false; // whether the user has moved it since
   let frame = 0;
   let groundStale = true;
 
   function fit(places) {
     if (!places.length) return;
-    [fitted, tip.hidden] = [places, true];
+    [fitted, touched, tip.hidden] = [places, false, true];
     if (view.width) view.fit(places.map(project));
     repaint(true);
   }
 
   function moved() {
-    [fitted, tip.hidden] = [null, true];
+    [fitted, touched, tip.hidden] = [null, true, true];
     repaint(true);
   }
 
@@ -124,6 +125,12 @@ export function createMap(name, layers, size) {
     fit,
     /** The same, and come back to them on "Show everything". */
     frame: (places) => fit((home = places)),
+    /** For marks that move: keeps `wanted` in sight, and has "Show everything" show `all`. */
+    follow(all, wanted = all) {
+      home = all;
+      const inSight = (place) => view.shows(project(place));
+      if (!touched && !(fitted && wanted.every(inSight))) fit(wanted);
+    },
     show(layer, shown) {
       marks.set(layer, shown.filter(Boolean).map(projected));
       repaint(false);

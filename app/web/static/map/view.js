@@ -43,6 +43,11 @@ export class View {
     return [nearest(x - this.x) * scale + this.width / 2, (y - this.y) * scale + this.height / 2];
   }
 
+  shows(point) {
+    const [x, y] = this.toScreen(point);
+    return x >= 0 && x <= this.width && y >= 0 && y <= this.height;
+  }
+
   pan(dx, dy) {
     this.x -= dx / this.worldPx;
     this.y = clamp(this.y - dy / this.worldPx, 0, 1);

@@ -1,7 +1,7 @@
 // A driver's learned roads. Pick one to see where it leads, or slide along a trip.
 
-import { driverPath, get, getAll, ifAbsent } from "../lib/api.js";
-import { category } from "../lib/colours.js";
+import { driverPath, get, getAll, ifAbsent, Problem } from "../lib/api.js";
+import { category, DISTINCT, MUTED } from "../lib/colours.js";
 import { h } from "../lib/dom.js";
 import { count } from "../lib/format.js";
 import { remember } from "../lib/links.js";
@@ -13,7 +13,7 @@ import { fromRoad } from "../parts/destinations/from-road.js";
 import { driverHeading } from "../parts/drivers.js";
 import { card, emptyCard, legend } from "../ui/blocks.js";
 import { toggle } from "../ui/controls.js";
-import { slot } from "../ui/loading.js";
+import { GONE, slot } from "../ui/loading.js";
 
 const LEARNED_ROAD = "#6fb0aa";
 const MODES = { road: "From a road", trip: "Along a trip" };
@@ -35,20 +35,18 @@ export default async function destinationsPage({ id, trip }) {
       ),
     ];
   }
-  places.forEach((place, k) => (place.colour = category(k)));
+  places.forEach((place, k) => (place.colour = k < DISTINCT ? category(k) : MUTED));
   const map = createMap(
     "Learned roads and places",
     ["network", "states", "routes", "places", "here"],
     "tall",
   );
-  const driver = {
-    id,
-    path,
-    map,
-    places,
-    states,
-    placeOf: new Map(places.map((place) => [place.place_id, place])),
-  };
+  const byId = new Map(places.map((place) => [place.place_id, place]));
+  function placeOf(placeId) {
+    if (!byId.has(placeId)) throw new Problem({ status: GONE });
+    return byId.get(placeId);
+  }
+  const driver = { id, path, map, places, states, placeOf };
   const panel = slot();
   function choose(mode, wanted) {
     for (const layer of ["states", "routes", "here"]) map.show(layer, []);

@@ -5,38 +5,33 @@ import { driverPath } from "../lib/api.js";
 import { secondsBetween } from "../lib/calendar.js";
 import { h } from "../lib/dom.js";
 import { distance, duration, moment, percent, words } from "../lib/format.js";
-import { link } from "../lib/links.js";
-import { driverHeading, pageOfDriver } from "../parts/drivers.js";
+import { chosen, link, remember } from "../lib/links.js";
+import { driverHeading } from "../parts/drivers.js";
 import { eventColumn, eventLink, reviewColumn, whenAndWhere } from "../parts/events.js";
 import { NO_EVENTS, noTripsByDriver } from "../parts/nothing-yet.js";
 import { loadScorecard, LOST_POINTS_COLUMNS } from "../parts/scorecard.js";
 import { PARTS, partsTable, scoreStats, whyUnranked } from "../parts/scores.js";
 import { card, empty } from "../ui/blocks.js";
-import { select } from "../ui/controls.js";
+import { addressToggle, select } from "../ui/controls.js";
 import { slot } from "../ui/loading.js";
-import { period, periodPicker } from "../ui/period.js";
-import { pagedTable } from "../ui/table.js";
+import { counted, period, periodPicker } from "../ui/period.js";
+import { pagedTable, toFirstPage } from "../ui/table.js";
 
 const ROWS = 6;
+const EVENT_LISTS = { counted: "Counted", dismissed: "Dismissed" };
 
 export default async function driverPage({ id }) {
   const scorecard = await loadScorecard(id);
   if (!scorecard) {
     return [driverHeading(id, { actions: periodPicker() }), noTripsByDriver()];
   }
-  const theirs = { driver_id: id, ...period() };
+  const theirs = { driver_id: id, ...counted() };
   const lost = lostPoints(id);
-  const events = [
-    eventColumn((event) => h("a", { href: eventLink(event) }, words(event.kind))),
-    whenAndWhere,
-    reviewColumn(),
-  ];
-  const noEvents = () => empty("No events", NO_EVENTS);
   return [
     driverHeading(id, {
       actions: [
         periodPicker(),
-        h("a.button.primary", { href: pageOfDriver("evidence", id) }, "Evidence sheet"),
+        h("a.button.primary", { href: link("evidence", { id }) }, "Evidence sheet"),
       ],
     }),
     whyUnranked(scorecard),
@@ -54,26 +49,33 @@ export default async function driverPage({ id }) {
         trendChart(scorecard) ?? empty("Nothing could be measured"),
       ),
     ),
-    h(
-      ".split",
-      card(
-        "Worst events",
-        {},
-        pagedTable("/v1/events", { ...theirs, order: "severity", limit: ROWS }, events, noEvents),
-      ),
-      lost.element,
-    ),
+    h(".split", worstEvents(theirs), lost.element),
     card(
       "Trips",
       {},
-      pagedTable(
-        "/v1/trajectories",
-        { ...theirs, newest_first: true, limit: 10 },
-        TRIPS,
-        () => null,
-      ),
+      pagedTable("trips", "/v1/trajectories", { ...theirs, newest_first: true, limit: 10 }, TRIPS),
     ),
   ];
+}
+
+function worstEvents(theirs) {
+  const rows = slot();
+  const columns = [
+    eventColumn((event) => h("a", { href: eventLink(event) }, words(event.kind))),
+    whenAndWhere,
+    reviewColumn(),
+  ];
+  function show() {
+    const dismissed = chosen("events", EVENT_LISTS) === "dismissed";
+    const query = { ...theirs, dismissed, order: "severity", limit: ROWS };
+    const none = () => (dismissed ? empty("None was dismissed") : empty("No events", NO_EVENTS));
+    return rows.load(() => pagedTable("events", "/v1/events", query, columns, none));
+  }
+  const actions = addressToggle("Events", "events", EVENT_LISTS, () => {
+    toFirstPage("events");
+    show();
+  });
+  return card("Worst events", { actions }, show());
 }
 
 function lostPoints(id) {
@@ -82,10 +84,15 @@ function lostPoints(id) {
     "": "All parts",
     ...Object.fromEntries(Object.keys(PARTS).map((part) => [part, words(part)])),
   };
-  const part = select({ "aria-label": "Part", onchange: () => show() }, names, "");
+  const part = select(
+    { "aria-label": "Part", onchange: () => choose(part.value) },
+    names,
+    chosen("part", names),
+  );
   const show = () =>
     rows.load(() =>
       pagedTable(
+        "lost",
         `${driverPath(id)}/scorecard/evidence`,
         { ...period(), part: part.value, limit: ROWS },
         LOST_POINTS_COLUMNS,
@@ -95,6 +102,8 @@ function lostPoints(id) {
   const element = card("Costliest trips", { actions: part }, show());
   function choose(name) {
     part.value = name;
+    remember({ part: name });
+    toFirstPage("lost");
     show();
     element.scrollIntoView({ block: "nearest", behavior: "smooth" });
     part.focus({ preventScroll: true });

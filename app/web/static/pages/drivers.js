@@ -8,19 +8,22 @@ import { driverLink } from "../parts/drivers.js";
 import { noTripsYet } from "../parts/nothing-yet.js";
 import { empty, heading } from "../ui/blocks.js";
 import { slot } from "../ui/loading.js";
-import { pagedTable } from "../ui/table.js";
+import { pagedTable, toFirstPage } from "../ui/table.js";
 
 export default function driversPage({ find = "" }) {
   const list = slot();
   const show = (contains) =>
     list.load(() =>
-      pagedTable("/v1/drivers", { contains, limit: 25 }, COLUMNS, () =>
-        contains ? empty("No such driver", `No name holds “${contains}”.`) : noTripsYet(),
+      pagedTable("drivers", "/v1/drivers", { contains, limit: 25 }, COLUMNS, () =>
+        contains.trim()
+          ? empty("No such driver", `No name holds “${contains.trim()}”.`)
+          : noTripsYet(),
       ),
     );
   const oninput = debounced(
     ifStillHere(() => {
       remember({ find: search.value });
+      toFirstPage("drivers");
       show(search.value);
     }),
   );
@@ -39,5 +42,5 @@ const COLUMNS = [
   { name: "Driver", cell: (driver) => driverLink(driver.driver_id) },
   { name: "First trip", look: "extra", cell: (driver) => day(driver.first_start) },
   { name: "Last trip", cell: (driver) => day(driver.last_end) },
-  { name: "Trips", look: "number", cell: (driver) => number(driver.trajectories) },
+  { name: "All trips", look: "number", cell: (driver) => number(driver.trajectories) },
 ];

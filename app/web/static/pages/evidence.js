@@ -15,16 +15,16 @@ import {
   speed,
   words,
 } from "../lib/format.js";
+import { link } from "../lib/links.js";
 import { createMap } from "../map/map.js";
 import { lonLat } from "../map/marks.js";
-import { pageOfDriver } from "../parts/drivers.js";
 import { decidedBy, eventColumn, eventMark, whenAndWhere } from "../parts/events.js";
 import { NO_EVENTS, noTripsByDriver } from "../parts/nothing-yet.js";
 import { loadScorecard, LOST_POINTS_COLUMNS } from "../parts/scorecard.js";
 import { partsTable, scoreStats, whyUnranked } from "../parts/scores.js";
 import { facts, heading, pin } from "../ui/blocks.js";
 import { button } from "../ui/controls.js";
-import { period, periodName } from "../ui/period.js";
+import { counted, period, periodName } from "../ui/period.js";
 import { table } from "../ui/table.js";
 
 const [EVENTS_SHOWN, TRIPS_SHOWN] = [8, 5];
@@ -37,7 +37,7 @@ export default async function evidencePage({ id }) {
   const worst = (dismissed) =>
     get("/v1/events", {
       driver_id: id,
-      ...period(),
+      ...counted(),
       dismissed,
       order: "severity",
       limit: EVENTS_SHOWN,
@@ -63,7 +63,7 @@ export default async function evidencePage({ id }) {
   return h(
     "article.card.sheet.narrow",
     heading(`Evidence sheet: ${id}`, {
-      above: h("a", { href: pageOfDriver("driver", id) }, "Back to the scorecard"),
+      above: h("a", { href: link("driver", { id }) }, "Back to the scorecard"),
       below: `Trips of ${days(scorecard.first.start, scorecard.last.end)}. Made ${moment(scorecard.made_at)}.`,
       actions: button("Print", () => print(), "primary"),
     }),

@@ -1,48 +1,49 @@
 // Who to talk to, and where things go wrong.
 
 import { get } from "../lib/api.js";
-import { h } from "../lib/dom.js";
+import { fill, h } from "../lib/dom.js";
 import { count, distanceFromKm, intervalText, number, UNKNOWN, words } from "../lib/format.js";
-import { link, remember } from "../lib/links.js";
+import { chosen, link } from "../lib/links.js";
+import { units } from "../lib/units.js";
 import { driverLink } from "../parts/drivers.js";
 import { hotSpots } from "../parts/hot-spots.js";
 import { noTripsYet } from "../parts/nothing-yet.js";
 import { missingRoads } from "../parts/roads.js";
 import { byCost, scoreRange, trendBadge, UNRANKED } from "../parts/scores.js";
 import { card, empty, heading, stats } from "../ui/blocks.js";
-import { toggle } from "../ui/controls.js";
+import { csvLink, addressToggle } from "../ui/controls.js";
 import { later } from "../ui/loading.js";
-import { period, periodName, periodPicker } from "../ui/period.js";
-import { pagedTableFrom } from "../ui/table.js";
+import { isLimited, period, periodName, periodPicker } from "../ui/period.js";
+import { pager, readPages, table, toFirstPage } from "../ui/table.js";
 
 const ROWS = 12;
 const ORDERS = { worst: "Lowest first", best: "Highest first" };
 const NOTABLE_POINTS = 2;
 
-export default async function fleetPage(query) {
-  const order = query.order === "best" ? "best" : "worst";
-  const load = (order) => get("/v1/scorecards", { ...period(), order, limit: ROWS });
-  const [first, networks] = await Promise.all([load(order), get("/v1/networks", { limit: 1 })]);
+export default async function fleetPage() {
+  const asked = () => ({ ...period(), order: chosen("order", ORDERS) });
+  const load = () => readPages("scorecards", "/v1/scorecards", { ...asked(), limit: ROWS });
+  const [first, networks] = await Promise.all([load(), get("/v1/networks", { limit: 1 })]);
   const { fleet } = first;
   if (!fleet.drivers) {
-    const limited = period().from || period().to;
+    const limited = isLimited();
     return [
       heading("Fleet", { actions: limited && periodPicker() }),
       h(".card", limited ? empty("No trips in this period", "Choose another.") : noTripsYet()),
     ];
   }
-  const ranking = later(() => pagedTableFrom(first, COLUMNS));
-  function reorder(order) {
-    remember({ order });
-    ranking.load(async () => pagedTableFrom(await load(order), COLUMNS));
+  const ranked = (list) => pager("scorecards", list, ROWS, (rows) => table(COLUMNS, rows));
+  const exportLink = () =>
+    csvLink("Export CSV", "/v1/scorecards/export", { ...asked(), distance_unit: units.distance });
+  const [ranking, exporter] = [later(() => ranked(first)), h("span", exportLink())];
+  function reorder() {
+    toFirstPage("scorecards");
+    fill(exporter, exportLink());
+    ranking.load(async () => ranked(await load()));
   }
   return [
     heading("Fleet", {
-      actions: [
-        periodPicker(),
-        h("a.button", { href: link("review") }, "Review log"),
-        h("a.button", { href: first.csv_url }, "Export CSV"),
-      ],
+      actions: [periodPicker(), h("a.button", { href: link("review") }, "Review log"), exporter],
     }),
     stats(
       ["Median score", number(fleet.median_score), "of 100; higher is safer"],
@@ -62,7 +63,7 @@ export default async function fleetPage(query) {
         "Scorecards",
         {
           note: "Bars are 90% intervals. Where two overlap, the order could be chance.",
-          actions: toggle("Order", ORDERS, order, reorder),
+          actions: addressToggle("Order", "order", ORDERS, reorder),
         },
         ranking,
       ),

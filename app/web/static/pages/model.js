@@ -4,9 +4,10 @@ import { get } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { count, moment } from "../lib/format.js";
 import { go, link } from "../lib/links.js";
+import { analysisHeading } from "../parts/analysis.js";
 import { modelReport } from "../parts/model-report.js";
 import { noTripsYet } from "../parts/nothing-yet.js";
-import { emptyCard, heading } from "../ui/blocks.js";
+import { emptyCard } from "../ui/blocks.js";
 import { select } from "../ui/controls.js";
 import { later } from "../ui/loading.js";
 
@@ -15,7 +16,7 @@ export default async function modelPage({ id }) {
   if (id && !items.some((one) => one.id === id))
     items.push(await get(`/v1/behaviour-models/${encodeURIComponent(id)}`));
   const model = items.find((one) => (id ? one.id === id : one.active)) ?? items[0];
-  if (!model) return [heading("Behaviour model"), h(".card", noTripsYet())];
+  if (!model) return [analysisHeading(), h(".card", noTripsYet())];
   const names = Object.fromEntries(
     items.map((one) => [one.id, moment(one.created_at) + (one.active ? " (in use)" : "")]),
   );
@@ -24,10 +25,13 @@ export default async function modelPage({ id }) {
     ? `It labels the fleet's driving${model.pinned ? ", and is pinned" : ""}.`
     : "It is not in use.";
   return [
-    heading("Behaviour model", {
-      below: `Fitted ${moment(model.created_at)} on ${count(model.slices_used, "slice")} of driving. ${role}`,
-      actions: items.length > 1 && select({ "aria-label": "Model", onchange }, names, model.id),
-    }),
+    analysisHeading(
+      items.length > 1 && select({ "aria-label": "Model", onchange }, names, model.id),
+    ),
+    h(
+      "p.muted",
+      `This model sorts ${count(model.slices_used, "slice")} of driving into clusters. It was fitted ${moment(model.created_at)}. ${role}`,
+    ),
     model.slices_used
       ? later(
           () => modelReport(`/v1/behaviour-models/${model.id}`),

@@ -5,7 +5,6 @@ import { h } from "../lib/dom.js";
 import { moment, speed, words } from "../lib/format.js";
 import { link, redraw } from "../lib/links.js";
 import { may } from "../lib/session.js";
-import { ifStillHere } from "../lib/visit.js";
 import { decidedBy } from "../parts/events.js";
 import { card, empty, heading } from "../ui/blocks.js";
 import { ask, button } from "../ui/controls.js";
@@ -44,7 +43,8 @@ function decisions(path, subject, none) {
     ask(
       "Undo this decision?",
       "Undo",
-      () => finished(send("DELETE", `${path}/${id}`)).then(ifStillHere(redraw)),
+      () =>
+        finished(send("DELETE", `${path}/${id}`), "The decision could not be undone").then(redraw),
       h("p", "Scores will follow. The record of it stays."),
     );
   const state = (one) =>
@@ -64,5 +64,5 @@ function decisions(path, subject, none) {
     },
     { name: "State", look: "right", cell: state },
   ];
-  return pagedTable(path, { limit: 10 }, columns, () => empty(none));
+  return pagedTable(path.split(/[/-]/).at(-1), path, { limit: 10 }, columns, () => empty(none));
 }

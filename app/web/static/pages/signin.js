@@ -2,12 +2,11 @@
 
 import { h } from "../lib/dom.js";
 import { redraw } from "../lib/links.js";
-import { signIn } from "../lib/session.js";
-import { field, form } from "../ui/controls.js";
-import { failure } from "../ui/loading.js";
+import { session, signIn } from "../lib/session.js";
+import { button, field, form } from "../ui/controls.js";
 
-/** `refusal` is why the key in a link did not work. */
-export default function signInPage(refusal) {
+/** `why` is a notice of what brought the user here, if anything did. */
+export default function signInPage(why) {
   document.title = "Sign in · odograph";
   const input = h("input", {
     name: "key",
@@ -21,7 +20,8 @@ export default function signInPage(refusal) {
     h("img", { src: "/static/logo.svg", alt: "" }),
     h("h1", "Sign in to odograph"),
     h("p.muted", "Scorecards, routes and destinations from your fleet's GPS."),
-    refusal && failure(refusal, null, "The key in that link did not work"),
+    why,
+    session.scopes && button(`Stay in the fleet ${session.fleetName}`, redraw),
     form(
       ({ key }) => signIn(key.trim()).then(redraw),
       field("API key", input),

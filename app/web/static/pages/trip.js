@@ -1,5 +1,6 @@
 // One trip: its fixes and route on a map, linked to its speed against the limit.
-// `?event=` opens it at an event, and `?part=` marks where that part of the score lost points.
+// `?event=` opens it at an event, `?at=` at a time, and `?part=` where that part of the score lost
+// points. `?vehicle=` can stand for the id: it means that vehicle's trip at `at`, or else its latest.
 
 import { get, getAll } from "../lib/api.js";
 import { secondsBetween } from "../lib/calendar.js";
@@ -16,38 +17,56 @@ import {
   speed,
   words,
 } from "../lib/format.js";
-import { link } from "../lib/links.js";
+import { link, redraw, remember } from "../lib/links.js";
 import { driverLink } from "../parts/drivers.js";
-import { eventColumn, reviewColumn, roadOrPosition } from "../parts/events.js";
+import { eventColumn, partOf, reviewColumn, roadOrPosition } from "../parts/events.js";
 import { NO_EVENTS } from "../parts/nothing-yet.js";
 import { PARTS } from "../parts/scores.js";
 import { linkedViews } from "../parts/trip/linked-views.js";
 import { loadTrack } from "../parts/trip/track.js";
-import { card, heading, notice, stats } from "../ui/blocks.js";
+import { card, emptyCard, heading, notice, stats } from "../ui/blocks.js";
 import { button } from "../ui/controls.js";
 import { table } from "../ui/table.js";
 
 const LISTED = 6;
+const START_SLACK_MS = 60_000; // a stored trip may start a little after it was first seen
 
-export default async function tripPage({ id, event: eventId, part }) {
-  const path = `/v1/trajectories/${encodeURIComponent(id)}`;
-  const trip = await get(path);
+export default async function tripPage({ id, vehicle, at, event: eventId, part: wanted }) {
+  const at_ms = Date.parse(at);
+  const trip = id
+    ? await get(`/v1/trajectories/${encodeURIComponent(id)}`)
+    : await tripOf(vehicle, at_ms);
+  if (!trip) {
+    const why =
+      "A trip is stored a moment after it begins, and only if the vehicle goes far enough.";
+    return [
+      heading("Trip"),
+      emptyCard("No such trip yet", why, h("p", button("Look again", redraw))),
+    ];
+  }
+  remember({ id: trip.id, vehicle: null });
+  const [path, part] = [`/v1/trajectories/${trip.id}`, Object.hasOwn(PARTS, wanted) && wanted];
   const [track, events, compared] = await Promise.all([
     loadTrack(path),
     getAll("/v1/events", { trajectory_id: trip.id }),
-    trip.provisional
-      ? []
-      : getAll(`${path}/comparisons`, { part: Object.hasOwn(PARTS, part) ? part : null }),
+    trip.provisional ? [] : getAll(`${path}/comparisons`, { part: part || null }),
   ]);
   const costliest = compared.sort((a, b) => b.share - a.share).slice(0, LISTED);
   const view = linkedViews(track, events, part ? costliest : []);
   const { matched_share } = track.route.properties;
-  const opened = events.find((event) => String(event.id) === eventId);
+  const judged = track.slices.filter((slice) => slice.abnormal !== null);
+  const ofPart = events.filter((event) => !event.dismissed && partOf(event) === part);
+  const opened =
+    events.find((event) => String(event.id) === eventId) ??
+    events.find(({ start, end }) => Date.parse(start) <= at_ms && at_ms <= Date.parse(end)) ??
+    ofPart.sort((a, b) => b.severity - a.severity)[0] ??
+    (at_ms ? { start: at, end: at } : part && costliest[0]);
   if (opened) view.look(opened);
   const show = (text, thing) =>
     button(
       text,
       () => {
+        remember({ event: thing.id, at: null });
         view.look(thing);
         view.element.scrollIntoView({ block: "nearest", behavior: "smooth" });
       },
@@ -94,8 +113,8 @@ export default async function tripPage({ id, event: eventId, part }) {
       ],
       [
         "Abnormal slices",
-        number(track.slices.length ? track.slices.filter((slice) => slice.abnormal).length : null),
-        `of ${count(track.slices.length, "slice")}`,
+        number(judged.length ? judged.filter((slice) => slice.abnormal).length : null),
+        `of ${count(judged.length, "slice")} that could be judged`,
       ],
     ),
     trip.provisional &&
@@ -111,16 +130,30 @@ export default async function tripPage({ id, event: eventId, part }) {
       h(
         ".rows",
         card("Events", {}, events.length ? table(eventColumns, events) : h("p.muted", NO_EVENTS)),
-        card(
-          "Against comparable driving",
-          {},
-          costliest.length
-            ? table(comparedColumns, costliest)
-            : h("p.muted", "Nowhere was it found to be faster or harder than usual."),
-        ),
+        // Speeding is against the limit, so its points are all in the events above.
+        part !== "speeding" &&
+          card(
+            "Against comparable driving",
+            { note: part && `${words(part)} only.` },
+            costliest.length
+              ? table(comparedColumns, costliest)
+              : h(
+                  "p.muted",
+                  trip.provisional
+                    ? "It is compared once it ends."
+                    : "Where there was other driving to compare it with, none of it stood out.",
+                ),
+          ),
       ),
     ),
   ];
+}
+
+async function tripOf(vehicle_id, at_ms) {
+  if (!vehicle_id) return null;
+  const to = at_ms ? new Date(at_ms + START_SLACK_MS).toISOString() : null;
+  const { items } = await get("/v1/trajectories", { vehicle_id, to, newest_first: true, limit: 1 });
+  return items.find((trip) => !at_ms || trip.provisional || Date.parse(trip.end) >= at_ms);
 }
 
 const fixesRemark = ({ median_interval_s, fixes_set_aside }) =>

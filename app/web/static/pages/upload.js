@@ -7,14 +7,18 @@ import { go, link, redraw } from "../lib/links.js";
 import { may } from "../lib/session.js";
 import { ifStillHere } from "../lib/visit.js";
 import { isRoadFile, roadsCard } from "../parts/roads.js";
+import { inPageWords } from "../parts/upload/notes.js";
 import { uploadPreview } from "../parts/upload/preview.js";
 import { optionsForm } from "../parts/upload/reading-options.js";
 import { uploadResult } from "../parts/upload/result.js";
 import { badge, card, empty, heading, notice } from "../ui/blocks.js";
 import { ask, button, filePicker } from "../ui/controls.js";
-import { finished, progress } from "../ui/job.js";
+import { ended, finished, watch } from "../ui/job.js";
 import { later, showFailure } from "../ui/loading.js";
+import { progress } from "../ui/progress.js";
 import { pagedTable } from "../ui/table.js";
+
+const failing = ({ name }) => `${name} was not imported`;
 
 export default async function uploadPage({ id }) {
   if (!may("ingest")) {
@@ -35,7 +39,7 @@ function start() {
     card(
       "Earlier uploads",
       {},
-      pagedTable("/v1/uploads", { limit: 10 }, COLUMNS, () => h("p.muted", "None yet.")),
+      pagedTable("uploads", "/v1/uploads", { limit: 10 }, COLUMNS, () => h("p.muted", "None yet.")),
     ),
   ];
 }
@@ -53,11 +57,15 @@ function dropZone(addRoads) {
           h("p", "To send several at once, put them in a ZIP."),
         ),
       );
-    if (isRoadFile(file) && may("admin")) return addRoads(file);
+    if (isRoadFile(file))
+      return may("admin")
+        ? addRoads(file)
+        : fill(status, notice("caution", "Only an admin key can add roads"));
     const meter = progress();
     fill(status, h(".card", meter.element));
     try {
       const job = await meter.send(url("/v1/trajectories", { dry_run: true }), file);
+      watch(job, failing(file));
       if (zone.isConnected) go(link("upload", { id: job.upload_id }));
     } catch (error) {
       showFailure(error, status, `${file.name} could not be sent`);
@@ -91,7 +99,10 @@ async function oneUpload(id) {
   const path = `/v1/uploads/${encodeURIComponent(id)}`;
   const upload = await get(path);
   const refresh = ifStillHere(redraw);
-  const retry = (options) => send("POST", url(`${path}/retry`, options)).then(refresh);
+  async function retry(options) {
+    watch(await send("POST", url(`${path}/retry`, options)), failing(upload));
+    refresh();
+  }
   const meter = progress();
 
   const waiting = h(
@@ -103,7 +114,10 @@ async function oneUpload(id) {
     ask(
       "Delete this upload?",
       "Delete",
-      () => finished(send("DELETE", path)).then(ifStillHere(() => go(link("upload")))),
+      () =>
+        finished(send("DELETE", path), `${upload.name} could not be deleted`).then(() =>
+          go(link("upload")),
+        ),
       h(
         "p",
         "Its fixes go, with the trips and scores that came of them. Fixes that another upload also sent stay.",
@@ -117,7 +131,10 @@ async function oneUpload(id) {
     }),
     h(
       ".rows",
-      later(async () => outcome(upload, await meter.follow(upload.job), retry), waiting),
+      later(
+        async () => outcome(upload, await ended(upload.job, failing(upload), meter.showJob), retry),
+        waiting,
+      ),
     ),
   ];
 }
@@ -126,19 +143,17 @@ function outcome(upload, job, retry) {
   if (job.result?.kind === "preview") return uploadPreview(job.result, upload, retry);
   if (job.result?.kind === "upload") return uploadResult(job.result);
   if (job.state === "succeeded") return notice("good", "Done");
-  // The advice on which parameter to pass is for programs. The form below takes its place.
-  const detail = job.error?.detail.replace(/ Pass `columns`.*/, "") ?? "It was cancelled.";
   return later(async () => [
     notice(
       "alert",
       job.error ? "This file could not be read" : "This upload did not finish",
-      h("p", detail.replaceAll("`", "")),
+      h("p", job.error ? inPageWords(job.error.detail) : "It was cancelled."),
     ),
     (await get(`/v1/uploads/${upload.id}`)).retryable &&
       card(
         "Say how to read it",
         { note: "The file is kept, so you need not send it again." },
-        optionsForm(upload, job.error, retry),
+        optionsForm(upload, job.error, retry).element,
       ),
   ]);
 }
@@ -147,8 +162,9 @@ function stateBadge({ state, result, progress }) {
   if (state === "failed") return badge("Needs attention", "alert");
   if (state === "cancelled") return badge("Cancelled");
   if (state !== "succeeded") return badge(`Working, ${percent(progress)}`);
-  return result.kind === "preview"
-    ? badge("Not imported yet", "caution")
+  if (result.kind === "preview") return badge("Not imported yet", "caution");
+  return result.notes?.length
+    ? badge("Imported, with notes", "caution")
     : badge("Imported", "good");
 }
 

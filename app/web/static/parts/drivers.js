@@ -2,29 +2,16 @@
 
 import { h } from "../lib/dom.js";
 import { here, link } from "../lib/links.js";
-import { heading } from "../ui/blocks.js";
+import { heading, tabs } from "../ui/blocks.js";
 
-const TABS = { driver: "Scorecard", destinations: "Destinations", topics: "Topics and speeds" };
+const TABS = { driver: "Scorecard", destinations: "Destinations" };
 
-/** The chosen period goes with the user from page to page. */
-export function pageOfDriver(page, id) {
-  const { from, to } = here().query;
-  return link(page, { id, from, to });
-}
-
-export const driverLink = (id) => h("a", { href: pageOfDriver("driver", id) }, id);
+export const driverLink = (id) => h("a", { href: link("driver", { id }) }, id);
 
 export const driverHeading = (id, options) => [
   heading(id, { above: h("a", { href: link("drivers") }, "Drivers"), ...options }),
-  h(
-    "nav",
-    { "aria-label": "This driver" },
-    Object.entries(TABS).map(([page, name]) =>
-      h(
-        "a",
-        { href: pageOfDriver(page, id), "aria-current": page === here().page && "page" },
-        name,
-      ),
-    ),
+  tabs(
+    "This driver",
+    Object.entries(TABS).map(([page, name]) => [name, link(page, { id }), page === here().page]),
   ),
 ];

@@ -1,31 +1,34 @@
 // Events in words, in tables and on maps, and a reviewer's decisions about them.
 
 import { send } from "../lib/api.js";
+import { secondsBetween } from "../lib/calendar.js";
 import { ALERT, MUTED } from "../lib/colours.js";
 import { h } from "../lib/dom.js";
-import { acceleration, duration, moment, number, position, speed, words } from "../lib/format.js";
+import { acceleration, duration, moment, position, speed, words } from "../lib/format.js";
 import { link, redraw } from "../lib/links.js";
 import { may } from "../lib/session.js";
 import { units } from "../lib/units.js";
-import { ifStillHere } from "../lib/visit.js";
 import { lonLat } from "../map/marks.js";
 import { badge } from "../ui/blocks.js";
 import { ask, button, field, select } from "../ui/controls.js";
 import { finished } from "../ui/job.js";
 
-const LIMITS = {
-  legal_default: "legal default",
-  highest_of_several: "highest posted",
-  vehicle_cap: "vehicle cap",
-};
+const LIMITS = { highest_of_several: "highest posted" }; // other sources read well as they are
 
 export const roadOrPosition = (one) => one.road_name ?? position(one);
 
-function eventFigures(event) {
-  if (event.kind !== "speeding")
-    return `${acceleration(event.acceleration_mps2)} at ${speed(event.speed_kmh)}`;
-  const source = LIMITS[event.speed_limit_source] ?? event.speed_limit_source;
-  return `Up to ${speed(event.speed_kmh)} for ${duration(event.duration_s)}; limit ${number(event.speed_limit_kmh / units.km)} (${source})`;
+/** An inferred limit is the highest that a road with no mapped one could have. */
+export function limitText(kmh, source) {
+  if (kmh === null) return "no known limit";
+  const bound = source === "inferred" ? "at most " : "";
+  return `limit ${bound}${speed(kmh)} (${LIMITS[source] ?? words(source).toLowerCase()})`;
+}
+
+export function eventFigures(event) {
+  const { kind, start, end, speed_kmh, speed_limit_kmh, speed_limit_source } = event;
+  return kind === "speeding"
+    ? `Up to ${speed(speed_kmh)} for ${duration(secondsBetween(start, end))}; ${limitText(speed_limit_kmh, speed_limit_source)}`
+    : `${acceleration(event.acceleration_mps2)} at ${speed(speed_kmh)}`;
 }
 
 export const eventMark = (event, more) => ({
@@ -35,6 +38,9 @@ export const eventMark = (event, more) => ({
   tip: () => `${words(event.kind)}\n${eventFigures(event)}`,
   ...more,
 });
+
+/** The part of the score that an event counts towards. */
+export const partOf = ({ kind }) => kind.replace("harsh_", "");
 
 export const eventLink = (event) => link("trip", { id: event.trajectory_id, event: event.id });
 
@@ -74,7 +80,8 @@ export const reviewColumn = () =>
 
 const onMappedLimit = (event) =>
   event.kind === "speeding" && event.way_id !== null && event.speed_limit_source !== "vehicle_cap";
-const decide = (method, path, body) => finished(send(method, path, body)).then(ifStillHere(redraw));
+const decide = (method, path, body) =>
+  finished(send(method, path, body), "The review could not be applied").then(redraw);
 const noteField = () =>
   field(
     "Why",

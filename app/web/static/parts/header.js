@@ -1,9 +1,11 @@
-// The bar above every page: sections, units and signing out.
+// The bar above every page: the fleet's name, sections, units and signing out.
 
+import { zone } from "../lib/calendar.js";
 import { fill, h } from "../lib/dom.js";
 import { link, redraw } from "../lib/links.js";
-import { may, signOut } from "../lib/session.js";
+import { may, session, signOut } from "../lib/session.js";
 import { units } from "../lib/units.js";
+import { tabs } from "../ui/blocks.js";
 import { button, toggle } from "../ui/controls.js";
 import { showFailure } from "../ui/loading.js";
 
@@ -11,33 +13,38 @@ const SECTIONS = {
   fleet: "Fleet",
   drivers: "Drivers",
   live: "Live",
-  model: "Behaviour",
   upload: "Upload",
+  model: "Analysis",
 };
 
 export function drawHeader(header, section) {
-  const tabs = Object.entries(SECTIONS)
+  const sections = Object.entries(SECTIONS)
     .filter(([page]) => page !== "upload" || may("ingest"))
-    .map(([page, name]) =>
-      h("a", { href: link(page), "aria-current": page === section && "page" }, name),
-    );
+    .map(([page, name]) => [name, link(page), page === section]);
   const leave = () => signOut().then(redraw, (error) => showFailure(error));
   fill(
     header,
     button("Skip to the content", () => document.querySelector("main").focus(), "skip"),
     h(
       "a.brand",
-      { href: link("fleet") },
+      { href: link("fleet"), "aria-label": "odograph" },
       h("img", { src: "/static/logo.svg", alt: "" }),
-      "odograph",
+      h("span.extra", "odograph"),
     ),
-    h("nav", { "aria-label": "Sections" }, tabs),
+    h(
+      "a.fleet-name",
+      { href: link("settings"), title: "The fleet's settings" },
+      h("strong", session.fleetName),
+      h("small", `${zone()} time`),
+    ),
+    tabs("Sections", sections),
     h(
       ".actions",
       toggle("Units", { "km/h": "km/h", mph: "mph" }, units.speed, (name) => {
         units.speed = name;
         redraw();
       }),
+      h("a.extra", { href: link("settings") }, "Settings"),
       h("a.extra", { href: "/docs" }, "API"),
       button("Sign out", leave, "quiet"),
     ),

@@ -1,14 +1,17 @@
 // What a behaviour model found: its clusters, figures and features, and what it could judge.
 
 import { shareBar, stack } from "../charts/bars.js";
-import { get } from "../lib/api.js";
+import { get, getAll, getFile, Problem } from "../lib/api.js";
 import { LABELS } from "../lib/colours.js";
 import { h } from "../lib/dom.js";
-import { finePercent, number, percent, speed, UNKNOWN, words } from "../lib/format.js";
-import { card, empty, legend, stats } from "../ui/blocks.js";
-import { toggle } from "../ui/controls.js";
-import { later } from "../ui/loading.js";
+import { finePercent, inUnits, number, percent, speed, UNKNOWN, words } from "../lib/format.js";
+import { chosen } from "../lib/links.js";
+import { pageSignal } from "../lib/visit.js";
+import { card, legend, stats } from "../ui/blocks.js";
+import { addressToggle } from "../ui/controls.js";
+import { GONE, later } from "../ui/loading.js";
 import { table } from "../ui/table.js";
+import { glossary } from "./analysis.js";
 
 const PLOTS = {
   silhouettes: "Silhouettes",
@@ -25,23 +28,48 @@ const OBSTACLES = {
   nothing_comparable: "nothing to compare with",
 };
 
+const FAMILIES = {
+  Haralick: "Of how one second's value follows another's",
+  "run-length": "Of how long a value is held",
+};
+
+const TERMS = [
+  ["Slice", "Up to 32 seconds of one trip."],
+  ["Label", "How the vehicle moved in a slice, by a fixed rule on its speeds."],
+  ["Cluster", "Slices that the model finds alike. It is named after their commonest labels."],
+  ["Abnormal", "Over the limit, or much faster or harsher than comparable driving."],
+  ["Judged", "There was enough to go on: close fixes, and a limit or other drivers to compare."],
+  [
+    "Flicker",
+    "A label that lasts for one slice only. Much of it would mean that labels are noise.",
+  ],
+  ["Silhouette", "How distinct the clusters are, from 0 (not at all) to 1."],
+  ["Feature", "A number that sums up a slice's speed, acceleration or rate of turning."],
+  ["Merit", "A feature's mean place in six rankings. 100% is first in all of them."],
+];
+
 const FEATURES_SHOWN = 10;
 const ROUNDING = 1e-4;
 
+/** The service drops a model once a later one has taken its place. */
+function ifReplaced(error) {
+  throw error.status === 404 ? new Problem({ status: GONE }) : error;
+}
+
 export async function modelReport(path) {
-  const found = await get(`${path}/report`);
-  const times = Object.keys(LABELS).map((label) => [
-    words(label),
-    found.labels.time_shares[label] ?? 0,
-    LABELS[label],
+  const [found, features] = await Promise.all([
+    get(`${path}/report`).catch(ifReplaced),
+    getAll("/v1/features"),
   ]);
+  const times = byLabel(found.labels.time_shares);
   const clusterings = [...found.levels, found.kmeans];
   return [
+    glossary(...TERMS),
     stats(
       ["Slices examined", number(found.slices), "a sample, taken once"],
       ["Abnormal", finePercent(found.abnormal_share), "of slices"],
-      ["Clusters", found.levels.map((level) => level.k).join(" · "), "at each level"],
-      ["Flicker", finePercent(found.labels.flicker), "differ from both neighbours"],
+      ["Clusters", found.levels.map((level) => level.k).join(" · "), "at levels 1, 2 and 3"],
+      ["Flicker", finePercent(found.labels.flicker), "of labels differ from both neighbours"],
     ),
     card(
       "How the time is spent",
@@ -53,9 +81,13 @@ export async function modelReport(path) {
       ".split",
       chooser(
         "Clusters",
-        "Each level builds on the one before it.",
+        "level",
+        "Each level splits the one before it. K-means is a simpler method, to compare with.",
         Object.fromEntries(
-          clusterings.map((one, k) => [k, one.name.toUpperCase().replace("KMEANS", "K-means")]),
+          clusterings.map((one, k) => [
+            k,
+            one.name.replace("tsl", "Level ").replace("kmeans", "K-means"),
+          ]),
         ),
         (k) => clusters(clusterings[k]),
       ),
@@ -67,37 +99,39 @@ export async function modelReport(path) {
     ),
     h(
       ".split.top",
-      chooser("Figures", "Their speeds are in km/h.", PLOTS, (plot) =>
-        figure(`${path}/plots/${plot}`, PLOTS[plot]),
+      chooser(
+        "Figures",
+        "figure",
+        "Their speeds are in km/h, and TSL1 to TSL3 are the levels.",
+        PLOTS,
+        (plot) => figure(`${path}/plots/${plot}`, PLOTS[plot]),
       ),
       card(
         "The most telling features",
-        { note: "Ranked on these slices. The model uses only those that it was given." },
-        table(FEATURES, found.feature_rankings.slice(0, FEATURES_SHOWN)),
+        {
+          note: "Those that best tell these slices apart. The model uses only the few that it was given.",
+        },
+        table(featureColumns(features), found.feature_rankings.slice(0, FEATURES_SHOWN)),
       ),
     ),
   ];
 }
 
-function chooser(title, note, choices, make) {
-  const [first] = Object.keys(choices);
-  const body = later(() => make(first));
-  return card(
-    title,
-    { note, actions: toggle(title, choices, first, (choice) => body.load(() => make(choice))) },
-    body,
-  );
+const byLabel = (shares) =>
+  Object.entries(LABELS).map(([label, colour]) => [words(label), shares[label] ?? 0, colour]);
+
+function chooser(title, parameter, note, choices, make) {
+  const body = later(() => make(chosen(parameter, choices)));
+  const show = (choice) => body.load(() => make(choice));
+  return card(title, { note, actions: addressToggle(title, parameter, choices, show) }, body);
 }
 
-async function figure(src, name) {
+async function figure(path, name) {
+  const signal = pageSignal();
+  const src = URL.createObjectURL(await getFile(path, { signal }).catch(ifReplaced));
   const image = h("img.plot", { src, alt: `Figure: ${name}` });
-  const drawn = await image.decode().then(
-    () => true,
-    () => false,
-  );
-  return drawn
-    ? h("a", { href: src, title: "Open at full size" }, image)
-    : empty("This figure could not be drawn");
+  await image.decode();
+  return h("a", { href: src, target: "_blank", title: "Open at full size" }, image);
 }
 
 const clusters = ({ clusters, silhouette, shuffled_silhouette }) => [
@@ -110,12 +144,15 @@ const clusters = ({ clusters, silhouette, shuffled_silhouette }) => [
 ];
 
 const CLUSTERS = [
-  { name: "Cluster", cell: (cluster) => words(cluster.name) },
-  { name: "Share", look: "wide", cell: (cluster) => shareBar(cluster.share) },
+  {
+    name: "Cluster, and its slices' labels",
+    cell: (cluster) => [inUnits(words(cluster.name)), stack(byLabel(cluster.label_shares))],
+  },
+  { name: "Share", look: "number", cell: (cluster) => percent(cluster.share) },
   { name: "Mean speed", look: "number", cell: (cluster) => speed(cluster.mean_speed_kmh) },
   {
-    name: "Over the limit",
-    look: "number extra",
+    name: "Speeding, where the limit is known",
+    look: "right extra",
     cell: (cluster) => percent(cluster.speeding_share),
   },
 ];
@@ -139,7 +176,9 @@ const MEASURES = [
         "small",
         obstacles(one)
           .slice(0, 1)
-          .map(([why, share]) => `${percent(share)}: ${OBSTACLES[why]}`),
+          .map(
+            ([why, share]) => `${percent(share)}: ${OBSTACLES[why] ?? words(why).toLowerCase()}`,
+          ),
       ),
     ],
   },
@@ -151,8 +190,21 @@ const MEASURES = [
   },
 ];
 
-const FEATURES = [
-  { name: "Feature", cell: ({ feature }) => h("code", feature) },
-  { name: "Merit", look: "wide", cell: ({ score }) => shareBar(score) },
+/** As "Turn rate: contrast". A name is its series and then its function, as in turn_rate_hr02. */
+function featureText({ name, family, doc }) {
+  const series = name.match(/^(speed|acceleration|turn_rate)_/)?.[1];
+  if (!series) return words(name.replace(/_code$/, ""));
+  return [
+    `${words(series)}: ${doc[0].toLowerCase()}${doc.slice(1, -1)}`,
+    h("small", FAMILIES[family]),
+  ];
+}
+
+const featureColumns = (catalogue) => [
+  {
+    name: "Feature",
+    cell: ({ feature }) => featureText(catalogue.find(({ name }) => name === feature)),
+  },
+  { name: "Merit", look: "number", cell: ({ score }) => percent(score) },
   { name: "Used", look: "number", cell: ({ used }) => (used ? "Yes" : "No") },
 ];

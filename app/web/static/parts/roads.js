@@ -4,14 +4,18 @@ import { send } from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
 import { count, day, number, percent } from "../lib/format.js";
 import { redraw } from "../lib/links.js";
-import { may } from "../lib/session.js";
+import { may, session } from "../lib/session.js";
 import { card, notice } from "../ui/blocks.js";
 import { button, filePicker } from "../ui/controls.js";
-import { progress, resultOf } from "../ui/job.js";
+import { finished } from "../ui/job.js";
 import { showFailure, slot } from "../ui/loading.js";
+import { progress } from "../ui/progress.js";
 import { pagedTable } from "../ui/table.js";
 
 const WHY = "Roads give routes and speed limits.";
+const FAILING = "The roads could not be added";
+
+export const mayFetchRoads = () => may("admin") && session.configuration.fetch_roads;
 
 export const isRoadFile = ({ name }) => /\.(pbf|osm|graphml)(\.(gz|bz2))?$/i.test(name);
 
@@ -23,9 +27,12 @@ function roadAdder(added, look) {
     fill(status, meter.element);
     buttons.disabled = true;
     try {
-      const { new_networks, trajectories, skipped } = resultOf(
-        await meter.follow(await start(meter)),
-      );
+      const {
+        new_networks,
+        trajectories,
+        skipped,
+        warnings = [],
+      } = await finished(start(meter), FAILING, meter.showJob);
       const news = new_networks
         ? `Roads added. ${count(trajectories, "trip")} matched again.`
         : "There were no roads to add.";
@@ -33,9 +40,10 @@ function roadAdder(added, look) {
         status,
         h("p", { role: "status" }, h("strong", news), " ", added()),
         skipped.map((why) => h("p", why)),
+        warnings.map((warning) => notice("caution", "Check these roads", h("p", warning))),
       );
     } catch (error) {
-      showFailure(error, status, "The roads could not be added");
+      showFailure(error, status, FAILING);
     }
     buttons.disabled = false;
   }
@@ -44,15 +52,18 @@ function roadAdder(added, look) {
     "fieldset",
     h(
       ".actions",
-      button(
-        "Get missing roads",
-        () => run(() => send("POST", "/v1/networks", { missing: true })),
-        look,
-      ),
+      mayFetchRoads() &&
+        button(
+          "Get missing roads",
+          () => run(() => send("POST", "/v1/networks", { missing: true })),
+          look,
+        ),
       filePicker("Add an extract", "plain", ([file]) => file && add(file)),
       h(
         "small",
-        "Getting roads tells OpenStreetMap's servers the area. An extract (.osm.pbf) tells nobody.",
+        mayFetchRoads()
+          ? "Getting roads tells OpenStreetMap's servers the area. An extract (.osm.pbf) tells nobody."
+          : "An extract is an OpenStreetMap file (.osm.pbf) of your area.",
       ),
     ),
   );
@@ -64,13 +75,15 @@ export const missingRoads = (title) =>
     "caution",
     title,
     h("p", `${WHY} Without them, drivers are compared with each other, and with any speed cap.`),
-    may("admin") && roadAdder(() => button("Refresh", redraw, "link"), "primary").controls,
+    may("admin")
+      ? roadAdder(() => button("Refresh", redraw, "link"), "primary").controls
+      : h("p", "Whoever has an admin key can add them."),
   );
 
 export function roadsCard() {
   const networks = slot();
   const list = () =>
-    void networks.load(() => pagedTable("/v1/networks", { limit: 5 }, COLUMNS, () => null));
+    void networks.load(() => pagedTable("roads", "/v1/networks", { limit: 5 }, COLUMNS));
   const { add, controls } = roadAdder(list, "plain");
   list();
   return {

@@ -1,11 +1,11 @@
 // One driver's scorecard for the chosen period, and the trips that cost it points.
 
 import { driverPath, get } from "../lib/api.js";
-import { DAY_S, secondsBetween, zone } from "../lib/calendar.js";
+import { DAY_S, secondsBetween } from "../lib/calendar.js";
 import { h } from "../lib/dom.js";
 import { distanceFromKm, moment, number, words } from "../lib/format.js";
 import { link } from "../lib/links.js";
-import { period } from "../ui/period.js";
+import { counted, period } from "../ui/period.js";
 import { findings } from "./scores.js";
 
 const ENOUGH_KM = 20;
@@ -13,13 +13,11 @@ const ENOUGH_KM = 20;
 /** With its `step`, and its `first` and `last` trips. Null if there is no trip in the period. */
 export async function loadScorecard(driver_id) {
   const end = async (newest_first) =>
-    (await get("/v1/trajectories", { driver_id, ...period(), newest_first, limit: 1 })).items[0];
+    (await get("/v1/trajectories", { driver_id, ...counted(), newest_first, limit: 1 })).items[0];
   const [first, last] = await Promise.all([end(false), end(true)]);
   if (!first) return null;
-  const load = (by) =>
-    get(`${driverPath(driver_id)}/scorecard`, { ...period(), by, timezone: zone() });
+  const load = (by) => get(`${driverPath(driver_id)}/scorecard`, { ...period(), by });
   const weekly = await load("week");
-  if (!weekly.trips) return null; // their only one is still under way
   const step = stepFor(secondsBetween(first.start, last.start) / DAY_S + 1, weekly.distance_km);
   return { ...(step === "week" ? weekly : await load(step)), step, first, last };
 }

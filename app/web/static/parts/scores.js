@@ -14,8 +14,10 @@ import {
   UNKNOWN,
   words,
 } from "../lib/format.js";
+import { may } from "../lib/session.js";
 import { badge, notice, stats } from "../ui/blocks.js";
 import { button } from "../ui/controls.js";
+import { isLimited } from "../ui/period.js";
 import { table } from "../ui/table.js";
 
 export const PARTS = {
@@ -27,18 +29,23 @@ export const PARTS = {
   braking: "How hard they brake",
   cornering: "How hard they turn",
 };
+const ADD_LIMITS = "You can add roads on the Upload page, or a speed cap in Settings.";
+// Each has its name, its cause, and the remedies that need no more than the given scope.
 export const UNRANKED = {
   nothing_measurable: [
     "Not measurable",
-    "Send fixes at least every two minutes, and add roads or a speed cap on the upload page.",
+    "It takes a fix at least every two minutes, and roads or a speed cap.",
+    { admin: ADD_LIMITS },
   ],
   too_little_driving: [
     "Too little driving",
-    "Upload more of their trips, or choose a longer period.",
+    "Too little driving was measured for a fair rank.",
+    { ingest: "Upload more of their trips." },
   ],
   speed_not_judged: [
     "Speed not judged",
-    "Too little of it had a known limit, or other drivers to compare with. Add roads, a speed cap or more drivers' trips.",
+    "Too little of it had a known limit, or other drivers to compare with.",
+    { admin: ADD_LIMITS },
   ],
 };
 const TRENDS = { improving: ["↗", "good"], steady: ["→", "plain"], worsening: ["↘", "alert"] };
@@ -90,8 +97,15 @@ function trendRemark(trend) {
 
 export function whyUnranked({ reason_code }) {
   if (!reason_code) return null;
-  const [why, remedy] = UNRANKED[reason_code];
-  return notice("caution", `Not ranked: ${why.toLowerCase()}`, h("p", remedy));
+  const [name, cause, remedies] = UNRANKED[reason_code];
+  const advice = Object.entries(remedies).flatMap(([scope, remedy]) => (may(scope) ? remedy : []));
+  if (isLimited()) advice.push("A longer period may have enough.");
+  return notice(
+    "caution",
+    `Not ranked: ${name.toLowerCase()}`,
+    h("p", cause),
+    h("p.advice", advice.join(" ")),
+  );
 }
 
 const againstUsual = (share) =>

@@ -47,6 +47,14 @@ export const badge = (text, tone = "plain") => h(`span.badge.${tone}`, text);
 export const notice = (tone, title, ...body) =>
   h(`.notice.${tone}`, { role: tone === "alert" && "alert" }, h("strong", title), body);
 
+/** Links to sister pages, from rows of [name, href, whether it is the present page]. */
+export const tabs = (name, rows) =>
+  h(
+    "nav",
+    { "aria-label": name },
+    rows.map(([text, href, current]) => h("a", { href, "aria-current": current && "page" }, text)),
+  );
+
 export const empty = (title, advice, action) =>
   h(".empty", h("h3", title), advice && h("p.muted", advice), action);
 

@@ -1,6 +1,8 @@
 // Buttons, fields and dialogues.
 
+import { getFile, url } from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
+import { chosen, remember } from "../lib/links.js";
 import { showFailure } from "./loading.js";
 
 export const button = (text, onclick, look = "plain") =>
@@ -10,23 +12,31 @@ export const field = (name, input, hint) =>
   h("label.field", h("span", name), input, hint && h("small", hint));
 
 /** `choices` maps values to their names. A Map keeps numeric values in the order given. */
-export const select = (attributes, choices, chosen) =>
+export const select = (attributes, choices, selected) =>
   h(
     "select",
     attributes,
     (choices instanceof Map ? [...choices] : Object.entries(choices)).map(([value, name]) =>
-      h("option", { value, selected: String(value) === chosen }, name),
+      h("option", { value, selected: String(value) === selected }, name),
     ),
   );
 
+/** For an input whose `list` is this id. */
+export const suggestions = (id, values) =>
+  h(
+    "datalist",
+    { id },
+    values.map((value) => h("option", { value })),
+  );
+
 /** A row of buttons, of which one is pressed. */
-export function toggle(name, choices, chosen, onChoose) {
+export function toggle(name, choices, pressed, onChoose) {
   const buttons = Object.entries(choices).map(([value, text]) =>
     h(
       "button",
       {
         type: "button",
-        "aria-pressed": String(value === chosen),
+        "aria-pressed": String(value === pressed),
         onclick: (e) => choose(e, value),
       },
       text,
@@ -37,6 +47,30 @@ export function toggle(name, choices, chosen, onChoose) {
     onChoose(value);
   }
   return h(".toggle", { role: "group", "aria-label": name }, buttons);
+}
+
+/** A toggle whose choice is kept in the address, as `parameter`. */
+export const addressToggle = (name, parameter, choices, onChoose) =>
+  toggle(name, choices, chosen(parameter, choices), (value) => {
+    remember({ [parameter]: value });
+    onChoose(value);
+  });
+
+/** A link that saves a CSV file for a spreadsheet. A plain link would show a refusal as JSON. */
+export function csvLink(text, path, query) {
+  const href = url(path, { ...query, bom: true });
+  async function onclick(event) {
+    event.preventDefault();
+    try {
+      const file = await getFile(href);
+      const saved = URL.createObjectURL(file);
+      h("a", { href: saved, download: file.name }).click();
+      URL.revokeObjectURL(saved);
+    } catch (error) {
+      showFailure(error, null, "The file could not be saved");
+    }
+  }
+  return h("a.button", { href, onclick }, text);
 }
 
 /** A form that is disabled while `submit(values)` runs, and shows why that failed. */

@@ -1,70 +1,79 @@
-// Following a job to its end.
+// Following a job to its end: on the page that began it or, once the user has left, anywhere.
 
-import { get, Problem, sendFile } from "../lib/api.js";
+import { get, isPassing, Problem, send } from "../lib/api.js";
 import { h } from "../lib/dom.js";
-import { percent, words } from "../lib/format.js";
+import { here, link } from "../lib/links.js";
+import { session } from "../lib/session.js";
+import { tab } from "../lib/tab.js";
+import { pageSignal, pause } from "../lib/visit.js";
+import { announce, outage } from "./messages.js";
 
 const POLL_S = 0.5;
-const STAGES = {
-  locate: "Finding where roads are missing",
-  "fetch roads": "Downloading roads",
-  "read roads": "Reading roads",
-  "store roads": "Storing roads",
-  "find trajectories": "Finding the trips on them",
-  preview: "Checking the file",
-  read: "Reading the file",
-  cut: "Cutting trips",
-  match: "Matching roads and slicing",
-  fit: "Learning the fleet's behaviour",
-  label: "Labelling slices",
-  baselines: "Learning what is usual",
-  score: "Scoring",
-  drivers: "Learning destinations",
-};
+const RETRY_MS = 1000;
+const WATCH_MS = 2000;
 
-/** A progress bar, which can `send` a file and `follow` a job. */
-export function progress() {
-  const [bar, stage, share] = [
-    h("progress", { "aria-label": "Progress" }),
-    h("span", "Starting"),
-    h("span.muted"),
-  ];
-  const element = h(
-    ".progress",
-    { "aria-busy": "true" },
-    h("p", { role: "status" }, stage, share),
-    bar,
-  );
-  function show(text, done) {
-    [stage.textContent, share.textContent, bar.value] = [text, percent(done), done];
-  }
-  return {
-    element,
-    send: (path, file) => sendFile(path, file, (done) => show(`Sending ${file.name}`, done)),
-    follow: (job) =>
-      ended(job, (now) =>
-        show(
-          now.state === "queued" ? "Waiting for a worker" : (STAGES[now.stage] ?? words(now.stage)),
-          now.progress,
-        ),
-      ),
-  };
-}
+// The browser keeps each job whose end the user has not seen, with the title of its failure.
+const keyPrefix = () => `odograph.job.${tab.fleetId}.`;
+const forget = (id) => localStorage.removeItem(keyPrefix() + id);
+const followed = new Set(); // by the present page
 
-async function ended(job, onChange = () => {}) {
+/** If this job fails and no page is following it, `watchJobs` will say so under this title. */
+export const watch = (job, failing) => localStorage.setItem(keyPrefix() + job.id, failing);
+
+/** The job that a call is starting, once it has ended. A break in the connection is waited out. */
+export async function ended(starting, failing, onChange = () => {}) {
+  const [signal, trouble] = [pageSignal(), outage("The work goes on, but its progress is unknown")];
+  let job = await starting;
+  watch(job, failing);
+  signal.throwIfAborted();
+  followed.add(job.id);
+  signal.addEventListener("abort", () => followed.delete(job.id));
   while (!job.finished_at) {
     onChange(job);
-    job = await get(`/v1/jobs/${job.id}`, { wait: POLL_S });
+    try {
+      job = await get(`/v1/jobs/${job.id}`, { wait: POLL_S });
+      trouble(null);
+    } catch (error) {
+      if (!isPassing(error)) throw error;
+      trouble(error);
+      await pause(RETRY_MS);
+    }
+    signal.throwIfAborted();
   }
+  forget(job.id);
   return job;
 }
 
-/** The result of a job that has ended, or else its error, thrown. */
-export function resultOf(job) {
+/** The same job's result, or else its error, thrown. */
+export async function finished(starting, failing, onChange) {
+  const job = await ended(starting, failing, onChange);
   if (job.state !== "succeeded")
     throw new Problem(job.error ?? { detail: "The job was cancelled." });
   return job.result;
 }
 
-/** The result of the job that a call is starting. */
-export const finished = async (starting) => resultOf(await ended(await starting));
+/** Runs for as long as the tab is open. */
+export async function watchJobs() {
+  for (;;) {
+    await pause(WATCH_MS);
+    if (document.hidden || !session.scopes) continue;
+    const keys = Object.keys(localStorage).filter((key) => key.startsWith(keyPrefix()));
+    for (const id of keys.map((key) => key.slice(keyPrefix().length)))
+      if (!followed.has(id)) await reportIfFailed(id);
+  }
+}
+
+async function reportIfFailed(id) {
+  const job = await send("GET", `/v1/jobs/${id}`).catch(({ status }) => {
+    if (status === 404) forget(id);
+  });
+  const failing = localStorage.getItem(keyPrefix() + id);
+  if (!job?.finished_at || !failing) return;
+  forget(id);
+  const onItsPage = job.upload_id && here().query.id === job.upload_id;
+  if (job.state !== "failed" || onItsPage) return;
+  const next = job.upload_id
+    ? h("a", { href: link("upload", { id: job.upload_id }) }, "See why, and try again")
+    : h("p", job.error.detail);
+  announce("alert", failing, next);
+}

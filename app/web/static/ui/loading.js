@@ -2,25 +2,38 @@
 
 import { Problem } from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
+import { redraw } from "../lib/links.js";
 import { notice } from "./blocks.js";
+import { announce } from "./messages.js";
+
+const FAILED = "That did not work";
+export const GONE = 410; // the status of what a refit has replaced
 
 /** Says what went wrong. Anything but a refusal is a fault of the pages, and is logged too. */
-export function failure(error, retry, title = "That did not work") {
+export function failure(error, retry, title = FAILED) {
   if (error.name === "AbortError") return null;
-  if (!(error instanceof Problem)) console.error(error);
-  const again = retry && h("button", { type: "button", onclick: retry }, "Try again");
-  return notice("alert", title, h("p", error.message), again);
+  const action = (text, onclick) => h("button", { type: "button", onclick }, text);
+  if (error.status === GONE) {
+    const why = h("p", "New trips have come, and what it shows has been learned again.");
+    return notice("caution", "This page is out of date", why, action("Refresh", redraw));
+  }
+  // A browser never asks again for a module that has once failed.
+  const again = error.code === "reload" ? () => location.reload() : retry;
+  return notice("alert", title, cause(error), again && action("Try again", again));
 }
 
-/** Shows the failure in `place` or, if there is none or the user has left it, above the page. */
-export function showFailure(error, place, title) {
-  const shown = failure(error, null, title);
-  if (place?.isConnected) fill(place, shown);
-  else if (shown) {
-    document.querySelector("main > .notice")?.remove();
-    document.querySelector("main").prepend(shown);
-    shown.scrollIntoView({ block: "nearest" });
-  }
+/** Shows the failure in `place` or, if there is none or the user has left it, as a message. */
+export function showFailure(error, place, title = FAILED) {
+  if (place?.isConnected) fill(place, failure(error, null, title));
+  // Once the session has ended, the page that asks for a key says so.
+  else if (error.name !== "AbortError" && error.status !== 401)
+    announce("alert", title, cause(error));
+}
+
+function cause(error) {
+  if (error instanceof Problem) return h("p", error.message);
+  console.error(error);
+  return h("p", "This is a fault in odograph's pages. Reload them to try again.");
 }
 
 /**

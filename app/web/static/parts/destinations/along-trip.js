@@ -11,19 +11,14 @@ import { field, select } from "../../ui/controls.js";
 import { slot } from "../../ui/loading.js";
 import { chanceList, showPlaces } from "./chances.js";
 
-const TRIPS_OFFERED = 50;
-
 /** `wanted` is the id of the trip to begin with. `isChosen` is as for `fromRoad`. */
 export async function alongTrip(driver, isChosen, wanted) {
-  const { items } = await get("/v1/trajectories", {
-    driver_id: driver.id,
-    newest_first: true,
-    limit: TRIPS_OFFERED,
-  });
+  const items = await getAll("/v1/trajectories", { driver_id: driver.id, newest_first: true });
   if (wanted && !items.some((trip) => String(trip.id) === wanted))
     items.unshift(await get(`/v1/trajectories/${encodeURIComponent(wanted)}`));
   if (!isChosen()) return null;
   const body = slot();
+  if (!items.length) return empty("No trips");
   const names = items.map((trip) => [
     trip.id,
     `${moment(trip.start)} · ${distance(trip.distance_m)}`,
@@ -54,7 +49,7 @@ async function slider(driver, id, isWanted) {
   }
   map.fit([
     ...route.geometry.coordinates.flat(),
-    ...steps[0].destinations.map((one) => lonLat(driver.placeOf.get(one.place_id))),
+    ...steps[0].destinations.map((one) => lonLat(driver.placeOf(one.place_id))),
   ]);
   const [chances, time] = [h("div"), h("small")];
   const input = h("input", {

@@ -1,12 +1,11 @@
 // A driver's places with the chance of ending at each, on the map and as a list.
 
 import { shareBar } from "../../charts/bars.js";
-import { DISTINCT, MUTED } from "../../lib/colours.js";
+import { DISTINCT } from "../../lib/colours.js";
 import { h } from "../../lib/dom.js";
 import { count, LEAST_SHARE, percent } from "../../lib/format.js";
 import { lonLat } from "../../map/marks.js";
-import { pin } from "../../ui/blocks.js";
-import { placeName, placeRow } from "../places.js";
+import { placeName, placeRow, restRow } from "../places.js";
 
 /** Numbers go to the places that have a chance or, before any is asked for, to the commonest. */
 export function showPlaces({ map, places }, chances) {
@@ -33,16 +32,9 @@ export const arrivalsRow = (place, end) =>
   placeRow(place, place.colour, count(place.arrivals, "arrival"), end);
 
 export function chanceList({ placeOf }, chances) {
-  const rest = 1 - chances.reduce((sum, one) => sum + one.probability, 0);
   const rows = chances.map(({ place_id, probability }) => {
-    const place = placeOf.get(place_id);
+    const place = placeOf(place_id);
     return arrivalsRow(place, shareBar(probability, place.colour));
   });
-  return h(
-    "ul.list",
-    { "aria-label": "Chances" },
-    rows,
-    rest >= LEAST_SHARE &&
-      h("li", pin("…", MUTED), h("div", "Other places"), shareBar(rest, MUTED)),
-  );
+  return h("ul.list", { "aria-label": "Chances" }, rows, restRow("Other places", chances));
 }

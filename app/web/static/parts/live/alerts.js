@@ -1,36 +1,48 @@
-// The latest events and abnormal driving, from the service's stream.
+// The last hour's events and abnormal driving, from the service's stream.
 
 import { url } from "../../lib/api.js";
-import { fill, h } from "../../lib/dom.js";
-import { exactClock, speed, words } from "../../lib/format.js";
-import { redraw } from "../../lib/links.js";
-import { pageSignal } from "../../lib/visit.js";
-import { notice } from "../../ui/blocks.js";
-import { button } from "../../ui/controls.js";
+import { h } from "../../lib/dom.js";
+import { exactClock, inUnits, speed, words } from "../../lib/format.js";
+import { link } from "../../lib/links.js";
+import { listen } from "../../lib/stream.js";
+import { outage } from "../../ui/messages.js";
+import { eventFigures } from "../events.js";
 
-const ALERTS_KEPT = 6;
+const ALERTS_KEPT = 500;
+const TYPES = ["event", "driving.abnormal"];
 
 export function alertFeed() {
-  const [rows, quiet] = [h("ul.list", { role: "log" }), h("p.muted", "None so far.")];
-  const trouble = h(".slot");
-  const types = ["event", "driving.abnormal"];
-  const stream = new EventSource(url("/v1/live/stream", { types: types.join() }));
-  // The browser reconnects by itself after a break, but not after a refusal.
-  stream.onerror = () => {
-    if (stream.readyState !== EventSource.CLOSED) return;
-    quiet.remove();
-    fill(trouble, notice("alert", "Alerts have stopped", button("Try again", redraw)));
-  };
-  function add({ data }) {
-    const { vehicle_id, kind, start, speed_kmh, mean_speed_kmh } = JSON.parse(data);
-    const what = `${kind ? words(kind) : "Abnormal driving"} at ${speed(speed_kmh ?? mean_speed_kmh)}`;
-    rows.prepend(
-      h("li", h("div", h("strong", what), h("small", `${vehicle_id} · ${exactClock(start)}`))),
-    );
+  const [rows, quiet] = [h("ul.list.long", { role: "log" }), h("p.muted", "Connecting…")];
+  const trouble = outage("Alerts have stopped");
+  function add(type, alert) {
+    if (!TYPES.includes(type)) return;
+    rows.prepend(alertRow(alert));
     rows.children[ALERTS_KEPT]?.remove();
     quiet.remove();
   }
-  for (const type of types) stream.addEventListener(type, add);
-  pageSignal().addEventListener("abort", () => stream.close());
-  return [trouble, quiet, rows];
+  listen(url("/v1/live/stream", { types: TYPES.join() }), add, (error) => {
+    quiet.textContent = error ? "Not known until the service answers." : "None so far.";
+    trouble(error);
+  });
+  return [quiet, rows];
+}
+
+function alertRow(alert) {
+  const { vehicle_id, kind, start, reasons } = alert;
+  const what = kind ? words(kind) : "Abnormal driving";
+  const why = kind ? eventFigures(alert) : inUnits(reasons.join("; "));
+  // A trip that has only just begun has no id yet.
+  const href = link("trip", {
+    ...(alert.trajectory_id ? { id: alert.trajectory_id } : { vehicle: vehicle_id }),
+    at: start,
+  });
+  return h(
+    "li",
+    h(
+      "div",
+      h("a", { href }, `${what} at ${speed(alert.speed_kmh ?? alert.mean_speed_kmh)}`),
+      h("small", why),
+      h("small", `${vehicle_id} · ${exactClock(start)}`),
+    ),
+  );
 }

@@ -3,15 +3,24 @@
 import { shareBar } from "../../charts/bars.js";
 import { ALERT, category, LABELS, UNLABELLED } from "../../lib/colours.js";
 import { h } from "../../lib/dom.js";
-import { clock, exactClock, moment, number, speed, words } from "../../lib/format.js";
+import {
+  clock,
+  distance,
+  exactClock,
+  inUnits,
+  moment,
+  number,
+  speed,
+  words,
+} from "../../lib/format.js";
 import { link } from "../../lib/links.js";
 import { facts, notice, swatch } from "../../ui/blocks.js";
 import { button } from "../../ui/controls.js";
 import { driverLink } from "../drivers.js";
-import { placeRow } from "../places.js";
+import { placeRow, restRow } from "../places.js";
 
 export const PARKED = "#46525d";
-const LISTED = 8;
+const LISTED = 100;
 
 export const vehicleColour = (vehicle) =>
   !vehicle.driving ? PARKED : vehicle.abnormal ? ALERT : (LABELS[vehicle.label] ?? UNLABELLED);
@@ -29,14 +38,14 @@ export const activity = (vehicle) =>
 
 export const vehicleList = (vehicles, choose) => [
   h(
-    "ul.list",
+    "ul.list.long",
     vehicles.slice(0, LISTED).map((one) =>
       h(
         "li",
         swatch(vehicleColour(one)),
         h(
           "div",
-          button(one.vehicle_id, () => choose(one), "link"),
+          button(one.vehicle_id, () => choose(one.vehicle_id), "link"),
           h("small", activity(one)),
         ),
       ),
@@ -53,12 +62,16 @@ export const vehicleDetails = (vehicle, back) => [
     ["Driver", driverLink(vehicle.driver_id)],
     ["Now", activity(vehicle)],
     vehicle.driving && ["Latest fix", exactClock(vehicle.time)],
-    vehicle.trajectory_id && [
+    vehicle.estimate && [
+      "Likely end",
+      `About ${clock(vehicle.estimate.arrival)}. Four trips in five end in the circle, within ${distance(vehicle.estimate.radius_m)} of its middle.`,
+    ],
+    [
       "Trip",
       h(
         "a",
-        { href: link("trip", { id: vehicle.trajectory_id }) },
-        `Began ${moment(vehicle.trip_start)}`,
+        { href: link("trip", { vehicle: vehicle.vehicle_id, at: vehicle.trip_start }) },
+        vehicle.trip_start ? `Began ${moment(vehicle.trip_start)}` : "Its latest",
       ),
     ],
   ),
@@ -66,7 +79,7 @@ export const vehicleDetails = (vehicle, back) => [
     notice(
       "caution",
       "Abnormal driving",
-      vehicle.reasons.map((reason) => h("p", reason)),
+      vehicle.reasons.map((reason) => h("p", inUnits(reason))),
     ),
   vehicle.warnings.map((warning) => h("small", warning)),
   vehicle.destinations.length > 0 &&
@@ -77,9 +90,10 @@ export const vehicleDetails = (vehicle, back) => [
         placeRow(
           place,
           category(k),
-          `About ${clock(place.arrival)}`,
+          `About ${clock(place.arrival)}${place.basis === "fleet" ? ", going by other drivers" : ""}`,
           shareBar(place.probability, category(k)),
         ),
       ),
+      restRow("Elsewhere", vehicle.destinations),
     ),
 ];

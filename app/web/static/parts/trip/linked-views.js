@@ -4,13 +4,14 @@ import { speedChart } from "../../charts/speed.js";
 import { ALERT, CAUTION, INK, LABELS, MUTED, UNLABELLED } from "../../lib/colours.js";
 import { fill, h } from "../../lib/dom.js";
 import { exactClock, speed, words } from "../../lib/format.js";
+import { nearest } from "../../lib/geography.js";
 import { lastAtMost } from "../../lib/numbers.js";
 import { units } from "../../lib/units.js";
 import { createMap } from "../../map/map.js";
 import { cased, lonLat } from "../../map/marks.js";
 import { zoomFor } from "../../map/view.js";
 import { legend } from "../../ui/blocks.js";
-import { eventMark } from "../events.js";
+import { eventFigures, eventMark, limitText } from "../events.js";
 
 const FIXES_APART_PX = 10;
 
@@ -18,29 +19,45 @@ const spanOf = ({ start, end }) => [Date.parse(start), Date.parse(end)];
 
 const placed = (fix) => [fix.matched_lon ?? fix.lon, fix.matched_lat ?? fix.lat];
 
-/** Gives the `element`, and `look({ start, end })`, which shows that part of the trip. */
+/** Gives the `element`, and `look(thing)`, which shows an event or anything with a start and an end. */
 export function linkedViews(track, events, compared) {
   const { route, fixes, slices } = track;
-  const map = createMap("The trip", ["crowd", "route", "fixes", "events", "cursor"]);
+  const map = createMap("The trip", ["crowd", "route", "fixes", "events", "peak", "cursor"]);
   const counted = events.filter((event) => !event.dismissed);
-  const chart = speedChart(track, counted.map(spanOf), moveTo);
+  const chart = speedChart(track, counted, moveTo);
   const readout = h("p.readout");
 
-  function describe({ ms, shown_kmh, speed_limit_kmh }) {
+  function describe({ ms, shown_kmh, speed_limit_kmh, speed_limit_source }) {
     const slice = track.sliceAt(ms);
-    const limit = speed_limit_kmh === null ? "no known limit" : `limit ${speed(speed_limit_kmh)}`;
-    return [exactClock(ms), speed(shown_kmh), limit, slice?.label, ...(slice?.reasons ?? [])]
+    // A slice's reasons have figures of their own, which would be taken for the event's.
+    const event = events.find((one) => spanOf(one)[0] <= ms && ms <= spanOf(one)[1]);
+    const found = event ? [`in a ${words(event.kind).toLowerCase()} event`] : slice?.reasons;
+    const limit = limitText(speed_limit_kmh, speed_limit_source);
+    return [exactClock(ms), speed(shown_kmh), limit, slice?.label, ...(found ?? [])]
       .filter(Boolean)
       .join(" · ");
   }
-  function moveTo(k) {
-    fill(readout, describe(fixes[k]));
-    chart.moveTo(k, readout.textContent);
-    map.show("cursor", [{ at: placed(fixes[k]), colour: INK, radius: 7 }]);
+  function moveTo(k, text = describe(fixes[k]), at = placed(fixes[k])) {
+    fill(readout, text);
+    chart.moveTo(k, text);
+    map.show("cursor", [{ at, colour: INK, radius: 7 }]);
   }
   function look(thing) {
-    map.fit(track.between(...spanOf(thing)));
-    moveTo(lastAtMost(fixes, "ms", (spanOf(thing)[0] + spanOf(thing)[1]) / 2));
+    const span = spanOf(thing);
+    map.fit(track.between(...span));
+    if (thing.kind) return lookAtPeak(thing);
+    map.show("peak", []);
+    chart.mark(null);
+    moveTo(lastAtMost(fixes, "ms", (span[0] + span[1]) / 2));
+  }
+  function lookAtPeak(event) {
+    const [first, last] = spanOf(event).map((ms) => lastAtMost(fixes, "ms", ms));
+    const peak = nearest(fixes.slice(first, last + 2), lonLat(event));
+    const caption = speed(event.speed_kmh);
+    map.show("peak", [eventMark(event, { radius: 12, caption })]);
+    chart.mark({ ms: peak.ms, kmh: event.speed_kmh, caption });
+    const text = [exactClock(peak.ms), words(event.kind), eventFigures(event)].join(" · ");
+    moveTo(fixes.indexOf(peak), text, lonLat(event));
   }
 
   const halo = (span, colour) => ({

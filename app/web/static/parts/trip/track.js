@@ -2,10 +2,10 @@
 
 import { get, getAll } from "../../lib/api.js";
 import { LABELS, UNLABELLED } from "../../lib/colours.js";
+import { degreesBetween, metresBetween } from "../../lib/geography.js";
 import { lastAtMost } from "../../lib/numbers.js";
 import { units } from "../../lib/units.js";
 
-const EARTH_RADIUS_M = 6_371_009;
 // Over less than this, the noise in positions would swamp a speed.
 const LEAST_SPAN_MS = 4000;
 
@@ -49,18 +49,11 @@ function distanceAt(fixes, ms) {
   );
 }
 
-const eastward = (from, to) => ((to[0] - from[0] + 540) % 360) - 180;
-
 /** The route's points, each with the distance driven to it. */
 function pointsWithDistance({ geometry, properties }) {
-  const radians = Math.PI / 180;
   let total_m = 0;
   const points = geometry.coordinates.flat().map((at, k, all) => {
-    const last = all[k - 1] ?? at;
-    total_m +=
-      EARTH_RADIUS_M *
-      radians *
-      Math.hypot(eastward(last, at) * Math.cos(at[1] * radians), at[1] - last[1]);
+    total_m += metresBetween(all[k - 1] ?? at, at);
     return { at, m: total_m };
   });
   for (const point of points) point.m *= properties.distance_m / (total_m || 1);
@@ -72,7 +65,10 @@ function lineBetween(points, from_m, to_m) {
   function pointAt(k, m) {
     const [a, b] = [points[k], points[k + 1] ?? points[k]];
     const share = b.m > a.m ? (m - a.m) / (b.m - a.m) : 0;
-    return [a.at[0] + share * eastward(a.at, b.at), a.at[1] + share * (b.at[1] - a.at[1])];
+    return [
+      a.at[0] + share * degreesBetween(a.at[0], b.at[0]),
+      a.at[1] + share * (b.at[1] - a.at[1]),
+    ];
   }
   return [
     pointAt(first, from_m),

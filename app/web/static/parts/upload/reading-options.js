@@ -1,14 +1,15 @@
 // What a user can say about a file, where its content leaves something open.
 
 import { h } from "../../lib/dom.js";
-import { field, form, select } from "../../ui/controls.js";
+import { field, form, select, suggestions } from "../../ui/controls.js";
+import { zoneNames } from "../settings.js";
 
 export const SPEED_UNITS = { kmh: "km/h", mph: "mph", mps: "m/s", knots: "knots" };
 const OPTIONS = {
   timezone: {
     name: "Time zone",
     hint: "Of times with no offset",
-    suggest: () => ["UTC", ...Intl.supportedValuesOf("timeZone")],
+    suggest: zoneNames,
   },
   speed_unit: { name: "Speeds are in", choices: SPEED_UNITS },
   date_order: {
@@ -51,16 +52,14 @@ const COLUMNS = {
 };
 const COLUMN = "column.";
 
+/** What the form calls one of the service's parameters, if it has a field for it. */
+export const fieldName = (parameter) =>
+  OPTIONS[parameter]?.name ?? (COLUMNS[parameter] && `${COLUMNS[parameter]} column`);
+
 function optionField(option, given) {
   const { name, hint, choices, suggest, type } = OPTIONS[option];
   if (choices) return field(name, select({ name: option }, { "": "Automatic", ...choices }, given));
-  const list =
-    suggest &&
-    h(
-      "datalist",
-      { id: `${option}-list` },
-      suggest().map((value) => h("option", { value })),
-    );
+  const list = suggest && suggestions(`${option}-list`, suggest());
   return [
     field(
       name,
@@ -83,7 +82,10 @@ const columnField = (ours, given) =>
     }),
   );
 
-/** The options that `error` names come first, and the rest are folded away. */
+/**
+ * The options that `error` names come first, and the rest are folded away. Gives the `element`, and
+ * `changes()`: what the user has typed since, as a retry takes it.
+ */
 export function optionsForm({ options }, error, retry) {
   const named = (option) =>
     !error || error.detail.includes(`\`${option}`) || error.code === `${option}_needed`;
@@ -96,28 +98,31 @@ export function optionsForm({ options }, error, retry) {
       : []),
   ];
   const [first, rest] = [fields(true), fields(false)];
-  function submit(values) {
-    const given = Object.entries(values).filter(([, value]) => value);
-    const columns = given
-      .filter(([name]) => name.startsWith(COLUMN))
-      .map(([name, theirs]) => `${name.slice(COLUMN.length)}=${theirs}`);
-    return retry({
-      ...Object.fromEntries(given.filter(([name]) => name in OPTIONS)),
-      columns,
-      forget: ["columns", ...Object.keys(OPTIONS)],
-      dry_run: true,
-    });
-  }
   const headings = [...(error?.detail.split("Its columns are")[1] ?? "").matchAll(/'([^']+)'/g)];
-  return form(
-    submit,
-    h(
-      "datalist",
-      { id: "headings" },
-      headings.map(([, value]) => h("option", { value })),
+  const element = form(
+    () => retry({ ...changes(), dry_run: true }),
+    suggestions(
+      "headings",
+      headings.map(([, name]) => name),
     ),
     first.length > 0 && h(".fields", first),
     rest.length > 0 && h("details", h("summary", "Other options"), h(".fields", rest)),
     h(".actions", h(error ? "button.primary" : "button", "Check again")),
   );
+  const values = () => [...element.querySelectorAll("[name]")].map((one) => [one.name, one.value]);
+  const before = new Map(values());
+  function changes() {
+    const [typed, columns] = [{}, { ...options.columns }];
+    for (const [name, value] of values().filter(([name, value]) => value !== before.get(name))) {
+      if (!name.startsWith(COLUMN)) typed[name] = value.trim();
+      else if (value) columns[name.slice(COLUMN.length)] = value;
+      else delete columns[name.slice(COLUMN.length)];
+    }
+    return {
+      ...typed,
+      columns: Object.entries(columns).map(([ours, theirs]) => `${ours}=${theirs ?? ""}`),
+      forget: ["columns", ...Object.keys(typed)],
+    };
+  }
+  return { element, changes };
 }

@@ -3,7 +3,9 @@
 import { h } from "../../lib/dom.js";
 import { count, number, words } from "../../lib/format.js";
 import { card, facts } from "../../ui/blocks.js";
+import { csvLink } from "../../ui/controls.js";
 import { table } from "../../ui/table.js";
+import { isHarmless } from "./notes.js";
 import { SPEED_UNITS } from "./reading-options.js";
 
 const GROUPS_SHOWN = 5;
@@ -28,7 +30,7 @@ export function rejectedRows({ rejected, rejected_examples, rejected_url }) {
     },
     { name: "Rows", look: "number", cell: ({ reason }) => number(rejected[reason]) },
   ];
-  const actions = h("a.button", { href: rejected_url }, "Download them");
+  const actions = csvLink("Download them", rejected_url);
   return card(
     "Rows left out",
     { note: "The others are not affected.", actions },
@@ -69,5 +71,5 @@ const howRead = ({ format, columns, timezone, speed_unit, notes }) => [
   ],
   timezone && ["Times are in", timezone],
   speed_unit && ["Speeds are in", SPEED_UNITS[speed_unit] ?? speed_unit],
-  notes.length > 0 && ["Notes", notes.join(" ")],
+  notes.some(isHarmless) && ["Notes", notes.filter(isHarmless).join(" ")],
 ];
