@@ -10,6 +10,7 @@ from odograph.roads.layout import Record
 SILENCE_S = 20.0  # a gap is a silence if it is this long, and three times the intervals around it
 LONG_SILENCE_S = 180.0  # or if it is this long
 SILENCE_M = 100.0  # a shorter stretch hides nothing
+BURST_MPS = 25.0  # a step this much faster than those beside it has lost fixes, as in a tunnel
 OUTLIER_SHARE = 0.1  # of an edge that steps to outliers may cover, for its mean speed to stand
 
 
@@ -67,18 +68,34 @@ def time_edges(time_s: Floats, along_m: Floats, edges: Array) -> None:
 
 
 @bare_helper
-def drop_unsound_speeds(model: Record, fixes: Array, edges: Array) -> None:
-    """An edge has no speed if that rests on the step to an outlier, or is beyond belief."""
+def drop_unsound_speeds(model: Record, time_s: Floats, fixes: Array, edges: Array) -> None:
+    """An edge has no speed if that rests on a burst or the step to an outlier, or is beyond belief."""
     i = 1
     for edge in edges:
         while i < fixes.size and fixes[i].distance_m <= edge.distance_m:
             i += 1
         outliers_m, end_m, j = 0.0, edge.distance_m + edge.length_m, i
         while j < fixes.size and fixes[j - 1].distance_m < end_m:
-            if fixes[j].flags & OUTLIER:
+            if fixes[j].flags & OUTLIER or _is_burst(time_s, fixes, j):
                 from_m = max(fixes[j - 1].distance_m, edge.distance_m)
                 outliers_m += min(fixes[j].distance_m, end_m) - from_m
             j += 1
         if outliers_m > OUTLIER_SHARE * edge.length_m or edge.speed_mps > model.max_speed_mps:
             edge.speed_mps = math.nan
             edge.flags |= OUTLIER
+
+
+@bare_helper
+def _is_burst(time_s: Floats, fixes: Array, i: int) -> bool:
+    """Whether the step to a fix is far faster than the steps beside it, if there are any."""
+    own_mps = _step_mps(time_s, fixes, i)
+    if own_mps < BURST_MPS or fixes.size < 3:
+        return False
+    before_mps = _step_mps(time_s, fixes, i - 1) if i > 1 else 0.0
+    after_mps = _step_mps(time_s, fixes, i + 1) if i + 1 < fixes.size else 0.0
+    return own_mps > max(before_mps, after_mps) + BURST_MPS
+
+
+@bare_helper
+def _step_mps(time_s: Floats, fixes: Array, i: int) -> float:
+    return (fixes[i].distance_m - fixes[i - 1].distance_m) / (time_s[i] - time_s[i - 1])

@@ -127,7 +127,7 @@ def _write_trip(
         mark_silences(trace.time_s, keys[0].gap_s, out.along_m, start, done, path, out.edges)
         edges = out.edges[first_row : step.rows]
         time_edges(own.time_s, along, edges)
-        drop_unsound_speeds(model, rows, edges)
+        drop_unsound_speeds(model, own.time_s, rows, edges)
         first, part = last + 1, part + 1
 
 

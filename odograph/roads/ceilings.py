@@ -51,18 +51,20 @@ def road_kinds(ways: Ways, hints: Array, samples: Samples) -> Ints:
 
 def may_be_divided(ways: Ways, hints: Array) -> Bools:
     """One-way roads, as each half of a divided road is mapped, and others built for speed."""
-    one_way = ways.has(WayFlag.FORWARD) != ways.has(WayFlag.BACKWARD)
-    return (one_way & ~ways.has(WayFlag.ROUNDABOUT)) | (hints & (Hint.FAST | Hint.WIDE) > 0)
+    one_way = ways.is_one_way() & ~ways.has(WayFlag.ROUNDABOUT)
+    return one_way | (hints & (Hint.FAST | Hint.WIDE) > 0)
 
 
 def ceilings_mps(
-    ways: Ways, kind: Ints, region: Ints, mapped_mps: Floats32, samples: Samples
+    ways: Ways, hints: Array, kind: Ints, region: Ints, mapped_mps: Floats32, samples: Samples
 ) -> Floats32:
     """A car's ceiling on each way, or NaN. `mapped_mps` is its highest mapped limit, or NaN."""
     by_law_mps = laws().highest_mps
     ceiling_mps = by_law_mps[region, kind].astype(float)
     local_mps = np.maximum(_local_top_mps(ways, mapped_mps, samples), by_law_mps[region, Kind.TOWN])
-    np.minimum(ceiling_mps, local_mps, out=ceiling_mps, where=kind == Kind.ARTERIAL)
+    # A ring road may be the one fast road of its district, so the others say nothing of it.
+    ring_road = ways.of_class("primary") & ways.is_one_way() & (hints & Hint.WIDE > 0)
+    np.minimum(ceiling_mps, local_mps, out=ceiling_mps, where=(kind == Kind.ARTERIAL) & ~ring_road)
     alike = Squares(samples, cell_m=500, reach=1, layer=kind * len(ROAD_CLASSES) + ways.road_class)
     ceiling_mps = np.maximum(ceiling_mps, alike.highest(mapped_mps))
 

@@ -33,7 +33,7 @@ def with_legal_limits(ways: Ways, hints: Array) -> Ways:
     classless = np.isnan(mapped_mps) & ways.of_class("unclassified").all()
     region[classless | ways.of_class("ferry")] = -1
     kind = ceilings.road_kinds(ways, hints, samples)
-    ceiling_mps = ceilings.ceilings_mps(ways, kind, region, mapped_mps, samples)
+    ceiling_mps = ceilings.ceilings_mps(ways, hints, kind, region, mapped_mps, samples)
     as_mph_mps = np.where(unitless, car_mps * KMH_PER_MPS * MPS_PER_UNIT["mph"], 0).max(axis=1)
     ceiling_mps = np.maximum(ceiling_mps, as_mph_mps)
 

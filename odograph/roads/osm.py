@@ -15,6 +15,7 @@ import osmium
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
+import shapely
 
 from odograph.arrays import offsets_of
 from odograph.errors import InputError
@@ -29,14 +30,16 @@ _ESCAPE = re.compile("%([0-9a-f]+)%")
 _BLOCK_BYTES = 8 << 20
 
 
-def read_extract(path: Path, kind: str) -> tuple[Lines, list[Restriction]]:
+def read_extract(
+    path: Path, kind: str, within: shapely.Geometry | None = None
+) -> tuple[Lines, list[Restriction]]:
     """The roads and turn restrictions in a file of osmium's format `kind`, such as `osm.gz`."""
     # An absolute path, because osmium would download a name that looks like an address.
     file = osmium.io.File(str(path.resolve()), kind)
     with tempfile.TemporaryDirectory(prefix="odograph-") as folder:
         try:
             restrictions = list(read_restrictions(file))
-            lines = _read_opl(_write_opl(file, Path(folder)))
+            lines = _read_opl(_write_opl(file, Path(folder)), within)
             return lines._replace(nodes=_locate_new_nodes(file, lines.nodes)), restrictions
         except InputError:
             raise
@@ -59,7 +62,7 @@ def _write_opl(file: osmium.io.File, folder: Path) -> Path:
     return folder / "ways"
 
 
-def _read_opl(path: Path) -> Lines:
+def _read_opl(path: Path, within: shapely.Geometry | None) -> Lines:
     """Parse lines of the form `w7 Thighway=primary,name=A Nn1x24.9y60.1,n2xy`."""
     if not path.stat().st_size:
         raise InputError("no_roads", "This file has no roads. Use an extract with highway tags.")
@@ -73,6 +76,11 @@ def _read_opl(path: Path) -> Lines:
     way_ids, nodes, names, kept_tags = [], [], [], []
     for block in blocks:
         block = block.filter(pc.not_equal(block["nodes"], "N"))
+        if within is not None:
+            found = _nodes(pc.utf8_slice_codeunits(block["nodes"], 1))
+            block = block.filter(
+                found.sums(shapely.contains_xy(within, found["lon"], found["lat"])) > 0
+            )
         way, own_tags, own_nodes = (pc.utf8_slice_codeunits(block[name], 1) for name in columns)
         pairs = pc.split_pattern(own_tags, ",")
         way_ids.append(way.cast(pa.int64()).to_numpy())

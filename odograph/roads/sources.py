@@ -9,6 +9,8 @@ from os import PathLike
 from pathlib import Path
 from typing import IO, Any
 
+import shapely
+
 from odograph.errors import InputError
 from odograph.roads.assembly import Lines, Restriction, assemble, merge_lines
 from odograph.roads.maxspeed import ImplicitLimits
@@ -21,14 +23,22 @@ Source = str | PathLike[str] | Sequence[str | PathLike[str]] | Any  # Any: a net
 _HEAD_BYTES = 4096
 
 
-def read_ways(source: Source, implicit_limits: ImplicitLimits = None) -> Ways:
-    """The ways of an extract or a list of extracts, an OSMnx GraphML file or an OSMnx graph."""
+def read_ways(
+    source: Source,
+    implicit_limits: ImplicitLimits = None,
+    *,
+    within: shapely.Geometry | None = None,
+) -> Ways:
+    """The ways of an extract or a list of extracts, an OSMnx GraphML file or an OSMnx graph.
+
+    Of extracts, only the ways that have a node `within` an area are kept, if one is given.
+    """
     if isinstance(source, str | PathLike):
         if path_kind(source) == "graphml":
             return assemble(read_graphml(Path(source)), (), implicit_limits)
         source = [source]
     if isinstance(source, list | tuple) and source:
-        extracts = [_read_extract(Path(path)) for path in source]
+        extracts = [_read_extract(Path(path), within) for path in source]
         restrictions = dict.fromkeys(rule for _, rules in extracts for rule in rules)
         lines = merge_lines([lines for lines, _ in extracts])
         return assemble(lines, restrictions, implicit_limits)
@@ -38,10 +48,10 @@ def read_ways(source: Source, implicit_limits: ImplicitLimits = None) -> Ways:
     return assemble(graph_lines(source), (), implicit_limits)
 
 
-def _read_extract(path: Path) -> tuple[Lines, list[Restriction]]:
+def _read_extract(path: Path, within: shapely.Geometry | None) -> tuple[Lines, list[Restriction]]:
     if (kind := path_kind(path)) in ("saved", "graphml"):
         raise InputError("unknown_road_format", f"{path.name} is not an OpenStreetMap extract.")
-    return read_extract(path, kind)
+    return read_extract(path, kind, within)
 
 
 def path_kind(path: str | PathLike[str]) -> str:

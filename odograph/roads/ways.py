@@ -76,6 +76,9 @@ class Ways(Stored):
         """Whether each way has any of these flags."""
         return self.flags & flags.value > 0
 
+    def is_one_way(self) -> Bools:
+        return self.has(WayFlag.FORWARD) != self.has(WayFlag.BACKWARD)
+
     def of_class(self, first: str, last: str | None = None) -> Bools:
         """Whether each way is of one of the `ROAD_CLASSES`, or of any from `first` to `last`."""
         lowest, highest = ROAD_CLASSES.index(first), ROAD_CLASSES.index(last or first)

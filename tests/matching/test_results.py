@@ -168,13 +168,14 @@ def test_the_path_changes_its_limit_where_the_clock_does(bends):
         assert not np.any(np.diff(slow.astype(int)) > 0)
 
 
-def test_an_edge_that_an_outlier_leaps_over_has_no_speed():
+@pytest.mark.parametrize("leap_m", [500, 1000])
+def test_an_edge_that_the_fixes_leap_over_has_no_speed(leap_m):
     roads = roads_of(*([(x, 0), (x + 100, 0)] for x in range(0, 4000, 100)))
-    east = 150.0 * np.arange(1, 18) + 1000 * (np.arange(17) > 8)
+    east = 150.0 * np.arange(1, 18) + leap_m * (np.arange(17) > 8)
     edges = odograph.match(roads, trip_of(np.column_stack([east, 0 * east]), 15.0)).edges
     unknown = np.isnan(edges["speed_mps"])
     assert np.array_equal(unknown, flagged(edges, MatchFlag.OUTLIER))
-    assert 10 <= unknown.sum() <= 13
+    assert leap_m / 100 <= unknown.sum() <= leap_m / 100 + 3
     np.testing.assert_allclose(edges["speed_mps"][~unknown], 10, 0.05)
 
 
