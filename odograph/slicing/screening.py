@@ -18,6 +18,7 @@ STEP_SLACK_M = 10.0  # what noise can add to a step, or take from it
 BURST_RATIO = 1.5
 BURST_EXCESS_MPS = 4.0
 BURST_FLOOR_MPS = 13.9  # slower bursts under the limit are ordinary stop-and-go
+_DOUBLED_BACK = 0.25  # two steps that gain less than this share of their lengths
 OUTLIER, FERRY, TUNNEL = int(MatchFlag.OUTLIER), int(MatchFlag.FERRY), int(MatchFlag.TUNNEL)
 
 
@@ -110,12 +111,22 @@ def screen(offsets: Ints, track: Track, entry_mps: Floats, gap_s: float, rules: 
 
 
 @bare_helper
+def _doubles_back(track: Track, knots: Knots, k: int) -> bool:
+    """Whether the step from a knot undoes the step to it."""
+    a, b, c = knots.fix[k - 1], knots.fix[k], knots.fix[k + 1]
+    out_m = knots.chord_mps[k] * (track.time_s[b] - track.time_s[a])
+    back_m = knots.chord_mps[k + 1] * (track.time_s[c] - track.time_s[b])
+    gained_m = distance_m(track.lat[a], track.lon[a], track.lat[c], track.lon[c])
+    return gained_m < _DOUBLED_BACK * (out_m + back_m)
+
+
+@bare_helper
 def _set_step_speeds(track: Track, knots: Knots, level_bursts: bool) -> None:
     """Fill in `step_mps`, and `levelled` where it is not the recorded speed.
 
-    A step far faster than both its neighbours is a lost fix, a late one or a false detour.
-    One that starts frozen, and is slower than both by more than a vehicle could manage, has
-    not caught up yet.
+    A step far faster than both its neighbours is a lost fix, a late one or a false detour. The
+    steps to a displaced fix and back do not vouch for each other. One that starts frozen, and is
+    slower than both by more than a vehicle could manage, has not caught up yet.
     """
     fix, step_mps = knots.fix, knots.step_mps
     for k in range(fix.size):
@@ -126,8 +137,13 @@ def _set_step_speeds(track: Track, knots: Knots, level_bursts: bool) -> None:
     for k in range(fix.size if level_bursts else 0):
         own_mps = step_mps[k]
         after_mps = step_mps[k + 1] if k + 1 < fix.size else math.nan
-        beside_mps, slower_mps = np.fmax(before_mps, after_mps), np.fmin(before_mps, after_mps)
-        before_mps = own_mps
+        slower_mps = np.fmin(before_mps, after_mps)
+        if own_mps > BURST_FLOOR_MPS:
+            if before_mps > 0 and _doubles_back(track, knots, k - 1):
+                before_mps = 0.0
+            if after_mps > 0 and _doubles_back(track, knots, k):
+                after_mps = 0.0
+        beside_mps, before_mps = np.fmax(before_mps, after_mps), own_mps
         if own_mps < slower_mps and is_repeat(track, fix[k - 1], fix[k - 1] + 1):
             # Between the middles of two steps, taking the other to be half as long.
             apart_s = 0.75 * (track.time_s[fix[k]] - track.time_s[fix[k - 1]])

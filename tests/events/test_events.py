@@ -224,3 +224,13 @@ def test_a_zigzag_at_speed_is_no_corner(device):
     north, east = (np.cumsum(84 * part(heading)) for part in (np.cos, np.sin))
     channels = {"speed_mps": 26.0} if device else {}
     assert kinds(drive(3.0 * np.arange(23), north, east, **channels)) == []
+
+
+@pytest.mark.parametrize("every", [15, 30])
+def test_a_displaced_fix_and_the_way_back_are_no_speeding(every):
+    time_s = every * np.arange(12.0)
+    aside_m = 40.0 * every * (np.arange(12) == 6)
+    capped = EventParams(car=VehicleRules(cap_kmh=90))
+    assert kinds(drive(time_s, 5 * time_s, aside_m), capped) == []
+    onward_m = 35.0 * every * np.clip(np.arange(12) - 5, 0, 2)
+    assert kinds(drive(time_s, 5 * time_s + onward_m), capped) == ["speeding"]
