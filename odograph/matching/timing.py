@@ -69,7 +69,7 @@ def time_edges(time_s: Floats, along_m: Floats, edges: Array) -> None:
 
 @bare_helper
 def drop_unsound_speeds(model: Record, time_s: Floats, fixes: Array, edges: Array) -> None:
-    """An edge has no speed if that rests on a burst or the step to an outlier, or is beyond belief."""
+    """An edge has no speed if that rests on a burst or a step to an outlier, or is impossible."""
     i = 1
     for edge in edges:
         while i < fixes.size and fixes[i].distance_m <= edge.distance_m:

@@ -46,7 +46,7 @@ class Excesses(NamedTuple):
         return Excesses(*columns).where(Excesses(*columns).weight > 0)
 
     def where(self, keep: Bools) -> "Excesses":
-        return Excesses(*(column[keep] for column in self))
+        return Excesses._make(column[keep] for column in self)
 
 
 def hours_and_weeks(time_s: Floats, lon: Floats) -> tuple[Ints, Ints]:

@@ -90,10 +90,10 @@ class ScoreModel(Stored):
     def _manoeuvres(self, events: Examined, peers: Bools, heavy: Bools) -> dict[int, Compared]:
         table, cases = events.manoeuvres, manoeuvre_cases(events, peers)
         part, own = part_of(table["kind"]), self.manoeuvres.expect(cases)[0][0]
-        share = np.interp(self.drivers, [FEWEST_DRIVERS - 1, OWN_STANDARD_DRIVERS], [0, 1])
-        lent = ~heavy[table.group] & (share < 1)  # the reference is of cars
+        earned = np.interp(self.drivers, [FEWEST_DRIVERS - 1, OWN_STANDARD_DRIVERS], [0, 1])
+        lent = ~heavy[table.group] & (earned < 1)  # the reference is of cars
         shipped = np.where(lent, reference.usual(events), np.nan)
-        share = np.select([np.isnan(own), np.isnan(shipped)], [0, 1], share)
+        share = np.select([np.isnan(own), np.isnan(shipped)], [0, 1], earned)
         usual = np.where(
             np.isnan(own + shipped), np.fmax(own, shipped), share * own + (1 - share) * shipped
         )
