@@ -100,6 +100,12 @@ class Visitor:
         cells = self.card(title).locator(f"tbody td:nth-child({number})").all_inner_texts()
         return [cell.split("\n")[0] for cell in cells]
 
+    def fits(self):
+        """Whether neither the page nor any of its tables scrolls sideways."""
+        return self.page.locator("body, .scroller").evaluate_all(
+            "all => all.every((one) => one.scrollWidth <= one.clientWidth + 1)"
+        )
+
     def map_colours(self, layer):
         """Those of a map's backdrop (0), or of its marks (1)."""
         pixels = self.page.locator(".map canvas").nth(layer).evaluate(DISTINCT_PIXELS)

@@ -119,6 +119,6 @@ def test_every_page_fits_a_phone(stocked, visit):
     user = visit(stocked, link=False, **PHONE)
     for page, id in pages:
         user.show(page, id=id)
-        assert user.page.evaluate("document.body.scrollWidth <= document.body.clientWidth"), page
+        assert user.fits(), page
         assert not re.search(r"undefined|NaN|null|\[object", user.page.inner_text("main")), page
         expect(user.page.get_by_role("alert")).to_have_count(0)

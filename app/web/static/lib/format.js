@@ -25,6 +25,7 @@ export const percent = known((share) =>
   share > 0 && share < LEAST_SHARE ? "<1%" : `${number(100 * share)}%`,
 );
 export const finePercent = known((share) => `${number(100 * share, 1)}%`);
+export const points = known((lost) => number(Math.round(100 * lost) / 100, 2));
 export const acceleration = known((mps2) => `${number(mps2, 1)}\u00a0m/s²`);
 export const speed = known((kmh) => `${number(kmh / units.km)}\u00a0${units.speed}`);
 /** A sentence from the service, with its speeds in the user's unit. */

@@ -35,7 +35,7 @@ function roadAdder(added, look) {
       } = await finished(start(meter), FAILING, meter.showJob);
       const news = new_networks
         ? `Roads added. ${count(trajectories, "trip")} matched again.`
-        : "There were no roads to add.";
+        : "No roads were added: there were none that the fleet lacks.";
       fill(
         status,
         h("p", { role: "status" }, h("strong", news), " ", added()),

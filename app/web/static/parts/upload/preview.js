@@ -117,7 +117,7 @@ function importForm(likelyZone, options, retry) {
   const element = form(
     submit,
     h(
-      ".fields",
+      ".fields.spread",
       field(
         "These vehicles are",
         select(

@@ -12,7 +12,8 @@ import { warningsNotice, warningsOf } from "./notes.js";
 import { fixesStat, rejectedRows, sourceFacts } from "./rows.js";
 
 const REMEDIES = {
-  limits: "Their roads have no mapped speed limit, so speeding counts only against a speed cap.",
+  limits:
+    "Their roads have no mapped speed limit, so speeding counts only against an inferred limit or a speed cap.",
   slices:
     "So they have no behaviour labels. Most often they are very short, or their fixes are too far apart. Each trip's page says which.",
 };
