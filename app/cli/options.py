@@ -19,6 +19,7 @@ _HELP = {
     "signal": "A further numeric column to keep. Repeat for each.",
     "date_order": "dmy, mdy or ymd.",
     "date": "YYYY-MM-DD, for a file that has only times of day.",
+    "start_time": "As 2024-05-14T10:00+02:00, for a file whose times count from its start.",
     "time_unit": "Of times that are numbers: s, ms, us, ns or excel.",
     "repeated_hour": "first or second, when the clocks go back.",
     "week_rollover": "correct or keep dates that are 1,024 weeks old.",

@@ -70,10 +70,9 @@ def _not_spikes(offsets: Ints, time_s: Floats, lat: Floats, lon: Floats) -> Bool
 
 
 @kernel
-def _excess_m(i: int, j: int, since_s: float, time_s: Floats, lat: Floats, lon: Floats) -> float:
-    """How much further apart two fixes are than a vehicle can drive."""
-    reach_m = TOP_SPEED_MPS * (time_s[j] - since_s) + SLACK_M
-    return distance_m(lat[i], lon[i], lat[j], lon[j]) - reach_m
+def _reach_m(elapsed_s: float) -> float:
+    """How far a vehicle can get."""
+    return TOP_SPEED_MPS * elapsed_s + SLACK_M
 
 
 @kernel
@@ -88,13 +87,15 @@ def _reachable(offsets: Ints, time_s: Floats, lat: Floats, lon: Floats) -> Bools
     for g in range(offsets.size - 1):
         pieces = 0
         for i in range(offsets[g], offsets[g + 1]):
-            if i == offsets[g] or _excess_m(i - 1, i, time_s[i - 1], time_s, lat, lon) > 0:
+            before = max(i - 1, offsets[g])
+            step_m = distance_m(lat[before], lon[before], lat[i], lon[i])
+            if i == before or step_m > _reach_m(time_s[i] - time_s[before]):
                 start[pieces], moved_s[pieces] = i, time_s[i]
                 worth_m[pieces + 1] = worth_m[pieces]
                 pieces += 1
             elif lat[i] != lat[i - 1] or lon[i] != lon[i - 1]:
                 moved_s[pieces - 1] = time_s[i]
-                worth_m[pieces] += distance_m(lat[i - 1], lon[i - 1], lat[i], lon[i])
+                worth_m[pieces] += step_m
             worth_m[pieces] += COST_PER_FIX_M
         start[pieces] = offsets[g + 1]
 
@@ -103,7 +104,9 @@ def _reachable(offsets: Ints, time_s: Floats, lat: Floats, lon: Floats) -> Bools
             cost_m[b], previous[b] = worth_m[b], -1
             for a in range(b - 1, max(b - PIECES_BACK, 0) - 1, -1):
                 # A receiver that repeats a stale position may catch up in one step.
-                excess_m = _excess_m(start[a + 1] - 1, start[b], moved_s[a], time_s, lat, lon)
+                i, j = start[a + 1] - 1, start[b]
+                apart_m = distance_m(lat[i], lon[i], lat[j], lon[j])
+                excess_m = apart_m - _reach_m(time_s[j] - moved_s[a])
                 total_m = cost_m[a] + worth_m[b] - worth_m[a + 1]
                 if excess_m > 0:
                     total_m += min(excess_m + COST_PER_JUMP_M, COST_CAP_M)

@@ -27,14 +27,22 @@ def _false_zeros(
     false = np.zeros(time_s.size, np.bool_)
     for g in range(offsets.size - 1):
         low, high = offsets[g], offsets[g + 1]
-        steps, at_zero_m, reported_m = 0, 0.0, 0.0
-        for i in range(low + 1, high):
-            both_mps = speed_mps[i - 1] + speed_mps[i]
-            step_m = distance_m(lat[i - 1], lon[i - 1], lat[i], lon[i])
-            if both_mps >= 0 and step_m > MOVING_MPS * (time_s[i] - time_s[i - 1]):
-                reported_m += step_m
-                steps += both_mps == 0
-                at_zero_m += step_m * (both_mps == 0)
-        if steps >= 2 and at_zero_m > max(LEAST_M, reported_m / 2):
+        track = time_s[low:high], lat[low:high], lon[low:high], speed_mps[low:high]
+        steps, at_zero_m = _driven(*track, 0.0)
+        if steps >= 2 and at_zero_m > LEAST_M and at_zero_m > _driven(*track, np.inf)[1] / 2:
             false[low:high] = speed_mps[low:high] == 0
     return false
+
+
+@kernel
+def _driven(
+    time_s: Floats, lat: Floats, lon: Floats, speed_mps: Floats32, at_most_mps: float
+) -> tuple[int, float]:
+    """The number and length of the moving steps whose two fixes report no more than this."""
+    steps, driven_m = 0, 0.0
+    for i in range(1, time_s.size):
+        if speed_mps[i - 1] <= at_most_mps and speed_mps[i] <= at_most_mps:
+            step_m = distance_m(lat[i - 1], lon[i - 1], lat[i], lon[i])
+            if step_m > MOVING_MPS * (time_s[i] - time_s[i - 1]):
+                steps, driven_m = steps + 1, driven_m + step_m
+    return steps, driven_m

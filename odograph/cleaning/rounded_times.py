@@ -27,7 +27,7 @@ def _rounded(offsets: Ints, time_s: Floats, lat: Floats, lon: Floats) -> Bools:
     rounded = np.zeros(time_s.size, np.bool_)
     for g in range(offsets.size - 1):
         low, high = offsets[g], offsets[g + 1]
-        whole = time_s[low:high] % MINUTE_S == 0
+        whole = np.floor(time_s[low:high] / MINUTE_S) * MINUTE_S == time_s[low:high]
         suspects, fine = low + np.flatnonzero(whole), low + np.flatnonzero(~whole)
         if suspects.size < 2 or fine.size < 2:
             continue

@@ -19,6 +19,11 @@ from odograph.ragged import Ragged
 from odograph.reading import Chunk, Layout, ReadOptions, read_fixes
 from odograph.trajectories import Trajectories
 
+_NO_TRIP = (
+    "No trip was found: the vehicles stayed where they were, or their fixes are over half an hour "
+    "apart, or state an accuracy worse than 200 m."
+)
+
 
 @dataclass
 class Tally:
@@ -118,6 +123,6 @@ def read_trajectories(
         duplicates=max(0, tally.usable - sum(distinct)),
         rejected=pa.concat_tables(rejected).to_pandas(use_threads=False),
         layouts=list(tally.layouts.values()),
-        notes=[*tally.inferences(), *vehicles.notes()],
+        notes=[*tally.inferences(), *vehicles.notes(), *([] if len(found) else [_NO_TRIP])],
         sightings=sightings,
     )

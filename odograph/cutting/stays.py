@@ -93,6 +93,9 @@ def _parked(
     idle: tuple[float, float],
 ) -> Bools:
     """Fixes in a spell of `stop` (seconds, metres) with none `active`, or in one of `idle`."""
+    parked = np.zeros(time_s.size, np.bool_)
+    if not time_s.size or (time_s[-1] - time_s[0] < idle[0] and active.all()):
+        return parked
     start = np.empty(time_s.size + 1, np.int64)
     cell_lat, cell_lon = np.empty(time_s.size), np.empty(time_s.size)
     running = np.zeros(time_s.size, np.bool_)
@@ -107,7 +110,6 @@ def _parked(
         running[c] |= active[i]
     start[cells] = time_s.size
 
-    parked = np.zeros(time_s.size, np.bool_)
     for rule in range(2):
         least_s, radius_m = idle if rule else stop
         marked = 0

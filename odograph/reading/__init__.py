@@ -5,20 +5,21 @@
     containers  a file, through gzip and ZIP, to its members
     formats     a member to tables of cells
     tables      what those are, their headers, and the habits of known exports
-    roles       which column holds what
-    values      cells to numbers, ids, times, positions and speeds
+    columns     which column holds what, and how its times and positions are given
     fixes       one plan for each table, carried out into chunks of fixes and rejected rows
+
+`values` serves them all: it turns cells into numbers, ids, dates and speeds, and names into roles.
 """
 
 import io
 
+from odograph.reading.columns.clock_detection import parse_times
 from odograph.reading.fixes.chunk import REJECTED_SCHEMA, Chunk, Layout
 from odograph.reading.fixes.rules import REASONS, check_fix, plausible_value
 from odograph.reading.options import ReadOptions
 from odograph.reading.roster import read_roster
 from odograph.reading.sources import read_fixes, read_table
 from odograph.reading.values.cells import parse_numbers
-from odograph.reading.values.clock_detection import parse_times
 from odograph.reading.values.ids import clean_driver
 
 __all__ = [

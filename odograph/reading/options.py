@@ -10,6 +10,7 @@ from odograph.reading.limits import MAX_ID_CHARACTERS
 from odograph.reading.values.unit_names import speed_unit_named
 from odograph.reading.values.zones import zone_named
 
+_LONGEST_CRS, _MOST_NAMES = 10_000, 200
 _CHOICES = {
     "vehicle_type": VEHICLE_TYPES,
     "date_order": ("dmy", "mdy", "ymd"),
@@ -39,6 +40,7 @@ class ReadOptions:
     repeated_hour: str | None = None  # "first" or "second", where row order cannot tell
     date: str | None = None  # YYYY-MM-DD, for a source that has only times of day
     degrees_scale: float | None = None  # 1e6 for coordinates in millionths of a degree
+    start_time: str | None = None  # ISO 8601, for a source whose times count from its start
 
     def __post_init__(self) -> None:
         signals = [self.signals] if isinstance(self.signals, str) else self.signals
@@ -54,6 +56,16 @@ class ReadOptions:
         self._check("speed_unit", speed_unit_named, "one of kmh, mph, mps, knots")
         self._check("encoding", "a".encode, "an encoding such as utf-8 or cp1252")
         self._check("date", datetime.date.fromisoformat, "a date such as 2024-05-14")
+        self._check(
+            "start_time", datetime.datetime.fromisoformat, "a time such as 2024-05-14T10:00Z"
+        )
+        self._check(
+            "crs", lambda text: len(str(text)) <= _LONGEST_CRS, "a system such as EPSG:32633"
+        )
+        for name in ("columns", "signals"):
+            self._check(
+                name, lambda given: len(given) <= _MOST_NAMES, f"at most {_MOST_NAMES} names"
+            )
         self._check("degrees_scale", lambda scale: 0 < scale < 1e12, "a number such as 1000000")
 
     def _check(self, name: str, accepts: Callable[..., object], expected: str) -> None:
@@ -63,7 +75,7 @@ class ReadOptions:
         except (ValueError, TypeError, LookupError, AttributeError):
             accepted = False
         if not accepted:
-            raise InputError("bad_option", f"`{name}` must be {expected}, not {value!r}.")
+            raise InputError("bad_option", f"`{name}` must be {expected}, not {value!r:.200}.")
 
 
 def _is_id(text: str) -> bool:

@@ -8,13 +8,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from odograph.errors import InputError
+from odograph.reading.columns.assignment import listed, recognise
+from odograph.reading.columns.clock_detection import parse_times
 from odograph.reading.limits import MAX_ID_CHARACTERS
 from odograph.reading.options import ReadOptions
-from odograph.reading.roles.assignment import listed, recognise
 from odograph.reading.sources import read_table
 from odograph.reading.tables.sheets import Batch
 from odograph.reading.values.cells import as_text
-from odograph.reading.values.clock_detection import parse_times
 from odograph.reading.values.ids import clean_driver, parse_ids
 from odograph.reading.values.unit_names import plain
 

@@ -119,7 +119,7 @@ def _sheets(
                 for sheet in reader_for(member)(member, options):
                     sheet.name = (clean_id(sheet.name or member.name) or name)[-MAX_ID_CHARACTERS:]
                     if sheet.format in ("csv", "json", "jsonl") and not options.encoding:
-                        _note_encoding(sheet, member.text_encoding or "")
+                        _note_encoding(sheet, member.text_encoding)
                     yield sheet, member
             except InputError as error:
                 if error.code not in _NOT_DATA + _UNREADABLE:

@@ -13,6 +13,7 @@ import openpyxl
 import pandas as pd
 import pyarrow as pa
 import pytest
+import xlwt
 
 from odograph.errors import InputError
 from odograph.reading import ReadOptions, read_fixes
@@ -69,6 +70,19 @@ def workbook(sheets):
         page = book.create_sheet(title)
         for row in rows:
             page.append(row)
+    book.save(file)
+    return file.getvalue()
+
+
+def old_workbook():
+    book, file = xlwt.Workbook(), io.BytesIO()
+    page, dates = book.add_sheet("May"), xlwt.easyxf(num_format_str="yyyy-mm-dd hh:mm:ss")
+    for column, name in enumerate(["Time", "Vehicle", "Latitude", "Longitude", "Speed (km/h)"]):
+        page.write(0, column, name)
+    for row, (time, lat) in enumerate(points(PLAIN), 1):
+        page.write(row, 0, datetime.fromisoformat(time), dates)
+        for column, value in enumerate(["007", lat, LON, KMH], 1):
+            page.write(row, column, value)
     book.save(file)
     return file.getvalue()
 
@@ -217,4 +231,31 @@ FILES = {
         )
     ),
     "nmea": NMEA,
+    "xls": old_workbook(),
+    "owntracks": "\n".join(
+        f'2024-05-14T13:00:00Z\t*   \t{{"_type":"location","tid":"007","tst":{t:.0f},"lat":{lat},'
+        f'"lon":{LON},"vel":50,"acc":5,"t":"u"}}'
+        for t, lat in UNIX
+    ),
+    "padded with zeros": CSV.replace(",", "\0\0\0,"),
+    "kml with a view and a point": KML.replace(
+        "<gx:Track>",
+        "<LookAt><gx:TimeStamp><when>2024-05-14T12:00:00Z</when></gx:TimeStamp></LookAt>"
+        "<TimeStamp><when>2024-05-14T12:00:00Z</when></TimeStamp>"
+        "<Point><coordinates>13,52</coordinates></Point><gx:Track>",
+    ),
+    "kml points": lines(
+        "<kml><Document>",
+        "<Placemark><name>50 km/h</name><LookAt><TimeStamp><when>2020-01-01T00:00:00Z</when>"
+        "</TimeStamp></LookAt><TimeStamp><when>{t}</when></TimeStamp><ExtendedData>"
+        '<Data name="speed"><value>50</value></Data></ExtendedData>'
+        "<Point><coordinates>{lon},{lat}</coordinates></Point></Placemark>",
+        tail="</Document></kml>",
+    ),
+    "values with units": json.dumps(
+        [
+            {"time": t, "lat": lat, "lon": LON, "obd": {"Speed": {"value": MPH, "unit": "mph"}}}
+            for t, lat in points()
+        ]
+    ),
 }

@@ -74,6 +74,8 @@ def nested(data, times):
         ("xml_entities", lambda: '<!DOCTYPE gpx [<!ENTITY a "b">]><gpx>&a;</gpx>'),
         ("empty_file", lambda: ""),
         ("unknown_format", lambda: "%PDF-1.4"),
+        ("unknown_format", lambda: random.Random(0).randbytes(300)),
+        ("unknown_format", lambda: b"\n\r\n\x032.0\x10\x00\x18\x80\x06\x12)\n\x04bus0" * 4),
     ],
 )
 def test_refusals(code, make):

@@ -29,7 +29,7 @@ def test_each_format_gives_the_same_drive(kind):
     assert rejected.empty
 
 
-def test_frames_and_geoparquet_in_any_system():
+def test_frames_geoparquet_and_geopackage_in_any_system(tmp_path):
     frame = samples.frame()
     points = geopandas.points_from_xy(frame.pop("lon"), frame.pop("lat"), crs=4326)
     projected = geopandas.GeoDataFrame(frame, geometry=points).to_crs(32633)
@@ -38,6 +38,8 @@ def test_frames_and_geoparquet_in_any_system():
     for encoding in ("WKB", "geoarrow"):
         projected.to_parquet(file := io.BytesIO(), geometry_encoding=encoding)
         assert_drive(read(file)[0])
+    projected.to_file(tmp_path / "drive.gpkg")
+    assert_drive(read(tmp_path / "drive.gpkg")[0])
     table = frame.assign(x=projected.geometry.x, y=projected.geometry.y).to_csv()
     assert refusal(table).code == "crs_needed"
     assert_drive(read(table, crs="EPSG:32633")[0])
@@ -59,9 +61,7 @@ def test_porto_polylines():
 def test_headerless_tables():
     fixes = read(lines("", "1,{t},116.5,39.9", samples.PLAIN))[0]
     np.testing.assert_array_equal(fixes.time_s, TIME_S - 8 * 3600)
-    elsewhere = lines("", "1,{t},{lon},{lat}")
-    assert refusal(elsewhere).code == "missing_columns"
-    assert_drive(read(elsewhere, columns={"time": "2", "lon": "3", "lat": "4"})[0], speed=False)
+    assert_drive(read(lines("", "1,{t},{lon},{lat}"))[0], speed=False)
 
 
 @pytest.mark.parametrize(
@@ -74,11 +74,19 @@ def test_headerless_tables():
         ("latitudeE7,longitudeE7", "-335000000,-702500000"),
         ("Coordinates", '"-33.5, -70.25"'),
         ("geom", "POINT (-70.25 -33.5)"),
+        ("location", "POINT (-70.25 -33.5)"),
+        ("lat_lon", "POINT (-33.5 -70.25)"),
+        ("point", '"-33.5°, -70.25°"'),
+        ("Latitude,Hemisphere,Longitude,Hemisphere", "33.5,S,70.25,W"),
+        ("lat,N/S,lon,E/W", "3330.0006,S,07015.0006,W"),
+        ("lat,lon", "3330.0006S,07015.0006W"),
+        ("lat,lon", "-33500000,-70250000"),
+        ("position_lat,position_long", "-399670568,-838115146"),
     ],
 )
 def test_spellings_of_a_position(header, cells):
-    fixes = read(f"time,{header}\n2024-05-14T12:00:00Z,{cells}\n")[0]
-    assert (fixes.lat[0], fixes.lon[0]) == (-33.5, -70.25)
+    fixes = read(f"time,{header}\n" + f"2024-05-14T12:00:00Z,{cells}\n" * 3)[0]
+    assert (fixes.lat[0], fixes.lon[0]) == pytest.approx((-33.5, -70.25), abs=2e-5)
 
 
 def test_mapping_signals_and_defaults():
@@ -143,6 +151,36 @@ def test_nmea_midnight_modes_and_checksums():
     assert list(fixes.time_s - 1715731200) == [-2, -1, 1]
     assert (list(fixes.dead_reckoning), fixes.lon[0]) == ([0, 1, 0], -13.4)
     assert list(rejected.reason) == ["invalid_fix", "bad_checksum"]
+
+
+def test_nmea_without_a_lock_says_so():
+    bodies = [f"GPRMC,08000{s},V,5230.0,N,01324.0,E,0,,140524,,,N" for s in range(3)]
+    assert list(read("\n".join(map(samples.sentence, bodies)))[1].reason) == ["invalid_fix"] * 3
+
+
+@pytest.mark.parametrize("addresses", [["", "High St", "1 High St, Ely, 12"], ["High St, 12"]])
+@pytest.mark.parametrize("alarm_first", [True, False])
+@pytest.mark.parametrize("end", ["", ","])
+def test_traccars_unquoted_alarms_and_addresses_shift_no_cell(addresses, alarm_first, end):
+    order = 1 if alarm_first else -1
+    head = "deviceId,protocol,fixTime,latitude,longitude,address,accuracy,"
+    rows = [head + ",".join(["alarm", "odometer", "driverUniqueId", "ignition"][::order])]
+    for k, (time, lat) in enumerate(samples.points()):
+        alarm = ["", "sos", "hardBraking,overspeed", "sos,tow,door"][k % 4]
+        rest = ",".join([alarm, "81234", "ann", "true"][::order])
+        rows.append(f"7,h02,{time},{lat},{LON},{addresses[k % len(addresses)]},4.0,{rest}")
+    fixes = read("\n".join(row + end for row in rows))[0]
+    assert_drive(fixes, speed=False)
+    kept = fixes[["accuracy_m", "driver_id", "ignition"]].drop_duplicates()
+    assert kept.to_numpy().tolist() == [[4, "ann", 1]]
+
+
+def test_json_arrays_of_different_layouts_are_all_read():
+    recent = [{"fix": {"ts": t, "latitude": lat, "longitude": LON}} for t, lat in samples.UNIX[4:]]
+    body = {"history": samples.FIXES[:4], "recent": recent, "log": [{"text": "x" * 9000}]}
+    assert_drive(read(json.dumps(body))[0].sort_values("time_s"), speed=False)
+    nested = [{"vehicle": "7", "out": samples.FIXES[:4], "back": samples.FIXES[4:]}]
+    assert_drive(read(json.dumps(nested))[0])
 
 
 def test_tracks_without_times_say_so():

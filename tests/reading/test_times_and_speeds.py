@@ -1,4 +1,6 @@
+import re
 import time
+from datetime import timedelta
 
 import numpy as np
 import pandas as pd
@@ -44,7 +46,8 @@ def test_spellings_of_a_time(text):
         ("2024-05-14 12:00:00", "timezone", "UTC"),
         ("01/02/2024 12:00:00Z", "date_order", "dmy"),
         ("12:00:00Z", "date", "2024-05-14"),
-        ("120", "time_unit", "s"),
+        ("120", "start_time", "2024-05-14T12:00Z"),
+        ("737380952", "start_time", "2001-01-01T00:00Z"),
     ],
 )
 def test_an_ambiguity_names_row_value_and_option(text, option, value):
@@ -114,6 +117,57 @@ def test_positions_show_an_unlabelled_unit(unit, speed):
     fixes, _, layout = read(with_speed("speed", speed))
     assert_drive(fixes)
     assert layout.speed_unit == unit
+
+
+def test_trips_that_overlap_in_time_do_not_mislead_about_the_unit():
+    seconds = np.tile(np.arange(40), 2)
+    east = seconds * 11.1 / 67_700 + np.repeat([0, 0.0015], 40)
+    frame = pd.DataFrame({"time": TIME_S[0] + seconds, "lat": 52.5, "lon": east, "speed": 40})
+    assert read(frame.assign(trip_id=np.repeat(["A", "B"], 40)))[2].speed_unit == "kmh"
+
+
+@pytest.mark.parametrize("header", ["Speed (GPS)(km/h)", "GPS Speed (Kilometers/hour)"])
+def test_a_unit_may_stand_in_any_brackets(header):
+    assert_drive(read(with_speed(header, KMH))[0])
+    assert not any("no unit" in note for note in read(with_speed(header, KMH))[2].notes)
+
+
+@pytest.mark.parametrize(
+    ("head", "spelling", "options"),
+    [
+        ("DATE,TIME", "%y%m%d,%H%M%S", {"date_order": "ymd"}),
+        ("DATE,TIME", "%d%m%y,%H%M%S.00", {"date_order": "dmy"}),
+        ("DATE,TIME", "%m%d%y,%H%M%S", {}),
+        ("DATE,TIME", "%Y%m%d,%H%M%S", {}),
+        ("DATE,TIME", "%d%m%Y,%H:%M:%S", {}),
+        ("TIME", "%y%m%d%H%M%S", {"date_order": "ymd"}),
+        ("TIME", "%H%M%S", {"date": "2024-05-14"}),
+    ],
+)
+def test_dates_and_times_without_separators(head, spelling, options):
+    text = lines(f"{head},lat,lon", "{t},{lat},{lon}", spelling)
+    assert_drive(read(text, timezone="UTC", **options)[0], speed=False)
+    for option in options:
+        detail = refusal(text, timezone="UTC").detail
+        assert f"`{option}`" in detail
+        assert "`time_unit`" not in detail
+
+
+def test_elapsed_time_counts_from_the_start_and_never_from_1970():
+    rows = [f"{15 * k},{lat},13.4" for k, lat in enumerate(LAT)]
+    text = "\n".join(["Time (sec),lat,lon", *rows])
+    assert refusal(text).code == "start_time_needed"
+    assert_drive(read(text, start_time="2024-05-14T12:02:37Z")[0], speed=False)
+    titled = f"# StartTime = 05/14/2024 02:02:37.0000 PM\n{text}"
+    assert_drive(read(titled, timezone="Europe/Berlin")[0], speed=False)
+    stopwatch = re.sub(r"(?m)^\d+(?=,)", lambda s: str(timedelta(seconds=int(s[0]))), titled)
+    assert_drive(read(stopwatch.replace(" (sec)", ""), timezone="+02:00")[0], speed=False)
+    assert refusal(titled).code == "timezone_needed"
+
+
+def test_a_spreadsheets_day_numbers_are_read():
+    days = 25_569 + TIME_S / 86_400
+    assert list(read(table(days), timezone="UTC")[0].time_s) == list(TIME_S)
 
 
 def test_a_wrong_unit_is_doubted():

@@ -1,4 +1,5 @@
 import io
+import json
 
 import numpy as np
 import pandas as pd
@@ -27,14 +28,86 @@ def test_a_unit_of_measurement_is_no_vehicle():
     assert set(read(text, vehicle_id="van")[0].vehicle_id) == {"van"}
 
 
-@pytest.mark.parametrize("options", [{}, {"vehicle_id": "van"}])
 @pytest.mark.parametrize("fixes", [30, 120_000])
-def test_several_places_at_once_need_a_vehicle_column(fixes, options):
-    text = two_vehicles("Wagon", fixes).to_csv(index=False)
-    error = refusal(text, **options)
-    assert error.code == "ambiguous_vehicles"
-    assert "'Wagon'" in error.detail
-    assert len(read(text, columns={"vehicle_id": "Wagon"})[0]) == 2 * fixes
+def test_several_places_at_once_need_a_vehicle_column(fixes):
+    frame = two_vehicles("Wagon", fixes).assign(shift="early")
+    text = frame.to_csv(index=False)
+    found, _, layout = read(text)
+    assert (set(found.vehicle_id), layout.columns["vehicle_id"]) == ({"A", "B"}, "Wagon")
+    error = refusal(text, vehicle_id="van")
+    assert (error.code, "'Wagon'" in error.detail) == ("ambiguous_vehicles", True)
+    assert refusal(frame.drop(columns="Wagon")).code == "ambiguous_vehicles"
+
+
+@pytest.mark.parametrize("header", ["uid", "user", "Participant"])
+def test_two_people_on_different_days_are_two_vehicles(header):
+    frame = two_vehicles(header)
+    frame.loc[30:, "time"] += 86_400
+    assert set(read(frame)[0].vehicle_id) == {"A", "B"}
+
+
+def test_two_devices_that_seldom_report_are_two_vehicles():
+    frame = two_vehicles("phone model")
+    frame["time"] = 1715688157 + 300 * np.r_[0:60:2, 1:60:2]
+    assert set(read(frame)[0].vehicle_id) == {"A", "B"}
+
+
+def test_a_model_name_gives_way_to_the_column_that_parts_the_tracks():
+    assert set(read(two_vehicles("Wagon").assign(device="iPhone"))[0].vehicle_id) == {"A", "B"}
+
+
+def test_cell_tower_fixes_are_not_a_second_vehicle():
+    frame = two_vehicles("origin").assign(accuracy=np.repeat([5, 1500], 30))
+    assert set(read(frame, name="van")[0].vehicle_id) == {"van"}
+
+
+@pytest.mark.parametrize(
+    "columns",
+    [
+        {"name": np.repeat(["High St", "Mill Rd", "Ely Rd"], 10)},
+        {"uid": np.arange(30)},
+        {"bus": 12 + np.arange(30) / 32},
+        {"trip": 40 * np.arange(30), "driver": 1000.25 + np.arange(30)},
+    ],
+)
+def test_streets_row_numbers_and_measurements_are_no_ids(columns):
+    fixes = read(two_vehicles("x")[:30].drop(columns="x").assign(**columns), name="van")[0]
+    assert set(fixes.vehicle_id) == {"van"}
+    assert fixes[["trip_id", "driver_id"]].isna().all(axis=None)
+
+
+@pytest.mark.parametrize(
+    ("names", "vehicles"),
+    [("ab", {"a", "b"}), ("aa", {"a 1", "a 2"}), (["", ""], {"drive 1", "drive 2"})],
+)
+def test_simultaneous_gpx_tracks_are_vehicles(names, vehicles):
+    point = '<trkpt lat="{0.lat}" lon="{0.lon}"><time>{0.time}</time></trkpt>'
+    tracks = (
+        f"<trk><name>{name}</name><trkseg>{''.join(map(point.format, rows.itertuples()))}"
+        "</trkseg></trk>"
+        for name, (_, rows) in zip(names, two_vehicles("v").groupby("v"), strict=True)
+    )
+    text = f"<gpx>{''.join(tracks)}</gpx>"
+    assert set(read(text)[0].vehicle_id) == vehicles
+    assert "Leave out `vehicle_id`" in refusal(text, vehicle_id="van").detail
+
+
+@pytest.mark.parametrize(
+    ("shape", "vehicles"),
+    [
+        (lambda a, b: {"A": a, "B": b}, {"A", "B"}),
+        (lambda a, b: {"cars": {"A": {"log": a}, "B": {"log": b}}}, {"A", "B"}),
+        (lambda a, b: {"1": {"plate": "A", "log": a}, "2": {"plate": "B", "log": b}}, {"A", "B"}),
+        (
+            lambda a, b: {"2024-05-14": a, "2024-05-15": [f | {"time": 1.7158e9} for f in a]},
+            {"drive"},
+        ),
+    ],
+)
+def test_json_arrays_under_keys_are_all_read(shape, vehicles):
+    rows = two_vehicles("v").drop(columns="v").to_dict("records")
+    fixes = read(json.dumps(shape(rows[:30], rows[30:])))[0]
+    assert (len(fixes), set(fixes.vehicle_id)) == (60, vehicles)
 
 
 def test_position_jumps_are_not_a_second_vehicle_and_unused_columns_are_noted():

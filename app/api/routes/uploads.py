@@ -41,6 +41,7 @@ class Options(BaseModel):
     crs: Name | None = Field(None, description="Of coordinates that are not WGS 84 degrees.")
     week_rollover: Literal["correct", "keep"] | None = None
     date: Name | None = Field(None, description="YYYY-MM-DD, for a file with only times of day.")
+    start_time: Name | None = Field(None, description="ISO 8601, for times that count from it.")
     time_unit: Name | None = Field(None, description="Of numbers: s, ms, us, ns or excel.")
     repeated_hour: Literal["first", "second"] | None = None
     degrees_scale: float | None = Field(None, description="1000000 for millionths of a degree.")

@@ -77,6 +77,8 @@ def _open_archive(member: Member, depth: int) -> Iterator[Member | InputError]:
         member.allowance.spend(sum(entry.file_size for entry in entries))
         yield member
         return
+    if "content.xml" in archive.namelist():
+        raise InputError("unknown_format", f"{member.source} is OpenDocument. Save it as XLSX.")
     stems = Counter(_stem(PurePosixPath(entry.filename).name) for entry in entries)
     for entry in entries:
         name = _stem(PurePosixPath(entry.filename).name)

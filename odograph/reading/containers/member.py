@@ -9,16 +9,15 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-import chardet
+import charset_normalizer
 
 from odograph.errors import InputError
 from odograph.reading import limits
 
 DAMAGE = (zlib.error, gzip.BadGzipFile, zipfile.BadZipFile)
 _HEAD_BYTES = 256 * 1024
-# One code page only: a few names among numbers cannot tell one code page from another.
-_ENCODINGS = ("ascii", "cp1252", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32")
-_PADDING = b"\0" * 4  # loggers fill a file with zeros before they write to it
+_UNICODE = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32"]
+_CODE_PAGE = "cp1252"  # a few names among numbers cannot tell one code page from another
 
 
 class Allowance:
@@ -66,17 +65,16 @@ class Member:
         return self.open().read(_HEAD_BYTES)
 
     @cached_property
-    def text_encoding(self) -> str | None:
-        """None for what is not text."""
+    def text_encoding(self) -> str:
         if self.encoding:
             return self.encoding
-        found = chardet.detect(
-            self.head.replace(_PADDING, b""),
-            max_bytes=_HEAD_BYTES,
-            include_encodings=_ENCODINGS,
-            compat_names=False,
-        )["encoding"]
-        return "utf-8" if found == "ascii" else found  # other letters may come after the head
+        head = self.head
+        while len(head) > _HEAD_BYTES - 256 and head[-1] > 127:  # end between two characters
+            head = head[:-4]
+        found = charset_normalizer.from_bytes(
+            head, threshold=1.0, cp_isolation=_UNICODE, preemptive_behaviour=False
+        ).best()
+        return found.encoding if found else _CODE_PAGE
 
     def open_text(self) -> io.TextIOWrapper:
         """The text from its start, with every kind of line end as a newline."""
@@ -84,7 +82,7 @@ class Member:
 
     @cached_property
     def head_text(self) -> str:
-        return self.open_text().read(_HEAD_BYTES // 4).lstrip("\ufeff")
+        return self.open_text().read(_HEAD_BYTES // 4).lstrip("\ufeff").replace("\0", "")
 
     def blocks(self, first: int, size: int) -> Iterator[str]:
         """The text in runs of whole lines, of about `first` and then `size` characters."""
@@ -97,7 +95,7 @@ class Member:
             block += rest
             if self.cut_short and not block.endswith("\n"):
                 block = block[: block.rfind("\n") + 1]  # half a number still looks like one
-            yield block
+            yield block.replace("\0", "") if "\0" in block else block  # loggers pad with zeros
             block = text.read(size)
 
     def lines(self) -> Iterator[tuple[int, str]]:

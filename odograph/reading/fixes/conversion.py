@@ -12,9 +12,9 @@ import pyarrow.compute as pc
 
 from odograph.arrays import Array, Floats
 from odograph.fixes import LABELS, SCHEMA
+from odograph.reading.columns.whereabouts import Whereabouts
 from odograph.reading.fixes import rules
 from odograph.reading.fixes.chunk import Chunk, Layout, rejections
-from odograph.reading.fixes.one_vehicle import Whereabouts
 from odograph.reading.fixes.planning import Plan, plan_for
 from odograph.reading.fixes.repeated_hours import RepeatedHours
 from odograph.reading.limits import MAX_CHUNK_ROWS, MAX_ID_CHARACTERS
@@ -58,13 +58,13 @@ def chunks_of(sheet: Sheet, options: ReadOptions) -> Iterator[Chunk]:
     for batch in batches.last_pass():
         fixes, rejected = conversion.convert(batch)
         if whereabouts:
-            whereabouts.add(fixes)
+            whereabouts.add(fixes.drop_columns(list(LABELS)))
             if batch is batches.first:
-                whereabouts.require_one_vehicle(sheet.source, plan.unused)
+                whereabouts.require_one_vehicle(sheet.source, plan.unused, plan.tracks_overlap)
         yield from conversion.chunks(fixes, rejected)
         noted = len(sheet.notes)
     if whereabouts and batch is not batches.first:  # one vehicle's rows may follow another's
-        whereabouts.require_one_vehicle(sheet.source, plan.unused)
+        whereabouts.require_one_vehicle(sheet.source, plan.unused, plan.tracks_overlap)
     conversion.note_cut_off()
     if conversion.repeated_hours.held or len(sheet.notes) > noted:
         yield from conversion.chunks(*conversion.release())

@@ -5,6 +5,7 @@ import time
 import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
+from functools import partial
 from itertools import islice
 
 import numpy as np
@@ -15,19 +16,21 @@ import pyarrow.compute as pc
 from odograph.errors import InputError
 from odograph.fixes import LABELS, SIGNAL_PREFIX
 from odograph.localtime import zone_at
+from odograph.reading.columns import vehicles
+from odograph.reading.columns.assignment import find, quoted
+from odograph.reading.columns.clock import Clock
+from odograph.reading.columns.clock_detection import find_clock
+from odograph.reading.columns.content import Content
+from odograph.reading.columns.of_fixes import choose_columns
+from odograph.reading.columns.positions import Positions, find_positions
 from odograph.reading.fixes import rules
 from odograph.reading.options import ReadOptions
-from odograph.reading.roles.assignment import find, quoted
-from odograph.reading.roles.names import Column
-from odograph.reading.roles.of_fixes import choose_columns
 from odograph.reading.tables.known_exports import apply_conventions
 from odograph.reading.tables.replay import Replay
-from odograph.reading.tables.sheets import Batch, Sheet
-from odograph.reading.values.cells import as_text, parse_numbers
-from odograph.reading.values.clock import Clock
-from odograph.reading.values.clock_detection import find_clock
+from odograph.reading.tables.sheets import TRACK_NUMBER, Batch, Sheet
+from odograph.reading.values.cells import as_text, parse_flags, parse_numbers
+from odograph.reading.values.column_names import Column
 from odograph.reading.values.ids import parse_ids
-from odograph.reading.values.positions import Positions, find_positions
 from odograph.reading.values.speeds import Evidence, settle_unit, speeds_and_units, weigh_speeds
 from odograph.reading.values.unit_names import speed_unit_named
 from odograph.units import DAY_S, MPS_PER_UNIT
@@ -49,6 +52,7 @@ class Plan:
     speed_unit: str | None = None
     signals: dict[str, str] = field(default_factory=dict)  # our name to theirs
     unused: list[str] = field(default_factory=list)  # their columns
+    tracks_overlap: bool = False
     decimal_mark: str = "."
     earliest_s: float = rules.GPS_START_S
     latest_s: float = field(default_factory=lambda: time.time() + DAY_S)
@@ -65,14 +69,16 @@ def plan_for(sheet: Sheet, options: ReadOptions) -> tuple[Plan | None, Replay]:
         return None, batches
     columns = choose_columns(sheet, batches, options)
     positions = find_positions(batches, columns, sheet, options)
+    if sheet.headerless and list(columns)[:2] == ["lat", "lon"] and len(first.names) == 4:
+        _recognise_t_drive(columns, _zone(positions, first), sheet)
     clock = find_clock(batches, columns, sheet, options, lambda: _zone(positions, first))
     if not clock.zone_column:
         columns.pop("timezone", None)
     plan = Plan(columns, clock, positions)
     time_s = clock.read(first)[0]
-    _settle_vehicle(plan, first, time_s, sheet, options)
     _settle_era(plan, first, time_s, sheet, options)
     _settle_signals(plan, first, sheet, options)
+    _settle_vehicle(plan, first, batches, sheet, options)
     _note_unused(plan, sheet)
     if "speed" in columns:
         _settle_speed(plan, first, batches, sheet, options)
@@ -103,12 +109,21 @@ def _zone(positions: Positions, batch: Batch) -> str | None:
     return zone_at(lat[placed[0]], lon[placed[0]]) if len(placed) else None
 
 
+def _recognise_t_drive(columns: dict[str, Column], zone: str | None, sheet: Sheet) -> None:
+    """Id, time, longitude and latitude, in China."""
+    if zone == "Asia/Shanghai" and (columns["lon"].name, columns["time"].name) == ("3", "2"):
+        sheet.format, sheet.usual_timezone = f"{sheet.format} (T-Drive)", zone
+        columns.setdefault("vehicle_id", Column("1"))
+
+
+def _unused(plan: Plan, sheet: Sheet) -> list[str]:
+    used = {*(column.name for column in plan.columns.values()), *plan.signals.values()}
+    return [name for name in sheet.names or () if name not in used]
+
+
 def _note_unused(plan: Plan, sheet: Sheet) -> None:
-    if sheet.names_are_ours:
-        return
-    used = {column.name for column in plan.columns.values()}
-    used |= {*plan.signals.values(), *sheet.consumed}
-    plan.unused = [name for name in sheet.names or () if name not in used]
+    if not sheet.names_are_ours:
+        plan.unused = [name for name in _unused(plan, sheet) if name not in sheet.consumed]
     if plan.unused:
         sheet.note(f"Columns not used: {quoted(plan.unused)}.")
 
@@ -121,21 +136,45 @@ def _settle_heading(plan: Plan, batches: Replay, sheet: Sheet) -> None:
 
 
 def _settle_vehicle(
-    plan: Plan, batch: Batch, time_s: np.ndarray, sheet: Sheet, options: ReadOptions
+    plan: Plan, first: Batch, batches: Replay, sheet: Sheet, options: ReadOptions
 ) -> None:
+    """The column that is named so, else one that the cells show to be it, else the file's name."""
     plan.vehicle_id = sheet.vehicle_id or options.vehicle_id
-    column = plan.columns.get("vehicle_id")
-    if plan.vehicle_id or (column and any(parse_ids(batch.column(column.name))[1])):
-        return
-    plan.vehicle_id = sheet.name
-    tracks = as_text(batch.column("track"))
-    if tracks.null_count < len(batch):
-        spans = pd.Series(time_s).groupby(np.asarray(tracks)).agg(["min", "max"]).sort_values("min")
-        if (spans["min"] < spans["max"].cummax().shift()).any():
-            plan.columns["vehicle_id"] = Column("track")
-            sheet.note("Tracks overlap in time, so each was taken as a vehicle.")
-            return
-    sheet.note(f"No vehicle is named, so all rows are {sheet.name!r}. Pass or map `vehicle_id`.")
+    column, content, free = plan.columns.get("vehicle_id"), Content(first), _unused(plan, sheet)
+    named = column.name if column and any(parse_ids(first.column(column.name))[1]) else None
+    fixes, found = partial(_rough_fixes, plan), None
+    if not named and TRACK_NUMBER in free:
+        found = vehicles.by_tracks(batches, fixes)
+        plan.tracks_overlap = bool(found)
+    if plan.vehicle_id or "vehicle_id" in {*options.columns, *sheet.columns}:
+        found = None
+    elif found:
+        sheet.note("Tracks overlap in time, so each was taken as a vehicle.")
+    else:
+        found = None if named else vehicles.by_usual_name(content, free, fixes)
+        if not found and "trip_id" not in plan.columns:
+            found = vehicles.by_movement(content, free, batches, fixes, named)
+        if found:
+            sheet.note(f"{found!r} was taken as the vehicle. Map `vehicle_id` if it is not.")
+    if found:
+        plan.columns["vehicle_id"] = Column(found)
+    if not (plan.vehicle_id or named):
+        plan.vehicle_id = sheet.name if not found or sheet.names_are_ours else None
+        if not found:
+            sheet.note(f"No vehicle is named, so all rows are {sheet.name!r}. Pass `vehicle_id`.")
+
+
+def _rough_fixes(plan: Plan, batch: Batch) -> pa.Table:
+    """A row for each of the batch's, with a null time where it is no fix."""
+    time_s, (lat, lon) = plan.clock.read(batch)[0], plan.positions.read(batch)
+    accuracy_m, valid = (
+        batch.column(plan.columns.get(r, Column("")).name) for r in ("accuracy", "valid")
+    )
+    faults = rules.faults(time_s, lat, lon, parse_flags(valid), plan.earliest_s, plan.latest_s)
+    time_s = pa.array(time_s, mask=np.any([applies for _, applies in faults], axis=0))
+    return pa.table(
+        {"time_s": time_s, "lat": lat, "lon": lon, "accuracy_m": parse_numbers(accuracy_m)}
+    )
 
 
 def _settle_era(
@@ -190,16 +229,16 @@ def _settle_speed(
     def findings() -> Iterator[Evidence | None]:
         for batch in islice(batches, _SPEED_BATCHES):
             for start in range(0, len(batch), _SPEED_ROWS):
-                part = Batch(
-                    batch.cells.slice(start, _SPEED_ROWS), batch.rows[start : start + _SPEED_ROWS]
-                )
+                part = batch.slice(start, _SPEED_ROWS)
                 speed, factors = speeds_and_units(part.column(column.name))
                 if factors is not None and given:
                     speed = speed * np.nan_to_num(factors / MPS_PER_UNIT[given], nan=1)
-                ids = as_text(part.column(plan.columns.get("vehicle_id", Column("")).name))
-                vehicle = np.asarray(pc.index_in(ids, pc.unique(ids), skip_nulls=False))
+                track = np.zeros(len(part), np.int64)  # trips may overlap in time
+                for role in plan.columns.keys() & {"vehicle_id", "trip_id"}:
+                    ids = as_text(part.column(plan.columns[role].name))
+                    track = track * len(part) + np.asarray(pc.index_in(ids, pc.unique(ids)))
                 lat, lon = (np.where(abs(a) <= 360, a, np.nan) for a in plan.positions.read(part))
-                yield weigh_speeds(vehicle, plan.clock.read(part)[0], lat, lon, speed)
+                yield weigh_speeds(track, plan.clock.read(part)[0], lat, lon, speed)
 
     plan.speed_unit, note = settle_unit(stated, given, findings())
     if note:

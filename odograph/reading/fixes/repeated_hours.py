@@ -5,10 +5,10 @@ import pyarrow as pa
 
 from odograph.arrays import Bools, Floats
 from odograph.fixes import SCHEMA
+from odograph.reading.columns.clock import Clock
 from odograph.reading.fixes.chunk import rejections
 from odograph.reading.tables.sheets import Batch
 from odograph.reading.values import zones
-from odograph.reading.values.clock import Clock
 from odograph.units import DAY_S
 
 _OWN_COLUMNS = ["text", "clock_s", "late_s", "row"]

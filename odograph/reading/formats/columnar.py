@@ -1,14 +1,20 @@
-"""Tables whose columns have types: Parquet, GeoParquet and data frames."""
+"""Tables whose columns have types: Parquet, GeoParquet, GeoPackage and data frames."""
 
 import json
+import shutil
+import tempfile
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from odograph.errors import InputError
 from odograph.reading import limits
 from odograph.reading.containers.member import Member, damaged
 from odograph.reading.options import ReadOptions
@@ -33,12 +39,8 @@ def read_parquet(member: Member, options: ReadOptions) -> Iterator[Sheet]:
         raise limits.too_large(member.source, f"more than {limits.MAX_ROWS:,} rows")
 
     def read() -> Iterator[Batch]:
-        done = 0
         with _reading(member.source):
-            for batch in file.iter_batches(65_536):
-                batch.validate(full=True)
-                yield Batch(_flat(pa.table(batch)), np.arange(len(batch)) + done + 1)
-                done += len(batch)
+            yield from _numbered(file.iter_batches(65_536))
 
     sheet = Sheet(member.source, "geoparquet" if geo else "parquet", read, names)
     sheet.crs = json.dumps(crs) if isinstance(crs, dict) else crs
@@ -47,6 +49,42 @@ def read_parquet(member: Member, options: ReadOptions) -> Iterator[Sheet]:
     elif geometry:
         sheet.columns = {"lon": f"{geometry}.x", "lat": f"{geometry}.y"}
     yield sheet
+
+
+def read_geopackage(member: Member, options: ReadOptions) -> Iterator[Sheet]:
+    """Each layer is a table."""
+    import pyogrio
+
+    if member.head[68:70] != b"GP":  # SQLite's place for the id of an application
+        detail = f"{member.source} is a database, but no GeoPackage. Export its positions as CSV."
+        raise InputError("unknown_format", detail)
+
+    def read(layer: str) -> Iterator[Batch]:
+        opened = pyogrio.open_arrow(path, layer=layer, use_pyarrow=True, datetime_as_string=True)
+        with _reading(member.source), opened as (_, batches):
+            yield from _numbered(batches)
+
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "source.gpkg")
+        with path.open("wb") as copy:
+            shutil.copyfileobj(member.open(), copy, limits.MB)
+        with _reading(member.source), warnings.catch_warnings(action="ignore"):
+            layers = {n: pyogrio.read_info(path, layer=n) for n, _ in pyogrio.list_layers(path)}
+        for layer, about in layers.items():
+            sheet = Sheet(f"{member.source}/{layer}", "geopackage", partial(read, layer))
+            sheet.names, sheet.name = list(about["fields"]), layer * (len(layers) > 1)
+            if str(about["geometry_type"]).startswith(("Point", "Unknown")):
+                sheet.columns, sheet.crs = {"geometry": about["geometry_name"]}, about["crs"]
+                sheet.names.append(about["geometry_name"])
+            yield sheet
+
+
+def _numbered(batches: Iterator[pa.RecordBatch]) -> Iterator[Batch]:
+    done = 0
+    for batch in batches:
+        batch.validate(full=True)
+        yield Batch(_flat(pa.table(batch)), np.arange(len(batch)) + done + 1)
+        done += len(batch)
 
 
 @contextmanager
@@ -60,6 +98,7 @@ def _reading(source: str) -> Iterator[None]:
         LookupError,
         AttributeError,
         TypeError,
+        RuntimeError,  # as GDAL's are
     ) as error:
         raise damaged(source, error) from error
 

@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
@@ -14,16 +13,15 @@ import pyarrow.compute as pc
 from pyarrow import csv as arrow_csv
 
 from odograph.reading.containers.member import Member
+from odograph.reading.formats.unquoted import Unquoted
 from odograph.reading.limits import MB
 from odograph.reading.options import ReadOptions
 from odograph.reading.tables.headers import TOP_ROWS, Header, distinct_names, find_header
 from odograph.reading.tables.records import Record, batch_of
 from odograph.reading.tables.sheets import Batch, Sheet
 from odograph.reading.values.cells import Cells, text_array
-from odograph.reading.values.unit_names import plain
 
 _SEPARATORS = "\t;|, "
-_FREE_TEXT = {"address", "location", "place", "comment", "comments", "note", "notes", "description"}
 _PIECE_CHARACTERS = MB // 8
 _MOST_LINES_IN_A_ROW = 20
 _LONGEST_TOP_LINE = 40_000  # characters that are looked at to find the header
@@ -33,11 +31,12 @@ def read_delimited(member: Member, options: ReadOptions) -> Iterator[Sheet]:
     top = [line[:_LONGEST_TOP_LINE] for line in member.head_text.split("\n")[:TOP_ROWS]]
     separator, header, rows = _best_split(top, options)
     # A separator at the end of each row but the header makes one more column, without a name.
-    surplus = [row[len(header.names) :] for row in rows[header.first_data_row : -1]]
-    if surplus and all(cells == [""] for cells in surplus):
+    data = rows[header.first_data_row : -1]
+    unquoted = Unquoted(header.names, data)
+    if data and not unquoted.free and all(row[len(header.names) :] == [""] for row in data):
         header = replace(header, names=distinct_names([*header.names, ""]))
     wanted: dict[str, pa.DataType] = {}
-    table = _Table(member, separator, header.names, header.first_data_row, wanted)
+    table = _Table(member, separator, header.names, header.first_data_row, wanted, unquoted)
     yield header.describe(Sheet(member.source, "csv", table.batches, wanted=wanted))
 
 
@@ -50,6 +49,7 @@ def _best_split(top: list[str], options: ReadOptions) -> tuple[str, Header, list
         rows = [_cells(line, separator) for line in top]
         header = find_header(rows, options)
         splits_most = sum(len(row) > 2 for row in rows) > sum(map(bool, top)) / 2
+        splits_most |= separator != " " and {len(row) for row in rows if any(row)} == {2}
         known = header.recognised if header.recognised >= 2 else 0
         score = (known, splits_most, separator == "," and not splits_most)
         splits.append((score, (separator, header, rows)))
@@ -72,6 +72,7 @@ class _Table:
     names: list[str]
     skipped_lines: int
     wanted: dict[str, pa.DataType]
+    unquoted: Unquoted
     _line: int = 0  # the next to be read
 
     def batches(self) -> Iterator[Batch]:
@@ -175,15 +176,10 @@ class _Table:
     def _fit(self, cells: list[str], cut_off: bool) -> str | None:
         """Mend a row with too many cells, if it can be. Returns its fault otherwise."""
         surplus = len(cells) - len(self.names)
-        if surplus > 0 and self._free_text is not None:  # Traccar never quotes an address
-            del cells[self._free_text + 1 : self._free_text + 1 + surplus]
+        if surplus > 0 and self.unquoted.mend(cells, self.separator):
             return None
         too_many = any(map(str.strip, cells[len(self.names) :]))
         return "cell_count" if too_many or (surplus < 0 and cut_off) else None
-
-    @cached_property
-    def _free_text(self) -> int | None:
-        return next((i for i, name in enumerate(self.names) if plain(name) in _FREE_TEXT), None)
 
     def _row(self, lines: list[str], at: int) -> tuple[list[str], int]:
         """A row's cells and how many lines it takes. A stray quote costs only its own line."""

@@ -6,13 +6,14 @@ from collections.abc import Callable, Iterator
 from odograph.errors import InputError
 from odograph.reading.containers.archives import PARQUET, ZIP
 from odograph.reading.containers.member import Member
-from odograph.reading.formats.columnar import read_parquet
+from odograph.reading.formats import timeline
+from odograph.reading.formats.columnar import read_geopackage, read_parquet
 from odograph.reading.formats.delimited import read_delimited
 from odograph.reading.formats.gpx import read_gpx
 from odograph.reading.formats.json_records import read_json
 from odograph.reading.formats.kml import read_kml
 from odograph.reading.formats.nmea import has_sentences, read_nmea
-from odograph.reading.formats.workbook import read_workbook
+from odograph.reading.formats.workbook import read_xls, read_xlsx
 from odograph.reading.formats.xml_tracks import refuse_entities
 from odograph.reading.options import ReadOptions
 from odograph.reading.tables.sheets import Sheet
@@ -22,28 +23,35 @@ Reader = Callable[[Member, ReadOptions], Iterator[Sheet]]
 # A comment or code fence may come first, so that it is reported as a fault in JSON.
 _JSON_START = re.compile(r"((```|//|/\*|#).*\n\s*)?(\{|\[(?!\w))")
 _XML_ROOT = re.compile(r"<(?:\w+:)?(gpx|kml)[\s>]")
-_OLD_EXCEL, _XZ, _SEVEN_ZIP = b"\xd0\xcf\x11\xe0", b"\xfd7zXZ", b"7z\xbc\xaf"
-_UNSUPPORTED = (_OLD_EXCEL, _XZ, _SEVEN_ZIP, b"%PDF", b"Rar!", b"BZh", b"\x89PNG")
+_LOGGED_JSON = re.compile(
+    r'[^{"\n]{1,200}\{".*"(?i:lat)\w*":.*\}\s*(\n|$)'
+)  # as OwnTracks keeps it
+_CONTROL = re.compile(r"[\x01-\x08\x0e-\x19\x1c-\x1f]")
+_BY_SIGNATURE: dict[bytes, Reader] = {
+    ZIP: read_xlsx,  # other archives have been unpacked by now
+    PARQUET: read_parquet,
+    b"\xd0\xcf\x11\xe0": read_xls,
+    b"SQLite format 3": read_geopackage,
+}
 _TAR, _TAR_AT = b"ustar", 257
 
 
 def reader_for(member: Member) -> Reader:
     """The reader of a member's format. Raises `InputError` if there is none."""
     head = member.head
-    if head.startswith(ZIP):  # other archives have been unpacked by now
-        return read_workbook
-    if head.startswith(PARQUET):
-        return read_parquet
-    if not (head.startswith(_UNSUPPORTED) or head.startswith(_TAR, _TAR_AT)):
+    for signature, reader in _BY_SIGNATURE.items():
+        if head.startswith(signature):
+            return reader
+    if not (head.startswith(b"%PDF") or head.startswith(_TAR, _TAR_AT)):
         if b"\0" in head and has_sentences(head.decode("latin-1")):
             member.encoding = "ascii"  # as NMEA is; receivers log binary messages in between
             return read_nmea
-        if member.text_encoding:
+        if len(_CONTROL.findall(member.head_text)) <= len(member.head_text) / 50:
             return _text_reader(member)
     raise InputError(
         "unknown_format",
-        f"{member.source} is not CSV, XLSX, Parquet, JSON, GeoJSON, GPX, KML or NMEA, plain or "
-        "in gzip or ZIP. Save it as one of them; for text in a rare encoding, pass `encoding`.",
+        f"{member.source} is not CSV, Excel, Parquet, GeoPackage, JSON, GPX, KML or NMEA, plain or "
+        "in gzip or ZIP. Export it as one of them.",
     )
 
 
@@ -57,6 +65,8 @@ def _text_reader(member: Member) -> Reader:
             return read_gpx if root[1] == "gpx" else read_kml
         detail = "is XML or HTML, but neither GPX nor KML. Export it as GPX or CSV."
         raise InputError("unknown_format", f"{member.source} {detail}")
-    if _JSON_START.match(text):
+    if timeline.MARKS.match(text):
+        return timeline.read_timeline
+    if _JSON_START.match(text) or _LOGGED_JSON.match(text):
         return read_json
     return read_nmea if has_sentences(text) else read_delimited

@@ -6,8 +6,8 @@ from itertools import islice, zip_longest
 
 from odograph.reading.formats.json_cells import Flat, Lists, cell, flatten, position
 from odograph.reading.formats.pairing import pairing_faults
-from odograph.reading.roles.names import meaning
 from odograph.reading.tables.sheets import Sheet
+from odograph.reading.values.column_names import meaning
 
 _ROLES_OF_A_POINT = ("time", "date", "speed", "heading")  # a line's own value is not theirs
 _SERIES = ("coordTimes", "times", "timestamps", "speeds")
@@ -23,7 +23,7 @@ def fixes_of_feature(feature: dict, sheet: Sheet, number: int) -> Iterator[tuple
         yield cells | position(coordinates if kind == "Point" else None), None
         return
     shared: Flat = {name: value for name, value in cells.items() if value and _is_shared(name)}
-    shared["track"] = shared.get("name") or f"{sheet.name} {number}"
+    shared |= sheet.track_cells(shared.get("name"), number)
     series = {
         _AROUND_A_SERIES_NAME.sub("", name).lower(): values
         for name, values in lists.items()

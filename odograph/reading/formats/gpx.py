@@ -29,14 +29,16 @@ def _points(member: Member, sheet: Sheet, options: ReadOptions) -> Iterator[Reco
         return name if name in ("time", "fix") else column_for(name, options)
 
     for wanted in (["trkpt"], ["wpt", "rtept"]):
-        found, track = False, None
+        found, track, number = False, None, 0
         for element in closed_elements(member, "trkpt", "wpt", "rtept", "trk"):
             name = local_name(element.tag)
             if name in wanted:
                 found = True
                 if track is None:
                     owner = next(element.iterancestors("{*}trk"), None)
-                    track = "" if owner is None else owner.findtext("{*}name") or ""
+                    number += 1
+                    title = None if owner is None else owner.findtext("{*}name")
+                    track = sheet.track_cells(title, number)
                 yield Record(element.sourceline, _cells(element, track, column_of))
             elif name == "trk":
                 track = None
@@ -47,9 +49,9 @@ def _points(member: Member, sheet: Sheet, options: ReadOptions) -> Iterator[Reco
 
 
 def _cells(
-    point: Element, track: str, column_of: Callable[[object], str | None]
+    point: Element, track: dict[str, str | None], column_of: Callable[[object], str | None]
 ) -> dict[str, str | None]:
-    cells = {"track": track, "lat": point.get("lat"), "lon": point.get("lon")}
+    cells = track | {"lat": point.get("lat"), "lon": point.get("lon")}
     for child in point.iterdescendants():
         column = column_of(child.tag)
         if column == "fix":

@@ -28,6 +28,8 @@ def _gather(item: dict, prefix: str, cells: Flat, lists: Lists) -> None:
             cells[prefix + key] = value
         elif isinstance(value, dict) and value.get("type") == "Point":
             cells |= position(value.get("coordinates"))
+        elif isinstance(value, dict) and value.keys() == {"value", "unit"} and cell(value["value"]):
+            cells[f"{prefix}{key}.value"] = f"{value['value']} {value['unit'] or ''}"
         elif isinstance(value, dict):
             _gather(value, f"{prefix}{key}.", cells, lists)
         elif isinstance(value, list):

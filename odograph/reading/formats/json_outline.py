@@ -1,13 +1,14 @@
-"""Find the array of records in a JSON document of any size, and parse it a run at a time.
+"""Find the arrays of records in a JSON document of any size, and parse it a run at a time.
 
 Python's parser is fast, but needs a whole value. So a kernel finds where the outermost arrays
 begin and end, and where they can be cut between two items.
 """
 
 import json
-from collections.abc import Iterator
+import re
+from collections.abc import Container, Iterator
 from dataclasses import dataclass
-from itertools import islice
+from itertools import repeat
 from typing import Any
 
 import numpy as np
@@ -20,7 +21,6 @@ from odograph.reading.containers.member import Member
 from odograph.reading.formats.json_cells import Flat, decode, flatten
 
 _BLOCK_CHARACTERS = limits.MB // 16
-_MOST_OUTER_VALUES = 100
 _QUOTE, _BACKSLASH, _COMMA, _OPEN_ARRAY, _CLOSE_ARRAY, _OPEN_OBJECT, _CLOSE_OBJECT = b'"\\,[]{}'
 _DEEPEST = 0  # its place in the state of `_cuts`
 
@@ -28,11 +28,10 @@ _DEEPEST = 0  # its place in the state of `_cuts`
 @dataclass(frozen=True)
 class Outline:
     outer: Flat  # the values that stand outside any array
-    array: int | None  # which outermost array holds the records; None if the document is the one
+    arrays: dict[int, str]  # the outermost arrays of records, the largest first: number and path
 
 
 def outline_of(member: Member) -> Outline:
-    """The records are in the array called `fixes`, or else in the largest array of objects."""
     skeleton = bytearray()  # the document, with the items of each outermost array as its number
     sizes: list[int] = []
     for text, mark in _pieces(member):
@@ -41,36 +40,40 @@ def outline_of(member: Member) -> Outline:
             _require_record_size(len(skeleton), member)
             sizes.append(0)
             continue
-        sizes[-1] += len(text) if b"{" in text else 0
+        sizes[-1] += len(text) if b"{" in text or b"[" in text else 0
         if mark != b",":
             skeleton += b"%d%b" % (len(sizes) - 1, mark)
     document = _parse(skeleton.decode(), member)
     cells, lists = flatten(document if isinstance(document, dict) else {"": document})
-    known = ((name, value) for name, value in cells.items() if value is not None)
-    outer: Flat = dict(islice(known, _MOST_OUTER_VALUES))
-    arrays = {name: int(number) for name, (number,) in lists.items() if sizes[int(number)]}
-    if "fixes" in arrays:
-        return Outline(outer, arrays["fixes"])
-    if outer.get("type") == "Feature":
-        return Outline(outer, None)
-    return Outline(outer, max(arrays.values(), key=sizes.__getitem__, default=None))
+    paths = {int(number): path for path, (number,) in lists.items() if sizes[int(number)]}
+    return Outline(
+        {name: value for name, value in cells.items() if value is not None},
+        {number: paths[number] for number in sorted(paths, key=lambda number: -sizes[number])},
+    )
 
 
-def records_of(member: Member, outline: Outline) -> Iterator[Any]:
-    """The parsed records, in their order."""
-    if outline.array is None:
-        document = bytearray()
-        for text, mark in _pieces(member):
-            document += text + mark
-            _require_record_size(len(document), member)
-        yield _parse(document.decode(), member)
-        return
-    array = -1
+def records_of(
+    member: Member, arrays: Container[int] | None = None, *, first_only: bool = False
+) -> Iterator[tuple[int, Any]]:
+    """The items of these outermost arrays, or of all, each with its array's number.
+
+    With `first_only`, just some from the start of each.
+    """
+    array, begun = -1, False
     for text, mark in _pieces(member):
         if mark == b"[":
-            array += 1
-        elif mark and array == outline.array:
-            yield from _parse(f"[{text.decode()}]", member)
+            array, begun = array + 1, False
+        elif mark and (arrays is None or array in arrays) and not (first_only and begun):
+            begun = True
+            yield from zip(repeat(array), _parse(f"[{text.decode()}]", member))
+
+
+def whole_document(member: Member) -> Any:
+    document = bytearray()
+    for text, mark in _pieces(member):
+        document += text + mark
+        _require_record_size(len(document), member)
+    return _parse(document.decode(), member)
 
 
 def _parse(text: str, member: Member) -> Any:
@@ -78,6 +81,7 @@ def _parse(text: str, member: Member) -> Any:
         return decode(text)
     except json.JSONDecodeError as error:
         near = " ".join(text[max(error.pos - 40, 0) : error.pos + 40].split())
+        near = re.sub(r"\[\d+\]", "[...]", near)  # as arrays stand in an outline
         said = f"{error.msg}, near {near!r}"
         detail = f"{member.source} is not valid JSON ({said}). Correct it or export it again."
         raise InputError("bad_json", detail) from error

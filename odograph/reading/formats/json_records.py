@@ -1,44 +1,98 @@
 """JSON, JSON Lines and GeoJSON. A record is a fix, or holds an array of them."""
 
-from collections.abc import Iterator
-from itertools import count, islice
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from functools import partial
+from itertools import chain, count, islice
 from typing import Any
 
+from odograph.errors import InputError
 from odograph.reading import limits
 from odograph.reading.containers.member import Member
 from odograph.reading.formats.geojson import fixes_of_feature
 from odograph.reading.formats.json_cells import Flat, Lists, cell, decode, flatten
-from odograph.reading.formats.json_outline import Outline, outline_of, records_of
+from odograph.reading.formats.json_outline import Outline, outline_of, records_of, whole_document
 from odograph.reading.options import ReadOptions
-from odograph.reading.roles.names import meaning
 from odograph.reading.tables.records import Record, batches_of
-from odograph.reading.tables.sheets import Sheet
+from odograph.reading.tables.sheets import TRACK, TRACK_NUMBER, Sheet
+from odograph.reading.values.column_names import meaning
 
 _POSITION_ROLES = ("lat", "lat_lon", "lon_lat", "geometry")
 _VEHICLE_WITHOUT_FIXES = {"id", "name", "externalIds"}  # as Samsara lists one that stood still
+_DAY = re.compile(r"\d{4}\W?\d\d\W?\d\d(T|$)|\d\d?\W\d\d?\W\d{2,4}$|\d{4}-\d\d$")
+_MOST_OUTER_VALUES = 100
 _TOP_LINES = 6  # that tell JSON Lines from one document
 _TOP_ITEMS = 20  # that tell whether an array holds fixes
 _TO_THE_SECOND = len("2024-05-14T12:02:37")
 
 
 def read_json(member: Member, options: ReadOptions) -> Iterator[Sheet]:
-    outline = None if _is_json_lines(member) else outline_of(member)
+    """A sheet for each layout of fixes that the document's arrays have."""
+    if _is_json_lines(member):
+        yield _sheet(member.source, "jsonl", partial(_in_lines, member))
+        return
+    outline = outline_of(member)
+    outer, kind = outline.outer, outline.outer.get("type")
+    whole = kind == "Feature" or not outline.arrays
+    if whole and kind != "Feature" and not 0 < len(_layout(outer)) < 10:
+        detail = "is JSON, but holds no list of fixes. Export it with one record for each fix."
+        raise InputError("unknown_format", f"{member.source} {detail}")
+    groups = [{}] if whole else _arrays_by_layout(member, outline)
+    for group in groups:
+        path = next(iter(group.values()), "")
+        source = f"{member.source}/{path}" if len(groups) > 1 else member.source
+        around = {} if kind == "FeatureCollection" else _values_around(group, outer)
+        sheet = _sheet(source, "json", partial(_in_document, member, group, around))
+        if kind in ("FeatureCollection", "Feature"):
+            sheet.format, sheet.crs = "geojson", outer.get("crs.properties.name")
+        if outer.get("pagination.hasNextPage") == "True":
+            sheet.note("This is one page of a longer export (`hasNextPage`). Send the others too.")
+        yield sheet
 
-    def records() -> Iterator[Record]:
-        return _in_document(member, outline, sheet) if outline else _in_lines(member, sheet)
 
-    sheet = Sheet(
-        member.source,
-        "json" if outline else "jsonl",
-        lambda: batches_of(records(), member.source),
-        consumed=("track",),  # our own name for a GeoJSON line
-    )
-    outer = outline.outer if outline else {}
-    if outer.get("type") in ("FeatureCollection", "Feature"):
-        sheet.format, sheet.crs = "geojson", outer.get("crs.properties.name")
-    if outer.get("pagination.hasNextPage") == "True":
-        sheet.note("This is one page of a longer export (`hasNextPage`). Send the others too.")
-    yield sheet
+def _sheet(source: str, format: str, records: Callable[[Sheet], Iterator[Record]]) -> Sheet:
+    sheet: Sheet = Sheet(source, format, lambda: batches_of(records(sheet), source))
+    sheet.consumed = (TRACK, TRACK_NUMBER)
+    return sheet
+
+
+def _arrays_by_layout(member: Member, outline: Outline) -> list[dict[int, str]]:
+    """The arrays that name a position, or else the largest, grouped by their fixes' names."""
+    layouts: dict[int, frozenset[str]] = {}
+    if len(outline.arrays) > 1:
+        for number, item in records_of(member, outline.arrays, first_only=True):
+            if number not in layouts and (layout := _layout(item)):
+                layouts[number] = layout
+    largest = next(iter(outline.arrays))
+    if not any(len(layout) > 1 for layout in layouts.values()):
+        layouts.setdefault(largest, frozenset())
+    groups: dict[frozenset[str], dict[int, str]] = {}
+    for number, layout in layouts.items():
+        groups.setdefault(layout, {})[number] = outline.arrays[number]
+    return list(groups.values())
+
+
+def _values_around(group: dict[int, str], outer: Flat) -> dict[int, Flat]:
+    """The outer values of each array.
+
+    Of several arrays, each is called by its own key unless that is a date. The column "object" is
+    the last choice for a vehicle's id.
+    """
+    if len(group) == 1:
+        return {number: dict(islice(outer.items(), _MOST_OUTER_VALUES)) for number in group}
+    by_parent: defaultdict[str, Flat] = defaultdict(dict)
+    for name, value in outer.items():
+        parent, _, key = name.rpartition(".")
+        if len(by_parent[parent]) < _MOST_OUTER_VALUES:
+            by_parent[parent][key] = value
+    shared = set.intersection(*(set(path.split(".")) for path in group.values())) if group else ()
+    around = {}
+    for number, path in group.items():
+        own = [key for key in path.split(".") if key not in shared and not _DAY.match(key)]
+        values = by_parent[""] | by_parent[path.rpartition(".")[0]]
+        around[number] = {"object": ".".join(own) or None} | values
+    return around
 
 
 def _is_json_lines(member: Member) -> bool:
@@ -47,27 +101,29 @@ def _is_json_lines(member: Member) -> bool:
         text.readline(limits.MAX_LINE_CHARACTERS).strip("\ufeff \t\n") for _ in range(_TOP_LINES)
     ]
     top = [line for line in top if line]
-    whole = sum(line.startswith("{") and line.endswith("}") for line in top)
+    whole = sum("{" in line and line.endswith("}") for line in top)
     return (
-        len(top) > 1
+        (len(top) > 1 or top[0][0] != "{")
         and not top[0].endswith(("{", "[", "},"))
         and top[0][0] != "["
         and 2 * whole >= len(top)
     )
 
 
-def _in_document(member: Member, outline: Outline, sheet: Sheet) -> Iterator[Record]:
-    outer = {} if outline.array is None or sheet.format.startswith("geojson") else outline.outer
+def _in_document(
+    member: Member, arrays: dict[int, str], around: dict[int, Flat], sheet: Sheet
+) -> Iterator[Record]:
     rows = count(1)
-    for number, item in enumerate(records_of(member, outline), 1):
-        for cells, fault in _fixes(item, outer, sheet, number):
+    items = records_of(member, arrays) if arrays else [(0, whole_document(member))]
+    for number, (array, item) in enumerate(items, 1):
+        for cells, fault in _fixes(item, around.get(array, {}), sheet, number):
             yield Record(next(rows), cells, None, fault)
 
 
 def _in_lines(member: Member, sheet: Sheet) -> Iterator[Record]:
     for number, line in member.lines():
         try:
-            fixes = list(_fixes(decode(line), {}, sheet, number))
+            fixes = list(_fixes(decode(line[max(line.find("{"), 0) :]), {}, sheet, number))
         except (ValueError, RecursionError):
             fixes = [({}, "malformed")]
         shown = line[: limits.MAX_SHOWN_CHARACTERS]
@@ -77,6 +133,8 @@ def _in_lines(member: Member, sheet: Sheet) -> Iterator[Record]:
 
 def _fixes(item: Any, outer: Flat, sheet: Sheet, number: int) -> Iterator[tuple[Flat, str | None]]:
     """The cells and fault of each fix in a record, with the values of the records around it."""
+    if isinstance(item, list) and 2 < len(item) < 100:
+        item = {str(place): value for place, value in enumerate(item, 1)}
     if not isinstance(item, dict):
         yield {"value": cell(item)}, "malformed"
         return
@@ -86,15 +144,15 @@ def _fixes(item: Any, outer: Flat, sheet: Sheet, number: int) -> Iterator[tuple[
     cells, lists = flatten(item)
     if outer:
         cells = outer | cells
-    children = _array_of_fixes(lists)
-    if children is None:
+    arrays = _arrays_of_fixes(lists)
+    if not arrays:
         if lists or not item.keys() <= _VEHICLE_WITHOUT_FIXES:
             yield cells, None
         return
     cells = {name: value for name, value in cells.items() if value is not None}
     states = [state for state in lists.get("engineStates", ()) if isinstance(state, dict)]
     states.sort(key=lambda state: str(state.get("time")), reverse=True)
-    for child in children:
+    for child in chain.from_iterable(arrays):
         # Samsara lists changes of the engine's state apart from the fixes.
         while states and isinstance(child, dict) and _second(states[-1]) <= _second(child):
             cells["engineState"] = cell(states.pop().get("value"))
@@ -105,17 +163,27 @@ def _second(item: dict) -> str:
     return str(item.get("time"))[:_TO_THE_SECOND]
 
 
-def _array_of_fixes(lists: Lists) -> list | None:
-    for name, items in lists.items():
-        if name in ("fixes", "gps") or any(map(_has_position, islice(items, _TOP_ITEMS))):
-            return items
-    return None
+def _arrays_of_fixes(lists: Lists) -> list[list]:
+    """Those with times and positions, or failing that with positions, or named as holding fixes."""
+    sizes = {
+        name: max(map(len, map(_layout, items[:_TOP_ITEMS])), default=0)
+        for name, items in lists.items()
+    }
+    least = 2 if any(size > 1 for size in sizes.values()) else 1
+    return [
+        items for name, items in lists.items() if sizes[name] >= least or name in ("fixes", "gps")
+    ]
 
 
-def _has_position(item: object) -> bool:
+def _layout(item: object) -> frozenset[str]:
+    """The names of the position and times of an item, or of its fixes. Empty with no position."""
     if not isinstance(item, dict):
-        return False
+        return frozenset()
     cells, lists = flatten(item)
-    if any(sense and sense.role in _POSITION_ROLES for sense in map(meaning, cells)):
-        return True
-    return _array_of_fixes(lists) is not None
+    roles = {name: sense.role for name in cells if (sense := meaning(name))}
+    if any(role in _POSITION_ROLES for role in roles.values()):
+        return frozenset(
+            n for n, role in roles.items() if role in (*_POSITION_ROLES, "time", "date")
+        )
+    inner = (_layout(child) for items in lists.values() for child in items[:_TOP_ITEMS])
+    return next(filter(None, inner), frozenset())

@@ -35,20 +35,20 @@ class _Track:
         self.series: defaultdict[str, list[str | None]] = defaultdict(list)
         self.values = 0
 
-    def records(self, name: str | None, sheet: Sheet) -> Iterator[Record]:
+    def records(self, track: dict[str, str | None], sheet: Sheet) -> Iterator[Record]:
         faults = pairing_faults(len(self.positions), len(self.series.get("time", ())), sheet)
         columns = list(self.series)
         rows: Iterator[Any] = zip_longest(self.positions, *self.series.values())
         for fault, ((line, position), *values) in zip(faults, rows, strict=False):
             parts = iter(position.replace(",", " ").split())
-            cells = {"track": name, "lon": next(parts, None), "lat": next(parts, None)}
+            cells = track | {"lon": next(parts, None), "lat": next(parts, None)}
             cells.update(zip(columns, values, strict=False))
             yield Record(line, cells, None, fault)
 
 
 def _points(member: Member, sheet: Sheet, options: ReadOptions) -> Iterator[Record]:
-    track, found, untimed = _Track(), False, False
-    parent = placemark = None
+    track, point, number, found, untimed = _Track(), _Track(), 0, False, False
+    parent = placemark = tracked = None
     for element in closed_elements(member, *_TAGS):
         name = local_name(element.tag)
         if element.getparent() is not parent:
@@ -59,19 +59,29 @@ def _points(member: Member, sheet: Sheet, options: ReadOptions) -> Iterator[Reco
         if track.values > limits.MAX_TRACK_VALUES:
             excess = f"a track of over {limits.MAX_TRACK_VALUES:,} values"
             raise limits.too_large(member.source, excess)
-        if name == "when" and placemark is not None:
-            track.series["time"].append(element.text)
+        # A view, such as LookAt, has a time stamp too, and a track's placemark may have a point.
+        own = track if local_name(parent.tag) == "Track" else point
+        if name == "when":
+            if own is track or (placemark is not None and parent.getparent() is placemark):
+                own.series["time"].append(element.text)
         elif name == "coord" or (name == "coordinates" and local_name(parent.tag) == "Point"):
-            track.positions.append((element.sourceline, element.text or ""))
+            own.positions.append((element.sourceline, element.text or ""))
         elif name == "value" and (column := column_for(parent.get("name", ""), options)):
-            track.series[column].append(element.text)
+            (point if local_name(parent.tag) == "Data" else track).series[column].append(
+                element.text
+            )
         elif name == "coordinates":
             untimed = True
             sheet.note("Lines without a time for each point were left out.")
         elif name in ("Track", "Placemark"):
-            title = None if placemark is None else placemark.findtext("{*}name")
-            yield from track.records(title, sheet)
-            track, found = _Track(), found or bool(track.positions)
+            owner = placemark if name == "Track" else element
+            title = None if owner is None else owner.findtext("{*}name")
+            ended = track if name == "Track" else point
+            if ended.positions and (ended is track or owner is not tracked):
+                number += 1
+                yield from ended.records(sheet.track_cells(title, number), sheet)
+            found, track = found or bool(ended.positions), _Track()
+            point, tracked = (point, placemark) if name == "Track" else (_Track(), None)
     if untimed and not found:
         detail = f"{member.source} has lines but no time for each point. Export it as GPX or CSV."
         raise InputError("no_times", detail)

@@ -41,10 +41,14 @@ def read_nmea(member: Member, options: ReadOptions) -> Iterator[Sheet]:
 
 def _start_s(member: Member, options: ReadOptions) -> float:
     """A time near the start of the log: the first valid one with a date, or noon of `date`."""
+    located = False
     for rows in _sentences(member, first_characters=1_000):
+        located |= bool((rows["valid"] == 1).any())
         time_s = (rows["day_s"] + rows["clock_s"])[rows["valid"] == 1]
         if np.isfinite(time_s).any():
             return float(time_s[np.isfinite(time_s)][0])
+    if not located:
+        return 0.0  # every row is rejected, with its reason
     if options.date:
         return day_and_offset(options.date, None)[0] + DAY_S / 2
     detail = f"{member.source} has no valid RMC sentence to give the date. Pass `date`."
@@ -156,9 +160,7 @@ def _values(body: Cells) -> Rows:
 
 
 def _day_s(ddmmyy: str | None) -> float:
-    if not ddmmyy:
-        return np.nan
-    return day_and_offset(f"{ddmmyy[:2]}.{ddmmyy[2:4]}.{ddmmyy[4:]}", "dmy")[0]
+    return day_and_offset(ddmmyy, "dmy")[0]
 
 
 def _degrees(angle: Cells, side: Cells) -> Floats:

@@ -1,10 +1,11 @@
-"""XLSX workbooks: every sheet is a table."""
+"""Excel workbooks, new and old: every sheet is a table."""
 
 import datetime
+import io
 import re
 import warnings
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
 from itertools import islice
@@ -22,24 +23,56 @@ from odograph.reading.tables.sheets import Batch, Sheet
 _EXCEL_ROWS = 1_048_576
 _UNNAMED = re.compile(r"(?i)(sheet|tabelle|feuil|hoja|planilha|foglio|blad|лист) ?\d*( ?\(\d+\))?")
 
+Page = Callable[[], Iterator[Any]]  # gives the values of each row
 
-def read_workbook(member: Member, options: ReadOptions) -> Iterator[Sheet]:
+
+def read_xlsx(member: Member, options: ReadOptions) -> Iterator[Sheet]:
     import openpyxl
+
+    def values(page: Any) -> Iterator[Any]:
+        page.reset_dimensions()  # some writers state them wrongly
+        return islice(page.iter_rows(values_only=True), _EXCEL_ROWS)
 
     with _reading(member.source):
         _check_parts(member)
         book = openpyxl.load_workbook(member.file, read_only=True, data_only=True, keep_links=False)
-    pages = [
-        (page, find_header(list(islice(_rows(page, member.source), TOP_ROWS)), options))
-        for page in book.worksheets
-    ]
-    several = sum(header.recognised >= 3 for _, header in pages) > 1
-    for page, header in pages:
-        source = f"{member.source}/{page.title}"
-        name = page.title if several and not _UNNAMED.fullmatch(page.title) else ""
-        yield header.describe(
-            Sheet(source, "xlsx", partial(_read, page, header, source), name=name)
-        )
+    pages: dict[str, Page] = {page.title: partial(values, page) for page in book.worksheets}
+    return _sheets(member, options, "xlsx", pages)
+
+
+def read_xls(member: Member, options: ReadOptions) -> Iterator[Sheet]:
+    import xlrd
+
+    def value(cell: Any) -> object:
+        if cell.ctype != xlrd.XL_CELL_DATE:
+            return None if cell.ctype == xlrd.XL_CELL_ERROR else cell.value
+        time = xlrd.xldate_as_datetime(cell.value, book.datemode)
+        return time.time() if cell.value < 1 else time
+
+    def values(page: Any) -> Iterator[Any]:
+        return (list(map(value, row)) for row in page.get_rows())
+
+    content = member.open().read(limits.MAX_WORKBOOK_TEXT_BYTES + 1)
+    if len(content) > limits.MAX_WORKBOOK_TEXT_BYTES:
+        raise limits.too_large(member.source, f"over {limits.MAX_WORKBOOK_TEXT_BYTES >> 20} MB")
+    with _reading(member.source):
+        book = xlrd.open_workbook(file_contents=content, logfile=io.StringIO(), ragged_rows=True)
+    return _sheets(member, options, "xls", {p.name: partial(values, p) for p in book.sheets()})
+
+
+def _sheets(
+    member: Member, options: ReadOptions, format: str, pages: dict[str, Page]
+) -> Iterator[Sheet]:
+    headers = {
+        title: find_header(list(islice(_rows(page, member.source), TOP_ROWS)), options)
+        for title, page in pages.items()
+    }
+    several = sum(header.recognised >= 3 for header in headers.values()) > 1
+    for title, header in headers.items():
+        source = f"{member.source}/{title}"
+        name = title if several and not _UNNAMED.fullmatch(title) else ""
+        read = partial(_read, pages[title], header, source)
+        yield header.describe(Sheet(source, format, read, name=name))
 
 
 @contextmanager
@@ -49,7 +82,7 @@ def _reading(source: str) -> Iterator[None]:
             yield
     except InputError:
         raise
-    except Exception as error:  # openpyxl raises whatever a damaged part happens to cause
+    except Exception as error:  # either library raises whatever a damaged part happens to cause
         raise damaged(source, error) from error
 
 
@@ -63,9 +96,8 @@ def _check_parts(member: Member) -> None:
             refuse_entities(part.read(65_536).decode("latin-1"), member.source)
 
 
-def _rows(page: Any, source: str) -> Iterator[list[str]]:
-    page.reset_dimensions()  # some writers state them wrongly
-    rows = islice(page.iter_rows(values_only=True), _EXCEL_ROWS)
+def _rows(page: Page, source: str) -> Iterator[list[str]]:
+    rows = page()
     while True:
         with _reading(source):
             some = list(islice(rows, TOP_ROWS))
@@ -82,7 +114,7 @@ def _text(value: object) -> str:
     return "" if value is None else str(value)
 
 
-def _read(page: Any, header: Header, source: str) -> Iterator[Batch]:
+def _read(page: Page, header: Header, source: str) -> Iterator[Batch]:
     rows = islice(enumerate(_rows(page, source), 1), header.first_data_row, None)
     records = (
         Record(number, dict(zip(header.names, cells, strict=False)), ",".join(cells))

@@ -8,13 +8,13 @@ from odograph.errors import InputError
 from odograph.reading import limits
 from odograph.reading.containers.member import Member
 from odograph.reading.options import ReadOptions
-from odograph.reading.roles.names import meaning
 from odograph.reading.tables.records import Record, batches_of
-from odograph.reading.tables.sheets import Sheet
+from odograph.reading.tables.sheets import TRACK, TRACK_NUMBER, Sheet
+from odograph.reading.values.column_names import meaning
 
 Element = Any  # of lxml
 
-_BASIC_COLUMNS = ("track", "time", "lat", "lon")
+_BASIC_COLUMNS = (TRACK, TRACK_NUMBER, "time", "lat", "lon")
 _FURTHER_ROLES = (
     *("speed", "heading", "accuracy", "satellites", "valid"),
     *("driver_id", "ignition", "vehicle_id"),

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 
 from odograph.reading import limits
 from odograph.reading.options import ReadOptions
-from odograph.reading.roles.names import meaning
 from odograph.reading.tables.sheets import Sheet
+from odograph.reading.values.column_names import meaning
 from odograph.reading.values.ids import clean_id
 from odograph.reading.values.unit_names import FACTORS, SPEED_UNITS, TIME_UNITS, plain
 from odograph.reading.values.zones import zone_named
@@ -36,6 +36,11 @@ class Header:
         sheet.vehicle_id = clean_id(self.titles.get("device") or self.titles.get("vehicle"))
         if "timezone" in self.titles and zone_named(self.titles["timezone"]):
             sheet.timezone = self.titles["timezone"]
+        starts = (text for key, text in self.titles.items() if re.search("start|begin", key))
+        sheet.start_time = next((text for text in starts if re.search(r"\d\d:\d\d", text)), None)
+        if "geolifetrajectory" in self.titles:  # whose files lie in a folder for each person
+            sheet.format, sheet.usual_timezone = f"{sheet.format} (GeoLife)", "UTC"
+            sheet.name = "".join(re.findall("([^/]+)/Trajectory/[^/]+$", sheet.source))
         return sheet
 
 
@@ -53,6 +58,8 @@ def find_header(rows: Rows, options: ReadOptions) -> Header:
             return Header([], len(rows), 0, {}, True)
         at = next(i for i, width in enumerate(widths) if width >= usual[0][0])
         if any(map(_DATA.match, rows[at])):
+            length = Counter(len(row) for row in rows[at:] if _filled(row)).most_common(1)[0][0]
+            at = next(i for i in range(at, len(rows)) if len(rows[i]) == length)
             return Header(distinct_names([""] * len(rows[at])), at, 0, _titles(rows[:at]), True)
     names, first_data_row = [name.strip() for name in rows[at]], at + 1
     if first_data_row < len(rows) and _holds_units(rows[first_data_row]):
@@ -94,7 +101,7 @@ def _holds_units(row: Sequence[str]) -> bool:
 def _titles(rows: Rows) -> dict[str, str]:
     titles = {}
     for cells in map(_filled, rows):
-        pair = cells[0].split(":", 1) if len(cells) == 1 else cells
+        pair = [*re.split("[:=]", cells[0], maxsplit=1), ""][:2] if len(cells) == 1 else cells
         if len(pair) == 2 and not meaning(pair[1].strip()):
             titles[plain(pair[0])] = pair[1].strip()
     return titles

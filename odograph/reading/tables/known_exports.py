@@ -85,8 +85,6 @@ def _mend_week_years(times: pa.Array, sheet: Sheet) -> pa.Array:
 
 
 def _geotab(sheet: Sheet, known: Names) -> None:
-    _map(sheet, known, vehicle_id="svehiclename", time="sdate", speed="ispeed")
-    _map(sheet, known, lat="dlatitude", lon="dlongitude")
     sheet.timezone, sheet.speed_unit = "UTC", "kmh"
 
 
@@ -106,6 +104,11 @@ def _flespi(sheet: Sheet, known: Names) -> None:
 
 def _gpslogger(sheet: Sheet, known: Names) -> None:
     sheet.speed_unit = "mps"
+
+
+def _owntracks(sheet: Sheet, known: Names) -> None:
+    _map(sheet, known, time="tst", accuracy="acc")
+    sheet.speed_unit = "kmh"
 
 
 def _teslamate(sheet: Sheet, known: Names) -> None:
@@ -147,6 +150,7 @@ _EXPORTS: tuple[tuple[str, str, Callable[[Sheet, Names], None]], ...] = (
     ("Wialon", "t posy posx", _wialon),
     ("flespi", "timestamp positionlatitude positionlongitude ident", _flespi),
     ("GPSLogger", "time lat lon elevation accuracy bearing speed satellites provider", _gpslogger),
+    ("OwnTracks", "type tst lat lon", _owntracks),
     ("TeslaMate", "date latitude longitude carid driveid", _teslamate),
     ("Porto taxi", "timestamp polyline", _porto),
 )

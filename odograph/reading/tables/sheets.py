@@ -3,12 +3,15 @@
 import json
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cached_property, partial
 
 import pyarrow as pa
 
 from odograph.arrays import Ints
 from odograph.reading.values.cells import Cells, as_text, text_array
+
+# The columns that formats with tracks add: a track's name, and a name that is its alone.
+TRACK, TRACK_NUMBER = "track", "track number"
 
 
 @dataclass(frozen=True)
@@ -23,11 +26,19 @@ class Batch:
     def __len__(self) -> int:
         return len(self.rows)
 
+    @cached_property
+    def names(self) -> list[str]:
+        return self.cells.schema.names
+
     def column(self, name: str) -> Cells:
         """A column's cells; all null if no row here has it."""
-        if name in self.cells.schema.names:
+        if name in self.names:
             return self.cells[name]
         return pa.nulls(len(self), pa.string())
+
+    def slice(self, start: int, count: int) -> "Batch":
+        """The cells of a run of rows."""
+        return Batch(self.cells.slice(start, count), self.rows[start : start + count])
 
     def take(self, positions: Ints) -> "Batch":
         """Some of the rows, in this order."""
@@ -39,7 +50,7 @@ class Batch:
         """Some rows as given, or as JSON objects where they were not lines."""
         if self.lines:
             return self.lines().take(positions)
-        names = self.cells.schema.names
+        names = self.names
         columns = [as_text(self.cells[name].take(positions)).to_pylist() for name in names]
         rows = zip(*columns, strict=True) if names else [()] * len(positions)
         filled = (
@@ -61,6 +72,7 @@ class Sheet:
     vehicle_id: str | None = None  # where the source names one for all rows
     timezone: str | None = None  # stated by the source
     usual_timezone: str | None = None  # the format's habit, which users can overrule
+    start_time: str | None = None  # stated by the source, for times that count from it
     speed_unit: str | None = None
     crs: str | None = None
     consumed: tuple[str, ...] = ()  # columns that the format itself makes use of
@@ -75,6 +87,9 @@ class Sheet:
         sentence = sentence.replace("\0", "")
         if sentence not in self.notes:
             self.notes.append(sentence)
+
+    def track_cells(self, name: str | None, number: int) -> dict[str, str | None]:
+        return {TRACK: name, TRACK_NUMBER: f"{name or self.name} {number}"}
 
     def place(self, row: int) -> str:
         return f"{self.source}, row {row}"

@@ -14,6 +14,7 @@ from odograph.reading.values.unit_names import plain
 Cells = Any  # a pyarrow Array or ChunkedArray
 
 _NUMBER = r"^(?P<number>[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d{1,3})?) ?(?P<unit>[\pL°%][^\d]*2?)?$"
+_EMPTY, _NULL = pa.scalar(""), pa.scalar(None, pa.string())  # converting them is slow
 _TRUE = "1 true t yes y on a valid running idle wahr ja ein an vrai oui verdadero si sim истина да"
 _FALSE = "0 false f no n off v invalid nofix none falsch nein aus faux non falso nao ложь нет"
 _FLAGS = dict.fromkeys(_TRUE.split(), 1.0) | dict.fromkeys(_FALSE.split(), 0.0)
@@ -33,6 +34,11 @@ def is_blank(lines: Cells) -> Cells:
     return pc.match_substring_regex(lines, r'^[\s,;|"\x00\x1a]*$')
 
 
+def mostly(cells: Cells, pattern: str, share: float = 0.5) -> bool:
+    """Whether at least this share of the cells that are not blank match."""
+    return (pc.mean(pc.match_substring_regex(as_text(cells), pattern)).as_py() or 0) >= share
+
+
 def as_text(cells: Cells) -> Cells:
     """Cells of any type as trimmed text, null where blank."""
     if pa.types.is_floating(cells.type):
@@ -43,7 +49,7 @@ def as_text(cells: Cells) -> Cells:
     except pa.ArrowException:
         text = text_array([_spelled(value) for value in cells.to_pylist()])
     text = pc.utf8_trim_whitespace(text)
-    return pc.if_else(pc.equal(text, ""), None, text)
+    return pc.if_else(pc.equal(text, _EMPTY), _NULL, text)
 
 
 def _spelled(value: object) -> str | None:

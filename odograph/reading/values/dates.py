@@ -15,12 +15,13 @@ from odograph.reading.values.zones import ABBREVIATION_HOURS, MAX_OFFSET_S, OFFS
 from odograph.units import DAY_S, HOUR_S
 
 CLOCK_ONLY = r"(?i)^\d\d?:\d\d(:\d\d([.,]\d+)?)?\s*([ap]\.?m\.?|z|[-+][\d:]+)?$"
+HHMMSS = r"^([01]?\d|2[0-3])[0-5]\d[0-5]\d(\.\d{1,3})?$"
 _CLOCK = (
     r"(?i)^(?P<before>(?:.*?[^\d:])??)(?P<h>\d\d?):(?P<m>\d\d)(?::(?P<s>\d\d(?:[.,]\d+)?))?"
     r"\s*(?:(?P<half>[ap])\.?\s?m\b\.?)?(?P<after>(?:[^\d:].*)?)$"
 )
 _RESPELLINGS = (
-    (r"^(\d{8})[T _-]?(\d\d)(\d\d)(\d\d)", r"\1 \2:\3:\4"),
+    (r"^(\d{8}|\d{6})[T _-]?(\d\d)(\d\d)(\d\d)", r"\1 \2:\3:\4"),
     (r"([ T_])(\d\d?)[.-](\d\d)[.-](\d\d(?:[.,]\d+)?Z?)$", r"\1\2:\3:\4"),
     (r"^([^:]*)$", r"\1 00:00"),
 )
@@ -85,8 +86,10 @@ def day_and_offset(around: str | None, order: str | None) -> tuple[float, float]
 
 def _year_month_day(text: str, order: str | None) -> tuple[int, int, int]:
     digits = re.findall("[0-9]+", text)
-    if len(digits) == 1 and len(digits[0]) == 8:
-        digits = [digits[0][:4], digits[0][4:6], digits[0][6:]]
+    if len(digits) == 1 and 5 <= len(digits[0]) <= 8:  # a spreadsheet drops the leading zero
+        run = digits[0].zfill(6 if len(digits[0]) < 7 else 8)
+        year_first = re.fullmatch(r"(19|20)\d\d[01]\d\d\d", run) and run[4:6] < "13"
+        digits = [run[:4], run[4:6], run[6:]] if year_first else [run[:2], run[2:4], run[4:]]
     if len(digits) == 2:
         words = map(plain, re.findall(r"[^\W\d]+", text))
         months = [_MONTH_NUMBERS.get(word[:4]) or _MONTH_NUMBERS.get(word[:3]) for word in words]

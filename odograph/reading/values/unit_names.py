@@ -6,9 +6,10 @@ import unicodedata
 UNIT_WORDS = {"kmh": "km/h", "mph": "mph", "mps": "m/s", "knots": "knots"}
 
 _SPEED_SPELLINGS = {
-    "kmh": "kmh kph kmph kmhr kmh1 kmt kmu kmperhour kilometersperhour kilometresperhour кмч",
+    "kmh": "kmh kph kmph kmhr kmh1 kmt kmu kmperhour kilometersperhour kilometresperhour кмч "
+    "kilometershour kilometreshour",
     "mph": "mph mih mileshour milesperhour",
-    "mps": "mps ms msec ms1 meterspersecond metrespersecond мс",
+    "mps": "mps ms msec ms1 meterspersecond metrespersecond meterssecond metressecond мс",
     "knots": "knots knot kn kt kts knoten",
 }
 SPEED_UNITS = {word: unit for unit, words in _SPEED_SPELLINGS.items() for word in words.split()}
@@ -17,7 +18,7 @@ TIME_UNITS = {"s": "s", "sec": "s", "seconds": "s", "us": "us", "ns": "ns"} | di
 )
 # What to multiply by, for metres, m/s² and degrees.
 FACTORS = {"ft": 0.3048, "feet": 0.3048, "g": 9.80665, "rad": 57.29577951308232}
-FACTORS |= {"e5": 1e-5, "e6": 1e-6, "e7": 1e-7}
+FACTORS |= {"e5": 1e-5, "e6": 1e-6, "e7": 1e-7, "semicircles": 180 / 2**31}
 FACTORS |= dict.fromkeys(("m", "meters", "metres", "mps2", "ms2", "deg", "degrees", "dd"), 1.0)
 
 _NOT_ALPHANUMERIC = re.compile(r"[\W_]+")

@@ -71,6 +71,11 @@ _RANKED: dict[str, tuple[str, float]] = {
 }
 _SUFFIXES = sorted({*SPEED_UNITS, *TIME_UNITS, *FACTORS, "utc", "gmt", "local", "iso", "wgs84"})
 _BRACKETS = re.compile(r"[(\[]([^()\[\]]*)[)\]]")
+# Leading words that say nothing of the role: "vehicle_position_latitude", "posTime", "dLatitude".
+_EMPTY_WORD = re.compile(
+    r"((?i:vehicle|position|pos|location|gps|gnss|fix|device|current)([ _-]+|(?=[A-Z][a-z]))"
+    r"|[sdi](?=[A-Z]))(?=.)"
+)
 
 
 class Column(NamedTuple):
@@ -91,19 +96,28 @@ def meaning(header: str) -> Meaning | None:
     """What a header such as "Speed (km/h)", "speed_kmh" or "position.speed" holds."""
     if len(header) > 100:
         return None
-    bracketed = _BRACKETS.search(header)
-    unit = bracketed[1].strip() if bracketed else ""
-    path = _BRACKETS.sub("", header).split(".")
+    unit = _bracketed_unit(header)
+    bare = _BRACKETS.sub("", header).strip().removesuffix(".value")
+    *path, last = bare.split(".")
+    while found := _EMPTY_WORD.match(last):
+        path, last = [*path, found[0]], last[found.end() :]
+    path.append(last)
     for start in range(len(path)):
         key = plain("".join(path[start:]))
         stems = [(key, "")] + [
             (key.removesuffix(end), end) for end in _SUFFIXES if key.endswith(end)
         ]
         for stem, suffix in stems:
-            found = _RANKED.get(stem) or (_RANKED.get(stem.removesuffix("in")) if suffix else None)
-            if found and (len(stem) > 2 or not suffix):
-                return Meaning(found[0], found[1] + 100 * start + bool(suffix) / 2, unit or suffix)
+            known = _RANKED.get(stem) or (_RANKED.get(stem.removesuffix("in")) if suffix else None)
+            if known and (len(stem) > 2 or not (suffix or start >= bare.count(".") + 1)):
+                return Meaning(known[0], known[1] + 100 * start + bool(suffix) / 2, unit or suffix)
     return None
+
+
+def _bracketed_unit(header: str) -> str:
+    """Of "Speed (GPS)(km/h)", the brackets that hold a known unit, or else the first."""
+    texts = [text.strip() for text in _BRACKETS.findall(header)]
+    return min(texts, key=lambda text: plain(text) not in _SUFFIXES, default="")
 
 
 def in_utc(header: str) -> bool:
@@ -115,6 +129,5 @@ def unit_in(header: str) -> str:
     """The unit in brackets or at the end of any header; empty if it has none."""
     if sense := meaning(header):
         return sense.unit
-    bracketed = _BRACKETS.search(header)
     last_word = plain(re.split("[ _]", header)[-1])
-    return bracketed[1] if bracketed else last_word if last_word in _SUFFIXES else ""
+    return _bracketed_unit(header) or (last_word if last_word in _SUFFIXES else "")

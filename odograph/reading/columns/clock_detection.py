@@ -1,9 +1,11 @@
 """Work out how a column gives times: their spelling, unit, date order and zone."""
 
 import re
+import time
 from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -12,23 +14,28 @@ import pyarrow.compute as pc
 
 from odograph.arrays import Bools, Floats
 from odograph.errors import InputError
+from odograph.reading.columns.clock import Clock, unix_unit
 from odograph.reading.options import ReadOptions
-from odograph.reading.roles.names import Column, in_utc
 from odograph.reading.tables.sheets import Batch, Sheet
 from odograph.reading.values.cells import (
     Cells,
     as_text,
+    each_distinct,
     is_number,
     is_text,
+    mostly,
     parse_numbers,
 )
-from odograph.reading.values.clock import PER_SECOND, Clock
-from odograph.reading.values.dates import CLOCK_ONLY, day_and_offset, iso_type, split_clock
+from odograph.reading.values.column_names import Column, in_utc
+from odograph.reading.values.dates import CLOCK_ONLY, HHMMSS, day_and_offset, iso_type, split_clock
 from odograph.reading.values.unit_names import TIME_UNITS, plain
 from odograph.reading.values.zones import zone_named
 from odograph.units import DAY_S
 
-_PLAUSIBLE_S = (3e8, 5e9)  # 1979 to 2128
+_DATE_AND_TIME = (
+    r"^((19|20)\d{12}|[0-3]\d[0-3]\d\d\d([01]\d|2[0-3])[0-5]\d[0-5]\d)$"  # 20240514120237
+)
+_LONGEST_USUAL_STEP_S = 100
 _SAMPLE_ROWS = 2_000
 _STRAY_SHARE = 0.1  # of rows that may differ from the rest without changing how all are read
 _NOT_FIXES = "table"  # the format of rosters and weather, whose times may be dates, or repeat
@@ -124,54 +131,86 @@ def _example(clock: Clock, batch: Batch, sheet: Sheet, at: int | np.integer = 0)
     return f"{sheet.place(batch.rows[at])}: {value[:60]!r}"
 
 
-def _mostly(cells: Cells, pattern: str) -> bool:
-    return (pc.mean(pc.match_substring_regex(as_text(cells), pattern)).as_py() or 0) >= 0.5
-
-
 def _with_spelling(
     clock: Clock, sample: Batch, columns: dict[str, Column], sheet: Sheet, options: ReadOptions
 ) -> Clock:
     cells = clock.cells(sample)
     if pa.types.is_timestamp(cells.type):
         return clock
-    if _mostly(cells, CLOCK_ONLY):
+    from_start = options.start_time or (sheet.start_time and mostly(cells[:1], "^0?0:00:"))
+    if from_start and mostly(cells, CLOCK_ONLY):
+        return _from_start(replace(clock, unit="s", stopwatch=True), sheet, options)
+    counted = options.start_time or plain(clock.column.unit) in TIME_UNITS
+    counted = counted or (options.time_unit and "date" not in columns)
+    compact = not counted and "time" in columns and mostly(cells, HHMMSS, 0.99)
+    if mostly(cells, CLOCK_ONLY) or (compact and ("date" in columns or options.date)):
         if "date" in columns and "time" in columns:
-            return replace(clock, date_column=columns["date"].name)
+            return replace(clock, date_column=columns["date"].name, compact=compact)
         if options.date:
-            return replace(clock, date=options.date)
+            return replace(clock, date=options.date, compact=compact)
         _refuse_unless_of_fixes(clock, sample, sheet)
         detail = (
             f"{_example(clock, sample, sheet)} has no date. Pass `date`, or map one in `columns`."
         )
         raise InputError("date_needed", detail)
-    if _mostly(cells, r"^(19|20)\d{12}$") and not options.time_unit:  # 20240514120237
+    if compact and not sheet.start_time and sheet.format != _NOT_FIXES:
+        detail = (
+            f"{_example(clock, sample, sheet)} has no date. Pass `date` if it is hours, minutes "
+            "and seconds, or `start_time` if it counts seconds."
+        )
+        raise InputError("date_needed", detail)
+    if mostly(cells, _DATE_AND_TIME, 0.9) and not options.time_unit:
         return clock
-    if not is_number(cells) and not _mostly(cells, r"^-?\d+([.,]\d*)?([eE]\+?\d+)?$"):
+    if not is_number(cells) and not mostly(cells, r"^-?\d+([.,]\d*)?([eE]\+?\d+)?$"):
         return replace(clock, kind=iso_type(cells) if is_text(cells) else None)
-    return replace(clock, unit=_unit(clock, sample, columns, sheet, options), kind=pa.float64())
+    return _counting(replace(clock, kind=pa.float64()), sample, columns, sheet, options)
 
 
-def _unit(
+def _counting(
     clock: Clock, sample: Batch, columns: dict[str, Column], sheet: Sheet, options: ReadOptions
-) -> str:
-    """The unit of times that are numbers: as given, else as their size or their header shows."""
+) -> Clock:
+    """For times that are numbers: their unit, and whether they count from 1970 or from a start."""
     cells = clock.cells(sample)
     numbers = parse_numbers(cells)
     rounded = all(float(f"{n:.5e}") == n for n in np.unique(numbers[numbers > 1e8]))
-    if rounded and (numbers > 1e8).mean() > 0.5 and (len(cells) > 10 or _mostly(cells, "[eE]")):
+    if rounded and (numbers > 1e8).mean() > 0.5 and (len(cells) > 10 or mostly(cells, "[eE]")):
         _refuse_repeats(clock, sample, numbers, columns, sheet)
-    usual = np.median(numbers[np.isfinite(numbers)]) if np.isfinite(numbers).any() else 0.0
-    fitting = [u for u, n in PER_SECOND.items() if _PLAUSIBLE_S[0] < usual / n < _PLAUSIBLE_S[1]]
-    stated = TIME_UNITS.get(plain(clock.column.unit))
-    unit = options.time_unit or next(iter(fitting), stated)
-    if not unit:
-        _refuse_unless_of_fixes(clock, sample, sheet)
-        raise InputError(
-            "time_unit_needed",
-            f"{_example(clock, sample, sheet)} is not a Unix time. Pass `time_unit`: excel for a "
-            "spreadsheet's day numbers, or s, ms, us or ns since 1970.",
+    if not options.start_time and (unix := unix_unit(numbers)):
+        return replace(clock, unit=options.time_unit or unix)
+    unit = options.time_unit or TIME_UNITS.get(plain(clock.column.unit))
+    distinct = np.unique(numbers[np.isfinite(numbers)])
+    step = np.median(np.diff(distinct)) if len(distinct) > 1 else np.inf
+    if unit == "excel" or (not unit and step < 0.005 and 30_000 < np.median(distinct) < 60_000):
+        sheet.note("Times were read as a spreadsheet's day numbers.")
+        return replace(clock, unit="excel")
+    _refuse_unless_of_fixes(clock, sample, sheet)
+    example, start = _example(clock, sample, sheet), options.start_time or sheet.start_time
+    if not start and options.time_unit and not columns.keys() >= {"date", "time"}:
+        return replace(clock, unit=unit)  # a simulated clock
+    if not start:
+        other = "2001-01-01T00:00Z on Apple's devices; or `time_unit` as s for 1970"
+        if not (numbers > 1e8).any():
+            other = "2024-05-14T10:00+02:00"
+            other += "; or `time_unit` as excel for day numbers" * bool((numbers > 3e4).all())
+        detail = (
+            f"{example} is not a date or a recent Unix time. Pass `start_time`, the moment that it "
+            f"counts from, as in {other}."
         )
-    return unit
+        raise InputError("start_time_needed", detail)
+    if not unit and step >= _LONGEST_USUAL_STEP_S:
+        detail = f"{example} could count seconds or milliseconds. Pass `time_unit`: s or ms."
+        raise InputError("time_unit_needed", detail)
+    return _from_start(replace(clock, unit=unit or "s"), sheet, options)
+
+
+def _from_start(clock: Clock, sheet: Sheet, options: ReadOptions) -> Clock:
+    start = options.start_time or sheet.start_time
+    given = Batch(pa.table({"start": [start]}), np.ones(1, np.int64))
+    of_start = replace(sheet, format=_NOT_FIXES, start_time=None)
+    options = replace(options, start_time=None)
+    start_s = find_clock([given], {"time": Column("start")}, of_start, options).read(given)[0][0]
+    sheet.note(f"{clock.column.name!r} was read as {clock.unit} since {start}.")
+    return replace(clock, start_s=float(start_s))
 
 
 def _refuse_unless_of_fixes(clock: Clock, sample: Batch, sheet: Sheet) -> None:
@@ -232,6 +271,8 @@ def _date_order(
     doubt = None
     for batch in batches:
         around = split_clock(as_text(clock.cells(batch)))[1]
+        if mostly(around, r"^\d{5,6}\b"):
+            return _order_of_six_digits(around, _example(clock, batch, sheet), sheet)
         votes: Counter[str] = Counter()
         for value, count in zip(
             *(f.to_pylist() for f in pc.value_counts(around).flatten()), strict=True
@@ -261,3 +302,19 @@ def _date_order(
         detail = f"{doubt} could have the day or the month first. Pass `date_order`: dmy or mdy."
         raise InputError("date_order_needed", detail)
     return "dmy"  # every date reads the same both ways
+
+
+def _order_of_six_digits(around: Cells, example: str, sheet: Sheet) -> str:
+    """The one order in which dates such as 240514 are real days, and not in the future."""
+    readings = {}
+    for order in ("ymd", "dmy", "mdy"):
+        days_s = each_distinct(around.drop_null(), partial(day_and_offset, order=order))[:, 0]
+        past_s = days_s[days_s < time.time() + DAY_S]
+        if len(past_s) > (1 - _STRAY_SHARE) * len(days_s):
+            readings[order] = f"{order} for {pd.Timestamp(past_s[0], unit='s'):%d %B %Y}"
+    choices = " or ".join(readings.values())
+    if len(readings) > 1:
+        detail = f"{example} can be read in several ways. Pass `date_order`: {choices}."
+        raise InputError("date_order_needed", detail)
+    sheet.note(f"Dates were read in the order {choices}.")
+    return next(iter(readings), "ymd")

@@ -1,17 +1,24 @@
 """Give each role one of a table's columns, by their names and the user's `columns`."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 
 from odograph.errors import InputError
-from odograph.reading.roles.names import ROLES, Column, Meaning, in_utc, meaning, unit_in
+from odograph.reading.values.column_names import ROLES, Column, Meaning, in_utc, meaning, unit_in
 from odograph.reading.values.unit_names import plain
 
 
 def recognise(
-    names: Iterable[str], given: Mapping[str, str | None], known: Mapping[str, str], source: str
+    names: Iterable[str],
+    given: Mapping[str, str | None],
+    known: Mapping[str, str],
+    source: str,
+    grade: Callable[[str, str], int] | None = None,
 ) -> dict[str, Column]:
-    """Our name to their column: as `given` by the user, else `known` by format, else by name."""
+    """Our name to their column: as `given` by the user, else `known` by format, else by name.
+
+    `grade` says how well a column's cells fit a role. The best wins, and 0 rules it out.
+    """
     names = list(names)
     chosen = dict(_given_column(ours, theirs, names, source) for ours, theirs in given.items())
     taken = {column.name for column in chosen.values() if column}
@@ -20,12 +27,14 @@ def recognise(
             chosen.setdefault(role, Column(name))
     taken |= set(known.values())
     found = [(sense, name) for name in names if name not in taken and (sense := meaning(name))]
-    found.sort(key=lambda pair: pair[0].rank)
-    found = _on_one_clock(found, chosen.get("time"))
+    grades = {name: grade(sense.role, name) if grade else 1 for sense, name in found}
+    found = sorted((pair for pair in found if grades[pair[1]]), key=lambda pair: pair[0].rank)
+    found = sorted(_on_one_clock(found, chosen.get("time")), key=lambda pair: -grades[pair[1]])
     for sense, name in found:
         if sense.role in chosen:
             continue
-        rivals = [other for each, other in found if each == sense and plain(other) != plain(name)]
+        alike = (other for each, other in found if (each, grades[other]) == (sense, grades[name]))
+        rivals = [other for other in alike if plain(other) != plain(name)]
         if rivals and sense.role in ("lat", "lon"):
             detail = f"{source} has both {name!r} and {rivals[0]!r}. Choose with `columns`."
             raise InputError("ambiguous_columns", detail)

@@ -1,0 +1,1 @@
+"""Which column holds what, and how its times and positions are to be read."""

@@ -1,0 +1,88 @@
+"""Whether a sheet's fixes can be one vehicle's, or one vehicle's for each value of a column."""
+
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from odograph.arrays import Floats
+from odograph.errors import InputError
+from odograph.geo import distances_m
+from odograph.reading.columns.assignment import quoted
+from odograph.reading.values.speeds import FASTEST_MPS
+
+_FEWEST_STEPS, _LEAST_SHARE = 20, 0.4  # impossible ones; bad GPS stays far below this share
+_ERROR_M = 100.0
+_KEPT_FIXES = 10_000
+_PERIOD_S = 600.0
+
+
+class Steps(NamedTuple):
+    """From each fix to the next in time."""
+
+    total: int
+    impossible: int
+    length_m: float
+
+
+class Whereabouts:
+    """A bounded sample of a sheet's fixes: all those of some periods, spread over its time."""
+
+    def __init__(self) -> None:
+        self._parts: list[pa.Table] = []
+        self._last_rank = np.inf
+
+    def add(self, fixes: pa.Table) -> None:
+        """They have `time_s`, `lat`, `lon`, perhaps `accuracy_m`, and any columns to group by."""
+        self._parts.append(fixes.filter(_ranks(np.asarray(fixes["time_s"])) <= self._last_rank))
+        if sum(map(len, self._parts)) > 2 * _KEPT_FIXES:
+            held = pa.concat_tables(self._parts)
+            ranks = _ranks(np.asarray(held["time_s"]))
+            first = np.argsort(ranks, kind="stable")[:_KEPT_FIXES]
+            self._parts, self._last_rank = [held.take(first)], ranks[first[-1]]
+
+    def distinct(self, name: str) -> int:
+        return len(pc.unique(pa.concat_tables(self._parts)[name]))
+
+    def steps(self, by: str | None = None) -> Steps:
+        """Within each value of a column, or else of all the fixes."""
+        fixes = pa.concat_tables(self._parts)
+        group = np.zeros(len(fixes))
+        if by:
+            group = np.asarray(pc.index_in(fixes[by], pc.unique(fixes[by])))
+        order = np.lexsort((np.asarray(fixes["time_s"]), group))
+        time_s, lat, lon = (np.asarray(fixes[name])[order] for name in ("time_s", "lat", "lon"))
+        error_m = np.full(len(fixes), _ERROR_M / 2)
+        if "accuracy_m" in fixes.schema.names:  # a cell tower's guess is not a second vehicle
+            error_m += 3 * np.nan_to_num(np.asarray(fixes["accuracy_m"])[order])
+        step_s, step_m = np.diff(time_s), distances_m(lat[:-1], lon[:-1], lat[1:], lon[1:])
+        within = (np.diff(group[order]) == 0) & (step_s + step_m > 0)
+        sure_m = np.maximum(step_m - error_m[1:] - error_m[:-1], 0)[within]
+        rounding_s = 1.0 if (time_s % 60).any() else 60.0
+        impossible = sure_m > FASTEST_MPS * (step_s[within] + rounding_s)
+        return Steps(int(within.sum()), int(impossible.sum()), float(step_m[within].sum()))
+
+    def require_one_vehicle(self, source: str, unused: list[str], has_tracks: bool) -> None:
+        count, impossible, _ = self.steps()
+        if impossible < _FEWEST_STEPS or impossible <= _LEAST_SHARE * count:
+            return
+        advice = "Send a file for each vehicle."
+        if has_tracks:
+            advice = "Leave out `vehicle_id`, and each track is taken as a vehicle."
+        elif unused:
+            advice = (
+                f"Columns not used: {quoted(unused)}. If one tells vehicles apart, pass it in "
+                '`columns`, as in {"vehicle_id": "..."}, or as "accuracy" if it gives the error of '
+                "one tracker's positions in metres. Else send a file for each vehicle."
+            )
+        raise InputError(
+            "ambiguous_vehicles",
+            f"{source} is in several places at once: no one vehicle could drive "
+            f"{impossible / count:.0%} of the steps between its fixes. {advice}",
+        )
+
+
+def _ranks(time_s: Floats) -> Floats:
+    turns = np.floor(time_s / _PERIOD_S) * 0.6180339887498949  # the golden ratio spreads evenly
+    return turns - np.floor(turns)

@@ -1,0 +1,71 @@
+"""Columns whose names say nothing, or mislead."""
+
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from tests.reading.samples import LAT, LON, PLAIN, TIME_S, assert_drive, lines, read, refusal
+
+
+@pytest.mark.parametrize(
+    ("head", "row", "spelling"),
+    [
+        ("Aika,Leveys,Pituus,Korkeus", "{t},{lat},{lon},34.1275", "%Y-%m-%dT%H:%M:%SZ"),
+        ("Pvm;Klo;P;L", "{t};{lon};{lat}", "%d.%m.%Y;%H:%M:%S"),
+        ("Logged,Where", '{t},"{lat}, {lon}"', PLAIN),
+        ("Logged,Shape", "{t},POINT({lon} {lat})", PLAIN),
+        ("lat,Pituus,UpdateUtc", "{lat},{lon},{t}", PLAIN),
+        ("vehicle_position_latitude,vehicle_position_longitude,posTime", "{lat},{lon},{t}", PLAIN),
+        ("", "{lat} {lon} 0 {t}", "%Y%m%d%H%M%S"),
+        ("time,lonRaw,x,stopLat", "{t},{lon},1,{lat}", PLAIN),
+        ("time,A,B", "{t},{lon}00E,{lat}00N", PLAIN),
+        ("time,timestamp,lat,lon", "12,{t},{lat},{lon}", PLAIN),
+        ("time,Logged,lat,lon", ",{t},{lat},{lon}", PLAIN),
+        ("time,Logged,lat,lon", "2024-05-20 08:00:00,{t},{lat},{lon}", PLAIN),
+        ("time,lat,long,lon", "{t},{lat},no,{lon}", PLAIN),
+        ("time,location,Leveys,Pituus", "{t},High St,{lat},{lon}", PLAIN),
+        ("time,lat,lon,latitude,longitude", "{t},,,{lat},{lon}", PLAIN),
+    ],
+)
+def test_the_cells_show_the_time_and_the_position(head, row, spelling):
+    assert_drive(read(lines(head, row, spelling), default_timezone="UTC")[0], speed=False)
+
+
+def test_the_choice_is_shown_and_can_be_overruled():
+    text = lines("Aika,A,B", "{t},{lat},{lon}")
+    layout = read(text)[2]
+    assert layout.columns == {"time": "Aika", "lat": "A", "lon": "B"}
+    assert "'A' as `lat` and 'B' as `lon`" in layout.notes[0]
+    assert set(read(text, columns={"lat": "B", "lon": "A"})[0].lat) == {LON}
+
+
+def test_an_order_of_coordinates_that_nothing_shows_is_asked_for():
+    error = refusal(
+        lines("time,A,B", "{t},9.5214,{lat}").replace("52.5", "47.1")
+    )  # Somalia, or Liechtenstein
+    assert error.code == "ambiguous_columns"
+    assert '{"lon": "A", "lat": "B"}' in error.detail
+
+
+def test_only_what_is_missing_is_asked_for():
+    assert "plainly the lat or lon." in refusal(lines("Aika,Polttoaine", "{t},41.25")).detail
+
+
+@pytest.mark.parametrize("own", ["data.measured", "measured"])
+@pytest.mark.parametrize("seed", range(5))
+def test_a_fixs_own_time_beats_that_of_its_envelope(own, seed):
+    arrived_s = TIME_S + np.random.default_rng(seed).integers(1, 14, len(TIME_S))
+    columns = {"time": arrived_s, own: TIME_S, "data.lat": LAT, "data.lon": LON}
+    assert_drive(read(json.dumps(pd.DataFrame(columns).to_dict("records")))[0], speed=False)
+
+
+def test_geolife_is_in_utc_and_its_folders_are_people():
+    head = (
+        "Geolife trajectory\nWGS 84\nAltitude is in Feet\nReserved 3\n0,2,255,My Track,0,0,2,1\n0"
+    )
+    text = lines(head, "{lat},{lon},0,130,45426.5,{t}", "%Y-%m-%d,%H:%M:%S")
+    fixes, rejected, _ = read(text, name="Data/007/Trajectory/20240514.plt")
+    assert_drive(fixes, speed=False)
+    assert (set(fixes.vehicle_id), len(rejected)) == ({"007"}, 0)

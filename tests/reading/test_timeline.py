@@ -1,0 +1,96 @@
+"""Google Timeline, in each of its forms: a drive with a point a minute."""
+
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from tests.reading.samples import read, zipped
+
+TIME_S = 1715688000 + 60 * np.arange(6)
+TIMES = [pd.Timestamp(t, unit="s", tz="Europe/Berlin").isoformat() for t in TIME_S]
+LATS = (52.5 + 0.008 * np.arange(6)).round(3).tolist()
+SPAN = {"startTime": TIMES[0], "endTime": TIMES[-1]}
+VISIT = SPAN | {"visit": {"topCandidate": {"placeLocation": "geo:1.5,2.5"}}}
+PATH = [{"point": f"{lat}°, 13.4°", "time": t} for t, lat in zip(TIMES, LATS, strict=True)]
+E7 = [{"latE7": round(lat * 1e7), "lngE7": 134_000_000} for lat in LATS]
+LONG_E7 = [{"latitudeE7": p["latE7"], "longitudeE7": p["lngE7"]} for p in E7]
+
+
+def month(kind="IN_PASSENGER_VEHICLE"):
+    segment = {
+        "startLocation": LONG_E7[0],
+        "endLocation": LONG_E7[-1],
+        "duration": {"startTimestamp": TIMES[0], "endTimestampMs": f"{TIME_S[-1]}000"},
+        "activityType": kind,
+        "waypointPath": {"waypoints": E7},
+        "simplifiedRawPath": {"points": [E7[k] | {"timestamp": TIMES[k]} for k in range(1, 5)]},
+    }
+    visit = {"placeVisit": {"otherCandidateLocations": LONG_E7}}
+    return {"timelineObjects": [visit, {"activitySegment": segment}]}
+
+
+FORMS = {
+    "android": {
+        "semanticSegments": [VISIT, SPAN | {"timelinePath": PATH[:2]}],
+        "rawSignals": [
+            {"wifiScan": {}},
+            *({"position": {"LatLng": p["point"], "timestamp": p["time"]}} for p in PATH[2:]),
+        ],
+        "userLocationProfile": {"frequentPlaces": [{"placeLocation": "1.5°, 2.5°"}]},
+    },
+    "ios": [
+        VISIT,
+        SPAN
+        | {
+            "timelinePath": [
+                {"point": f"geo:{lat},13.4", "durationMinutesOffsetFromStartTime": str(k)}
+                for k, lat in enumerate(LATS)
+            ]
+        },
+    ],
+    "month": month(),
+    "records": {
+        "locations": [
+            point | {"timestamp": time, "deviceTag": 5, "inferredLocation": LONG_E7[:1]}
+            for point, time in zip(LONG_E7, TIMES, strict=True)
+        ]
+    },
+    "old records": {
+        "locations": [{"timestampMs": f"{t}000"} | p for t, p in zip(TIME_S, LONG_E7, strict=True)]
+    },
+    "edits": {
+        "timelineEdits": [
+            {"deviceId": "5", "rawSignal": {"signal": {"position": {"point": p, "timestamp": t}}}}
+            for p, t in zip(E7, TIMES, strict=True)
+        ]
+    },
+}
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_each_form_gives_the_same_drive(form):
+    fixes, rejected, _ = read(json.dumps(FORMS[form], indent=2, ensure_ascii=False))
+    found = fixes.sort_values("time_s")[["time_s", "lat", "lon"]]
+    np.testing.assert_allclose(found, np.c_[TIME_S, LATS, [13.4] * 6], rtol=0, atol=1e-9)
+    assert (set(fixes.vehicle_id), len(rejected)) == ({"drive"}, 0)
+
+
+@pytest.mark.parametrize(("kind", "driven"), [("IN_TRAIN", 0), ("walking", 0), ("MOTORCYCLING", 1)])
+def test_other_ways_to_travel_are_not_driving(kind, driven):
+    activity = SPAN | {"activity": {"topCandidate": {"type": kind}}}
+    for body in (month(kind), {"semanticSegments": [SPAN | {"timelinePath": PATH}, activity]}):
+        assert list(read(json.dumps(body))[1].reason) == ["not_driving"] * (0 if driven else 4)
+
+
+def test_the_files_of_one_takeout_are_one_vehicle():
+    files = {"2024/2024_MAY.json": month(), "Records.json": FORMS["records"]}
+    fixes = read(zipped({f"Takeout/{name}": json.dumps(body) for name, body in files.items()}))[0]
+    assert set(fixes.vehicle_id) == {"Timeline"}
+
+
+def test_a_tablet_left_at_home_is_not_the_phone():
+    phone = FORMS["records"]["locations"]
+    tablet = [fix | {"latitudeE7": 523_000_000, "deviceTag": 6} for fix in phone]
+    assert set(read(json.dumps({"locations": phone + tablet}))[0].vehicle_id) == {"5", "6"}
