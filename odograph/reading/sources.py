@@ -130,5 +130,5 @@ def _sheets(
 
 
 def _note_encoding(sheet: Sheet, encoding: str) -> None:
-    if encoding == "cp1252":
+    if not encoding.startswith("utf"):
         sheet.note(f"Text was read as {encoding}. Pass `encoding` if names look wrong.")

@@ -97,11 +97,17 @@ def test_mapping_signals_and_defaults():
     assert (fixes.signal_engine_rpm[0], fixes.vehicle_type[0]) == (1234, "van")
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "cp1252", "utf-16", "utf-16-le"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "cp1252", "utf-16", "utf-32"])
 def test_short_names_keep_their_letters(encoding):
     for letter in "üéñøßÅçã€°½ž":
         for name in (letter, f"<{letter}>?#", f"Jo{letter}o Pe{letter}a", letter * 4):
             assert set(read(CSV.replace("007", name).encode(encoding))[0].vehicle_id) == {name}
+
+
+@pytest.mark.parametrize("name", ["Ş. Öztürk", "Łódź żółć", "Иванов Пётр", "京A 12345"])
+def test_utf_8_is_never_taken_for_a_code_page(name):
+    for text in (CSV.replace("007", name), f"{name}\n{CSV.replace('007', name)}"):
+        assert set(read(text)[0].vehicle_id) == {name}
 
 
 def test_letters_beyond_the_start_and_other_code_pages():

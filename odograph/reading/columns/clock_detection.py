@@ -140,8 +140,8 @@ def _with_spelling(
     from_start = options.start_time or (sheet.start_time and mostly(cells[:1], "^0?0:00:"))
     if from_start and mostly(cells, CLOCK_ONLY):
         return _from_start(replace(clock, unit="s", stopwatch=True), sheet, options)
-    counted = options.start_time or plain(clock.column.unit) in TIME_UNITS
-    counted = counted or (options.time_unit and "date" not in columns)
+    counted = bool(options.start_time) or plain(clock.column.unit) in TIME_UNITS
+    counted |= bool(options.time_unit) and "date" not in columns
     compact = not counted and "time" in columns and mostly(cells, HHMMSS, 0.99)
     if mostly(cells, CLOCK_ONLY) or (compact and ("date" in columns or options.date)):
         if "date" in columns and "time" in columns:

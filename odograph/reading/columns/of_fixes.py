@@ -72,6 +72,9 @@ def _by_name_and_content(sheet: Sheet, content: Content, options: ReadOptions) -
             columns.update(found)
 
     if not _placed(columns):
+        for axis in columns.keys() & {"lat", "lon"} - settled:
+            if len(columns[axis].name) == 1:  # an x without a y
+                del columns[axis]
         take(unnamed.position_by_content(content, free(), columns, sheet))
     take(unnamed.sides_by_content(content, columns))
     if _placed(columns):

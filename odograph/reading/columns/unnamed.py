@@ -16,7 +16,7 @@ from odograph.reading.values.cells import as_text, mostly, parse_numbers
 from odograph.reading.values.column_names import Column, in_utc
 from odograph.reading.values.dates import CLOCK_ONLY
 
-_DECIMAL, _PRECISE = r"^[-+−]?\d{1,3}[.,]\d+$", r"[.,]\d{4}"
+_DECIMAL, _PRECISE = r"^[-+−]?\d{1,3}[.,]\d+([eE][-+]?0?\d)?$", r"[.,]\d{4}"
 _DAY = r"^(\d{1,4}[-./ ]\w{1,9}[-./ ]\d{2,4}|(19|20)\d{6})([T ]00:00(:00)?)?$"
 _LARGEST_STEP_DEG = 0.2  # between two rows, as a rule, even of vehicles that take turns
 _OF_THE_FIX = re.compile(r"(?i)fix|gps|gnss")

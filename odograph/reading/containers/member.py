@@ -2,6 +2,7 @@
 
 import gzip
 import io
+import math
 import zipfile
 import zlib
 from collections.abc import Iterator
@@ -16,8 +17,8 @@ from odograph.reading import limits
 
 DAMAGE = (zlib.error, gzip.BadGzipFile, zipfile.BadZipFile)
 _HEAD_BYTES = 256 * 1024
-_UNICODE = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32"]
-_CODE_PAGE = "cp1252"  # a few names among numbers cannot tell one code page from another
+_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252", "latin_1"]
+_NOT_ASCII = bytes(range(128, 256))
 
 
 class Allowance:
@@ -66,15 +67,12 @@ class Member:
 
     @cached_property
     def text_encoding(self) -> str:
-        if self.encoding:
-            return self.encoding
-        head = self.head
-        while len(head) > _HEAD_BYTES - 256 and head[-1] > 127:  # end between two characters
-            head = head[:-4]
+        """The first of `_ENCODINGS` that fits. A few names among numbers are no text to judge."""
+        sample = self.head.rstrip(_NOT_ASCII)  # which then ends between two characters
         found = charset_normalizer.from_bytes(
-            head, threshold=1.0, cp_isolation=_UNICODE, preemptive_behaviour=False
-        ).best()
-        return found.encoding if found else _CODE_PAGE
+            sample, steps=1, chunk_size=1, threshold=math.inf, cp_isolation=_ENCODINGS
+        )
+        return self.encoding or found[0].encoding
 
     def open_text(self) -> io.TextIOWrapper:
         """The text from its start, with every kind of line end as a newline."""

@@ -23,9 +23,8 @@ Reader = Callable[[Member, ReadOptions], Iterator[Sheet]]
 # A comment or code fence may come first, so that it is reported as a fault in JSON.
 _JSON_START = re.compile(r"((```|//|/\*|#).*\n\s*)?(\{|\[(?!\w))")
 _XML_ROOT = re.compile(r"<(?:\w+:)?(gpx|kml)[\s>]")
-_LOGGED_JSON = re.compile(
-    r'[^{"\n]{1,200}\{".*"(?i:lat)\w*":.*\}\s*(\n|$)'
-)  # as OwnTracks keeps it
+# JSON after some text on each line, as OwnTracks keeps it.
+_LOGGED_JSON = re.compile(r'[^{"\n]{1,200}\{".*"(?i:lat)\w*":.*\}\s*(\n|$)')
 _CONTROL = re.compile(r"[\x01-\x08\x0e-\x19\x1c-\x1f]")
 _BY_SIGNATURE: dict[bytes, Reader] = {
     ZIP: read_xlsx,  # other archives have been unpacked by now
@@ -65,7 +64,7 @@ def _text_reader(member: Member) -> Reader:
             return read_gpx if root[1] == "gpx" else read_kml
         detail = "is XML or HTML, but neither GPX nor KML. Export it as GPX or CSV."
         raise InputError("unknown_format", f"{member.source} {detail}")
-    if timeline.MARKS.match(text):
+    if _JSON_START.match(text) and timeline.MARKS.search(text):
         return timeline.read_timeline
     if _JSON_START.match(text) or _LOGGED_JSON.match(text):
         return read_json

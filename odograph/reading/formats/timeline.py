@@ -16,9 +16,8 @@ from odograph.reading.tables.records import Record, batches_of
 from odograph.reading.tables.sheets import Sheet
 
 MARKS = re.compile(
-    r'(?s)\{\s*"(semanticSegments|rawSignals|timelineObjects|timelineEdits)"\s*:\s*\['
-    r'|\{\s*"locations"\s*:\s*\[.{0,2000}"latitudeE7"'
-    r'|\[\s*\{.{0,2000}"(timelinePath|topCandidate)"'
+    r'"(semanticSegments|rawSignals|timelineObjects|timelineEdits)"\s*:\s*\['
+    r'|"locations"\s*:\s*\[[\s\S]{0,2000}"latitudeE7"|"(timelinePath|topCandidate)"\s*:'
 )
 _NAMES = ["time", "lat", "lon", "speed", "heading", "accuracy", "device tag"]
 _NOT_DRIVING = re.compile(

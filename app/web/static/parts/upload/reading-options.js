@@ -19,6 +19,7 @@ const OPTIONS = {
   vehicle_id: { name: "Vehicle", hint: "For rows without one" },
   driver_id: { name: "Driver", hint: "For rows without one" },
   date: { name: "Date", hint: "If it has only times of day", type: "date" },
+  start_time: { name: "Times count from", hint: "Such as 2024-05-14T10:00+02:00" },
   time_unit: {
     name: "Numeric times count",
     choices: {
@@ -45,6 +46,9 @@ const COLUMNS = {
   time: "Time",
   lat: "Latitude",
   lon: "Longitude",
+  lat_lon: "Latitude-longitude",
+  lon_lat: "Longitude-latitude",
+  date: "Date",
   speed: "Speed",
   vehicle_id: "Vehicle",
   driver_id: "Driver",
