@@ -2,6 +2,7 @@
 
 import logging
 from functools import cache
+from urllib.parse import parse_qsl, urlencode
 
 from celery import Celery
 from kombu.exceptions import OperationalError
@@ -20,7 +21,7 @@ log = logging.getLogger(__name__)
 
 @cache
 def celery() -> Celery:
-    app = Celery("odograph", broker=settings().broker_url)
+    app = Celery("odograph", broker=_verified(settings().broker_url))
     app.conf.update(
         task_default_queue=QUEUE,
         task_ignore_result=True,
@@ -33,6 +34,15 @@ def celery() -> Celery:
         broker_transport_options={"max_retries": 0, "socket_connect_timeout": 2},
     )
     return app
+
+
+def _verified(url: str | None) -> str | None:
+    """Celery accepts any certificate unless the URL says otherwise."""
+    if not url or not url.lower().startswith("rediss:"):
+        return url
+    server, _, query = url.partition("?")
+    checks = {"ssl_cert_reqs": "required", "ssl_check_hostname": "true"}
+    return f"{server}?{urlencode(checks | dict(parse_qsl(query)))}"
 
 
 def wake() -> None:

@@ -9,9 +9,24 @@ x-odograph: &odograph
   init: true
   cap_drop: [ALL]
   security_opt: ["no-new-privileges:true"]
-  environment: &servers
+  environment: &settings
     ODOGRAPH_DATABASE_URL: postgresql://odograph:${DATABASE_PASSWORD:?set it}@postgis/odograph
     ODOGRAPH_BROKER_URL: redis://:${BROKER_PASSWORD:?set it}@valkey/0
+    # Each of these is passed on if it is set in your shell or in docker/.env.
+    ODOGRAPH_MAX_UPLOAD_BYTES:
+    ODOGRAPH_MAX_JSON_BYTES:
+    ODOGRAPH_MAX_REQUESTS_PER_S:
+    ODOGRAPH_MAX_WAITING_JOBS:
+    ODOGRAPH_WEBHOOK_NETWORKS:
+    ODOGRAPH_FETCH_ROADS:
+    ODOGRAPH_OVERPASS_URL:
+    ODOGRAPH_NOMINATIM_URL:
+    ODOGRAPH_GEOFABRIK_URL:
+    ODOGRAPH_CITY_KM2:
+    ODOGRAPH_MAX_FETCH_BYTES:
+    ODOGRAPH_IMPLICIT_LIMITS:
+    ODOGRAPH_BASEMAP_URL:
+    ODOGRAPH_BASEMAP_CREDIT:
 
 x-after-migration: &after-migration
   migrate:
@@ -21,7 +36,8 @@ x-after-migration: &after-migration
 
 services:
   postgis:
-    image: postgis/postgis:18-3.6
+    build:
+      context: postgis
     restart: unless-stopped
     shm_size: 1gb
     command:
@@ -69,7 +85,7 @@ services:
     restart: unless-stopped
     depends_on: *after-migration
     environment:
-      <<: *servers
+      <<: *settings
       ODOGRAPH_API_KEY: ${ODOGRAPH_API_KEY:?set it}
     ports:
       - 127.0.0.1:8000:8000

@@ -4,12 +4,14 @@ import os
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from functools import cache
+from typing import Any
 
 import orjson
 from sqlalchemy import (
     Connection,
     Engine,
     create_engine,
+    event,
     func,
     make_url,
     select,
@@ -30,14 +32,20 @@ def engine() -> Engine:
         json_serializer=lambda value: orjson.dumps(value, option=orjson.OPT_SERIALIZE_NUMPY),
         json_deserializer=orjson.loads,
         connect_args={
-            "options": "-c timezone=UTC -c jit=off",
             "connect_timeout": 10,
             # A prepared statement's plan ignores its parameters, which may be one id or thousands.
             "prepare_threshold": None,
         },
     )
+    event.listen(made, "connect", _set_up_session, insert=True)
     os.register_at_fork(after_in_child=lambda: made.dispose(close=False))
     return made
+
+
+def _set_up_session(connection: Any, _: object) -> None:
+    """By statements, since PgBouncer refuses a connection that brings `options`."""
+    connection.execute("SET timezone = 'UTC'; SET jit = off")
+    connection.commit()
 
 
 @contextmanager

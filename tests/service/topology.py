@@ -4,6 +4,7 @@ Each is restarted when it dies, as a container would be.
 """
 
 import os
+import shutil
 import signal
 import socket
 import subprocess
@@ -17,22 +18,42 @@ from types import SimpleNamespace
 import httpx
 import psutil
 
+from app.embedded.process import server as running
 from app.embedded.process import tethered
-from app.embedded.servers import private_servers
+from app.embedded.servers import _unprivileged, private_servers
 from app.services.access import make_key
 from tests.service.harness import ODOGRAPH, ROOT
 
 TARGETS = ("worker child", "worker", "api", "broker", "postgres")
+PGBOUNCER = shutil.which("pgbouncer", path=f"{os.environ['PATH']}:/usr/sbin")
+_SOCKET = ".s.PGSQL.6432"
 
 
 @contextmanager
-def apart(workers=1, processes=2, data_dir=None):
+def pgbouncer(database_url):
+    """Yields the URL of a pooler in session mode, in front of a private PostgreSQL."""
+    sockets = Path(database_url.partition("?host=")[2])
+    with tempfile.TemporaryDirectory(dir="/tmp") as folder:
+        (config := Path(folder, "pgbouncer.ini")).write_text(
+            f"[databases]\npostgres = host={sockets} user=odograph\n"
+            f"[pgbouncer]\nunix_socket_dir = {folder}\nauth_type = any\ndefault_pool_size = 80\n"
+        )
+        url = f"postgresql://odograph@/postgres?host={folder}&port=6432"
+        command = [*_unprivileged(Path(folder)), PGBOUNCER, config]
+        with running(command, signal.SIGQUIT, Path(folder, "log"), Path(folder, _SOCKET).exists):
+            yield url
+
+
+@contextmanager
+def apart(workers=1, processes=2, data_dir=None, pooled=False):
     with ExitStack() as stack:
         root = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="odograph-apart-")))
         root.chmod(0o755)
         before = set(psutil.Process().children())
         urls = stack.enter_context(private_servers(data_dir or root / "data"))
         broker, postgres = sorted(set(psutil.Process().children()) - before, key=_is_postgres)
+        if pooled:
+            urls = urls._replace(database_url=stack.enter_context(pgbouncer(urls.database_url)))
         with socket.create_server(("127.0.0.1", 0)) as free:
             port = free.getsockname()[1]
         key, log = make_key(), stack.enter_context((root / "worker.log").open("ab"))
