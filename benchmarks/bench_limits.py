@@ -22,8 +22,14 @@ OTHERS = (
     "monaco",
     "north-bayreuth",
 )
-# Our kinds of road, and the reference's names for them.
-KINDS = {Kind.STREET: "urban", Kind.RURAL: "rural", Kind.MOTORWAY: "motorway"}
+# Our kinds of road, and the reference's names for them, the closest first.
+KINDS = {
+    Kind.HOME_ZONE: ["living street"],
+    Kind.STREET: ["residential district", "urban road which is not numbered", "urban"],
+    Kind.LOCAL: ["urban"],
+    Kind.RURAL: ["rural"],
+    Kind.MOTORWAY: ["motorway"],
+}
 MODES = {"truck": ["hgv"], "bus": ["bus", "coach"], "van": ["goods"]}
 
 
@@ -80,7 +86,8 @@ def against_the_law():
         ours.append((code, limit.mps, legal_mps(region, road)))
     for name, row in table.regions.items():
         region = _state_code(name) if "/" in name else name
-        for kind, road in KINDS.items():
+        for kind, names in KINDS.items():
+            road = next((name for name in names if legal_mps(region, name) > 0), names[-1])
             car_mps = table.highest_mps[row, kind]
             ours.append((f"{name} {road}", car_mps, legal_mps(region, road)))
             for vehicle, modes in MODES.items():

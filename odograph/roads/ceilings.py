@@ -8,7 +8,7 @@ from scipy.sparse import coo_array, csgraph
 
 from odograph.arrays import Array, Bools, Floats, Floats32, Ints
 from odograph.roads.laws import Kind, laws
-from odograph.roads.surroundings import Samples, Squares, end_to_end
+from odograph.roads.surroundings import Samples, Squares, end_to_end, side_streets
 from odograph.roads.tags import Hint
 from odograph.roads.ways import ROAD_CLASSES, WayFlag, Ways
 
@@ -17,8 +17,12 @@ from odograph.roads.ways import ROAD_CLASSES, WayFlag, Ways
 AMONG_HOUSES = 3.0
 EDGE_OF_TOWN = (4.5, 6.0, 7.5)  # for a minor road, a main or wide one, and one that is both
 THICK_OF_TOWN = (6.5, 11.0, 16.0)
+IN_A_CITY = 8.0  # within 1.75 km of a motorway
 LIT_STREET = 2.0  # lamps or a pavement count as this many more
 WELL_MAPPED = 0.5  # km of through road with a limit per km², within about a kilometre
+
+# A village has few streets, but they leave its through road at least this often.
+VILLAGE_M, OUTSKIRTS_M = 300.0, 500.0
 
 SHORT_GAP_M = 300.0  # a limit does not rise and fall again within this
 NEAR_GAP_M = 1000.0  # a limit may hold on for this far past where it is mapped
@@ -35,16 +39,26 @@ def road_kinds(ways: Ways, hints: Array, samples: Samples) -> Ints:
     wide = (hints & Hint.WIDE > 0) | (divided & ways.of_class("primary"))
     rank = main.astype(int) + wide
     fast = ways.of_class("trunk") | (hints & Hint.FAST > 0)
-    open_road = fast | (wider < np.take(EDGE_OF_TOWN, rank))
-    residential = ways.of_class("residential")
+    motorway, residential = ways.of_class("motorway"), ways.of_class("residential")
+    street = ways.of_class("living_street") | (residential & (wider >= AMONG_HOUSES))
+    turnings, apart_m = side_streets(ways.nodes, street)
+    apart_m[turnings < 2] = np.inf
+    open_road = fast | ((wider < np.take(EDGE_OF_TOWN, rank)) & (apart_m > OUTSKIRTS_M))
+    thick = (near >= np.take(THICK_OF_TOWN, rank)) & ~ways.has(WayFlag.TUNNEL)
+    in_city = Squares(samples, cell_m=500, reach=3).least_density(streets) >= IN_A_CITY
     cases = {
-        Kind.MOTORWAY: ways.of_class("motorway"),
-        Kind.STREET: ways.of_class("living_street") | (residential & (wider >= AMONG_HOUSES)),
+        Kind.CITY_MOTORWAY: motorway & in_city,
+        Kind.MOTORWAY: motorway,
+        # A pedestrian street has this class too, but buses may use it at a street's limit.
+        Kind.HOME_ZONE: ways.of_class("living_street")
+        & ~ways.has(WayFlag.CLOSED | WayFlag.RESTRICTED),
+        Kind.STREET: street,
         Kind.LANE: residential,
         Kind.DIVIDED: open_road & divided & (main | fast),
         Kind.RURAL: open_road & main,
         Kind.MINOR: open_road,
-        Kind.TOWN: (near >= np.take(THICK_OF_TOWN, rank)) & ~ways.has(WayFlag.TUNNEL),
+        Kind.LOCAL: thick & (rank == 0),
+        Kind.TOWN: thick | ((apart_m <= VILLAGE_M) & ~wide),
     }
     return np.select(list(cases.values()), list(cases), Kind.ARTERIAL)
 
@@ -63,9 +77,11 @@ def ceilings_mps(
     ceiling_mps = by_law_mps[region, kind].astype(float)
     local_mps = np.maximum(_local_top_mps(ways, mapped_mps, samples), by_law_mps[region, Kind.TOWN])
     # A ring road may be the one fast road of its district, so the others say nothing of it.
-    ring_road = ways.of_class("primary") & ways.is_one_way() & (hints & Hint.WIDE > 0)
+    ring_road = ways.of_class("primary") & may_be_divided(ways, hints)
     np.minimum(ceiling_mps, local_mps, out=ceiling_mps, where=(kind == Kind.ARTERIAL) & ~ring_road)
-    alike = Squares(samples, cell_m=500, reach=1, layer=kind * len(ROAD_CLASSES) + ways.road_class)
+    # A town's through roads are alike, and so are all motorways.
+    group = kind + np.isin(kind, (Kind.LOCAL, Kind.CITY_MOTORWAY))
+    alike = Squares(samples, cell_m=500, reach=1, layer=group * len(ROAD_CLASSES) + ways.road_class)
     ceiling_mps = np.maximum(ceiling_mps, alike.highest(mapped_mps))
 
     continued_mps, bridged = _continuations(ways, mapped_mps, samples.way_lengths_m())

@@ -26,14 +26,17 @@ from odograph.units import MPS_PER_UNIT
 class Kind(IntEnum):
     """The kinds of road, which are columns of `laws.csv`."""
 
-    STREET = 0  # residential, among houses
-    LANE = 1  # residential, with few others near
-    TOWN = 2  # a through road in the thick of a town
-    ARTERIAL = 3  # a wide road in a town, or any at its edge
-    MINOR = 4  # in the country, up to tertiary
-    RURAL = 5  # a main road in the country
-    DIVIDED = 6  # or otherwise built for speed
-    MOTORWAY = 7
+    HOME_ZONE = 0  # a living street
+    STREET = 1  # residential, among houses
+    LANE = 2  # residential, with few others near
+    LOCAL = 3  # a narrow through road, up to tertiary, in the thick of a town
+    TOWN = 4  # any other there, or a village's main street
+    ARTERIAL = 5  # a wide road in a town, or any at its edge
+    MINOR = 6  # in the country, up to tertiary
+    RURAL = 7  # a main road in the country
+    DIVIDED = 8  # or otherwise built for speed
+    CITY_MOTORWAY = 9
+    MOTORWAY = 10
 
 
 class Laws(NamedTuple):
@@ -56,8 +59,8 @@ def laws() -> Laws:
         highest_mps[number] = [float(row[kind.name.lower()] or "nan") * unit for kind in Kind]
         for vehicle, name in enumerate(VEHICLE_TYPES):
             if row.get(name):
-                undivided, *faster = (float(limit) * unit for limit in row[name].split("/"))
-                vehicle_mps[number, :, vehicle] = [undivided] * Kind.DIVIDED + faster
+                own_mps = [float(limit) * unit for limit in row[name].split("/")]
+                vehicle_mps[number, :, vehicle] = np.repeat(own_mps, [Kind.DIVIDED, 1, 2])
     regions = {row["region"]: number for number, row in enumerate(rows)}
     in_mph = np.array([row["unit"] == "mph" for row in rows] + [False])
     return Laws(regions, in_mph, highest_mps, vehicle_mps)

@@ -39,7 +39,7 @@ def with_legal_limits(ways: Ways, hints: Array) -> Ways:
 
     # For a vehicle's own limit, a road is of the best kind that its build or its limit suggests.
     kind = np.maximum(kind, Kind.DIVIDED * ceilings.may_be_divided(ways, hints))
-    for better in (Kind.DIVIDED, Kind.MOTORWAY):
+    for better in (Kind.DIVIDED, Kind.CITY_MOTORWAY):
         kind = np.maximum(kind, better * (mapped_mps > laws().highest_mps[region, better - 1]))
     return replace(ways, limits=_merged(limits, distrusted, ceiling_mps, region, kind))
 

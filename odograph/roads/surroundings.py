@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from odograph.arrays import Array, Bools, Floats, Floats32, Ints, Ints32, ranges
-from odograph.geo import METRES_PER_DEGREE, wrapped_deg
+from odograph.geo import METRES_PER_DEGREE, distances_m, wrapped_deg
 from odograph.ragged import Ragged
 
 _SAMPLE_M = 80.0
@@ -86,6 +86,18 @@ class Squares:
             in_row = combine.reduceat(padded, np.column_stack([start, stop]).ravel())[::2]
             combine(result, in_row, out=result, where=start < stop)
         return result
+
+
+def side_streets(nodes: Ragged, is_street: Bools) -> tuple[Ints, Floats]:
+    """For each way, at how many nodes it meets a street, and the longest it runs between them."""
+    meets = np.isin(nodes["node_id"], nodes["node_id"][is_street[nodes.group]])
+    lat, lon, first = nodes["lat"], nodes["lon"], nodes.offsets[:-1]
+    step_m = distances_m(np.roll(lat, 1), np.roll(lon, 1), lat, lon)
+    step_m[first] = 0
+    begins = np.roll(meets, 1)
+    begins[first] = True
+    run_m = np.add.reduceat(step_m, np.flatnonzero(begins))
+    return nodes.sums(meets), np.maximum.reduceat(run_m, np.cumsum(begins)[first] - 1)
 
 
 def end_to_end(nodes: Ragged) -> tuple[Ints, Ints, Bools]:

@@ -40,6 +40,8 @@ def limit(*lines, origin=BAVARIA, vehicle="car", time_s=nan):
     ("origin", "tags", "spacing_m", "kmh"),
     [
         (BAVARIA, {"highway": "residential"}, 150, 50),
+        (BAVARIA, {"highway": "living_street"}, 150, 30),
+        (BAVARIA, {"highway": "pedestrian"}, 150, 50),
         (BAVARIA, {"highway": "secondary"}, 150, 50),
         (BAVARIA, {"highway": "secondary"}, 300, 70),
         (BAVARIA, {"highway": "secondary"}, 1500, 100),
@@ -51,6 +53,10 @@ def limit(*lines, origin=BAVARIA, vehicle="car", time_s=nan):
         (ENGLAND, {"highway": "residential"}, 150, 30 * MPH),
         (ENGLAND, {"highway": "primary", "oneway": "yes"}, 1500, 70 * MPH),
         (OREGON, {"highway": "residential"}, 150, 25 * MPH),
+        (ENGLAND, {"highway": "tertiary"}, 150, 30 * MPH),
+        (ENGLAND, {"highway": "secondary"}, 150, 40 * MPH),
+        (OREGON, {"highway": "motorway"}, 150, 60 * MPH),
+        (OREGON, {"highway": "motorway"}, 600, 70 * MPH),
         (OREGON, {"highway": "residential"}, 3000, 55 * MPH),
     ],
 )
@@ -75,6 +81,16 @@ def test_in_doubt_there_is_none(origin, tags):
 
 def test_a_way_that_leaves_town_has_the_countrys_ceiling():
     assert limit(([(0, 10), (3000, 10)], {"highway": "secondary"}), *streets(150))[0] == 100
+
+
+@pytest.mark.parametrize(
+    ("turnings", "length_m", "kmh"),
+    [([0, 200, 400], 400, 50), ([0, 450], 450, 70), ([0, 200], 900, 100), ([200], 400, 100)],
+)
+def test_a_road_is_in_a_village_where_streets_leave_it_all_along(turnings, length_m, kmh):
+    road = [(at, 0) for at in sorted({0, *turnings, length_m})], {"highway": "primary"}
+    sides = [([(at, 0), (at, 80)], {"highway": "living_street"}) for at in turnings]
+    assert limit(road, *sides) == (kmh, "inferred")
 
 
 def test_mapped_limits_nearby_raise_a_ceiling_and_never_lower_it_past_the_law():
@@ -220,6 +236,7 @@ def test_the_frame_has_a_row_for_each_direction_that_may_be_driven():
 def test_nearly_every_street_of_a_real_town_has_a_limit_or_a_ceiling():
     frame = read_roads(sample_roads()).frame().query("road_class != 'ferry'")
     assert frame["limit_mps"].notna().mean() > 0.99
+    frame = frame.query("road_class != 'living_street'")
     assert frame.query("limit_source == 'inferred'")["limit_mps"].min() * 3.6 > 49
 
 
@@ -227,7 +244,7 @@ def test_roads_saved_in_format_1_open_whole_and_gain_ceilings():
     roads = read_roads(Path(__file__).with_name("format-1.roads"))
     forward = roads.frame().query("direction == 'forward'")
     assert forward["limit_source"].tolist() == ["posted", "inferred", "inferred"]
-    np.testing.assert_allclose(forward["limit_mps"] * 3.6, [100, 100, 50], 1e-5)
+    np.testing.assert_allclose(forward["limit_mps"] * 3.6, [100, 100, 30], 1e-5)
     at_night_and_noon = roads.ways.limits.at(0, False, vehicle_codes(["truck"]), [0.0, 43_200.0])
     np.testing.assert_allclose(at_night_and_noon[0] * 3.6, [60, 80], 1e-5)
     assert (forward["name"].iloc[0], roads.graph.turns["forbidden"].sum()) == ("High Street", 1)
