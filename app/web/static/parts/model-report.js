@@ -82,7 +82,7 @@ export async function modelReport(path) {
       chooser(
         "Clusters",
         "level",
-        "Each level splits the one before it. K-means is a simpler method, to compare with.",
+        "Each level clusters the slices again, from the last one's clusters and further features. K-means is a simpler method, to compare with.",
         Object.fromEntries(
           clusterings.map((one, k) => [
             k,
@@ -151,7 +151,7 @@ const CLUSTERS = [
   { name: "Share", look: "number", cell: (cluster) => percent(cluster.share) },
   { name: "Mean speed", look: "number", cell: (cluster) => speed(cluster.mean_speed_kmh) },
   {
-    name: "Speeding, where the limit is known",
+    name: "Over the limit at all, of its slices where that is known",
     look: "right extra",
     cell: (cluster) => percent(cluster.speeding_share),
   },

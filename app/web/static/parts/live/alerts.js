@@ -28,13 +28,15 @@ export function alertFeed() {
 }
 
 function alertRow(alert) {
-  const { vehicle_id, kind, start, reasons } = alert;
+  const { vehicle_id, driver_id, kind, start, reasons, speed_limit_kmh } = alert;
   const what = kind ? words(kind) : "Abnormal driving";
-  const why = kind ? eventFigures(alert) : inUnits(reasons.join("; "));
+  const limit = speed_limit_kmh ? [`limit ${speed(speed_limit_kmh)}`] : [];
+  const why = kind ? eventFigures(alert) : words(inUnits([...reasons, ...limit].join("; ")));
   // A trip that has only just begun has no id yet.
   const href = link("trip", {
     ...(alert.trajectory_id ? { id: alert.trajectory_id } : { vehicle: vehicle_id }),
     at: start,
+    kind,
   });
   return h(
     "li",
@@ -42,7 +44,7 @@ function alertRow(alert) {
       "div",
       h("a", { href }, `${what} at ${speed(alert.speed_kmh ?? alert.mean_speed_kmh)}`),
       h("small", why),
-      h("small", `${vehicle_id} · ${exactClock(start)}`),
+      h("small", [...new Set([driver_id, vehicle_id]), exactClock(start)].join(" · ")),
     ),
   );
 }

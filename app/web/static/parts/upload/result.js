@@ -53,7 +53,7 @@ function verdict({ accepted, trajectories, notes }) {
     return say(
       "caution",
       "Nothing was added",
-      "The fleet already has a fix for each of these instants, but not the same one.",
+      "The fleet already has a fix for each of these instants, and a stored fix is never replaced.",
     );
   if (!accepted)
     return say("plain", "Nothing new", "This file added no fix to those that the fleet has.");
