@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo start test lint bench schema
+.PHONY: demo start test lint bench
 
 demo: $(VENV)/.has-core
 	@$(BIN)/odograph demo $(if $(ROADS),--roads "$(ROADS)") $(if $(TRACES),--traces "$(TRACES)")
@@ -27,13 +27,6 @@ bench:
 	@python=$$(benchmarks/find-python $(PYTHON)) && $(MAKE) --no-print-directory .venv-bench/.has-bench VENV=.venv-bench \
 		PYTHON="$$python"
 	.venv-bench/bin/python -m benchmarks $(ONLY)
-
-# Until a release has stored data, the one migration is written from the tables.
-schema: $(VENV)/.has-core
-	$(BIN)/python -m app.db.ddl > migrations/versions/0001_schema.sql
-
-node_modules/.package-lock.json: package-lock.json
-	npm ci --no-audit --no-fund
 
 $(BIN)/uv:
 	@$(PYTHON) -c 'import sys; sys.version_info < (3, 11) and sys.exit("odograph needs Python 3.11 or later. Try: make PYTHON=python3.11")'

@@ -9,7 +9,7 @@ else:
     from geoalchemy2.alembic_helpers import include_object
 
     from app.db.engine import transaction
-    from app.db.tables.whole import metadata
+    from app.db.tables.all_tables import metadata
 
     with transaction() as db:
         context.configure(db, target_metadata=metadata, include_object=include_object)

@@ -17,7 +17,7 @@ TURN_S = 2.0  # a task hands over after this long, so that a worker can stop bet
 def work() -> None:
     chores.run_due(workflows.CHORES)
     until = time.monotonic() + TURN_S
-    while runner.run_next():
+    while runner.run_next(workflows.KINDS, expendable=True):
         if time.monotonic() > until:
             queue.wake()
             return

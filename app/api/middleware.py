@@ -43,6 +43,8 @@ class Guard:
                     *message["headers"],
                     *(_PRIVATE_HEADERS if private else _COMMON_HEADERS),
                 ]
+                if getattr(request.state, "caller", None) and request.state.caller.rebuilding:
+                    message["headers"].append((b"odograph-rebuilding", b"true"))
             await send(message)
 
         app = self.app

@@ -11,8 +11,8 @@ from psycopg import sql
 from sqlalchemy import text
 
 from app.db import schema
-from app.db.engine import transaction
-from app.db.tables.whole import metadata
+from app.db.engine import snapshot, transaction
+from app.db.tables.all_tables import metadata
 from odograph.errors import InputError
 
 MANIFEST = "odograph.json"
@@ -25,10 +25,9 @@ _COUNTERS = text("""
 
 def write(target: IO[bytes]) -> None:
     with (
-        transaction() as db,
+        snapshot() as db,
         zipfile.ZipFile(target, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive,
     ):
-        db.execute(text("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ READ ONLY"))
         tables = {
             table.name: [column.name for column in table.c if column.computed is None]
             for table in metadata.sorted_tables

@@ -63,25 +63,44 @@ def transaction(db: Connection | None = None) -> Iterator[Connection]:
         callback()
 
 
+@contextmanager
+def snapshot() -> Iterator[Connection]:
+    """A connection of its own that only reads, and sees the database as it was at one instant."""
+    with transaction() as db:
+        db.execute(text("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ READ ONLY"))
+        yield db
+
+
 def on_commit(db: Connection, callback: Callable[[], None]) -> None:
     db.info["on_commit"][callback] = None
 
 
-def lock(db: Connection, fleet_id: int, kind: str, names: Iterable[str] = ("",)) -> None:
+def lock(
+    db: Connection, fleet_id: int, kind: str, names: Iterable[str] = ("",), *, shared: bool = False
+) -> None:
     """Wait for these named things, and hold them until the transaction ends.
 
     Names share 256 locks of each kind, since PostgreSQL has room for only some thousands in all. To
     hold many things without holding up others, lock their rows.
     """
     db.execute(
-        text("""
-            SELECT pg_advisory_xact_lock(hashtext(:kind), slot) FROM (
+        text(f"""
+            SELECT pg_advisory_xact_lock{"_shared" * shared}(hashtext(:kind), slot) FROM (
                 SELECT DISTINCT hashtext(name) & 255 AS slot
                 FROM unnest(CAST(:names AS text[])) name ORDER BY 1
             ) slots
         """),
         {"kind": f"{fleet_id}:{kind}", "names": list(names)},
     )
+
+
+def is_free(db: Connection, fleet_id: int, kind: str) -> bool:
+    """Whether no other transaction holds a `lock` of this kind that has no names."""
+    query = text("SELECT pg_try_advisory_xact_lock(hashtext(:kind), hashtext('') & 255)")
+    with db.begin_nested() as trial:
+        free = db.scalar(query, {"kind": f"{fleet_id}:{kind}"})
+        trial.rollback()
+    return bool(free)
 
 
 def try_lock(db: Connection, name: str) -> bool:

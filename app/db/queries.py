@@ -6,7 +6,9 @@ from typing import Any
 from sqlalchemy import (
     ARRAY,
     BigInteger,
+    Column,
     ColumnElement,
+    Connection,
     Integer,
     Select,
     Table,
@@ -45,6 +47,15 @@ def with_ids(table: Table, fleet_id: int, ids: Iterable[int]) -> ColumnElement[b
 def looked_up(*conditions: ColumnElement[bool]) -> ColumnElement[bool]:
     """EXISTS, asked for each outer row. PostgreSQL might otherwise read the whole table."""
     return select(1).where(*conditions).offset(0).exists()
+
+
+def distinct_values(db: Connection, column: Column[Any], fleet_id: int) -> list[Any]:
+    """Of a fleet's rows, by stepping from each to the next in an index on the fleet and column."""
+    least = select(column).where(column.table.c.fleet_id == fleet_id).order_by(column).limit(1)
+    values = select(least.scalar_subquery().label("value")).cte(recursive=True)
+    following = least.where(column > values.c.value).correlate(values).scalar_subquery()
+    values = values.union_all(select(following).where(values.c.value.is_not(None)))
+    return list(db.scalars(select(values).where(values.c.value.is_not(None))))
 
 
 def seconds(value: Any) -> ColumnElement[Any]:

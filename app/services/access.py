@@ -13,7 +13,7 @@ from sqlalchemy.dialects.postgresql import insert
 from app.db.engine import transaction
 from app.db.queries import dicts
 from app.db.tables.fleets import api_keys, fleets
-from app.services import caches
+from app.services import caches, versions
 from app.services.errors import Conflict, NotFound, Unauthorized, not_found
 
 Scope = Literal["read", "ingest", "admin"]  # admin includes the others
@@ -31,6 +31,7 @@ class Caller(NamedTuple):
     fleet_id: int
     key_id: int
     scopes: frozenset[str]
+    rebuilding: bool = False  # the fleet's results are being derived again after an upgrade
 
     def may(self, scope: Scope) -> bool:
         return scope in self.scopes or "admin" in self.scopes
@@ -50,7 +51,9 @@ def lately_seen(key: str) -> Caller | None:
 
 def authenticate(key: str) -> Caller:
     query = (
-        select(api_keys, fleets.c.erasures).join(fleets).where(_k.sha256 == _hashed(key), _VALID)
+        select(api_keys, fleets.c.erasures, fleets.c.version)
+        .join(fleets)
+        .where(_k.sha256 == _hashed(key), _VALID)
     )
     with transaction() as db:
         row = db.execute(query).first()
@@ -58,7 +61,9 @@ def authenticate(key: str) -> Caller:
         _trusted.pop(_hashed(key), None)
         raise Unauthorized("invalid_key", "This key is not known, or has been revoked.")
     caches.heed(row.fleet_id, row.erasures)
-    caller = Caller(row.fleet_id, row.parent_id or row.id, frozenset(row.scopes))
+    caller = Caller(
+        row.fleet_id, row.parent_id or row.id, frozenset(row.scopes), row.version != versions.ALL
+    )
     _trusted[_hashed(key)] = caller, time.monotonic() + TRUSTED_S
     return caller
 
@@ -76,7 +81,7 @@ def is_revoked(key: str) -> bool:
 def set_first_key(key: str) -> None:
     """Make the first fleet if need be, and this its first key in place of any earlier one."""
     with transaction() as db:
-        db.execute(insert(fleets).values(name=FIRST_FLEET).on_conflict_do_nothing())
+        db.execute(_adding_fleet(FIRST_FLEET))
         fleet_id = db.execute(select(fleets.c.id).filter_by(name=FIRST_FLEET)).scalar_one()
         earlier = delete(api_keys).filter_by(fleet_id=fleet_id, name=FIRST_KEY, parent_id=None)
         db.execute(earlier.where(_k.sha256 != _hashed(key), _VALID))
@@ -86,7 +91,7 @@ def set_first_key(key: str) -> None:
 def create_fleet(name: str) -> tuple[int, str]:
     """Its id, and its first key."""
     with transaction() as db:
-        added = insert(fleets).values(name=name).on_conflict_do_nothing().returning(fleets.c.id)
+        added = _adding_fleet(name).returning(fleets.c.id)
         if (fleet_id := db.scalar(added)) is None:
             raise Conflict("fleet_exists", f"There is already a fleet '{name}'.")
         db.execute(_adding(key := make_key(), fleet_id, FIRST_KEY, ["admin"]))
@@ -149,6 +154,11 @@ def close_session(token: str) -> None:
 
 def drop_ended_sessions(db: Connection) -> None:
     db.execute(delete(api_keys).where(_k.parent_id.is_not(None), ~_VALID))
+
+
+def _adding_fleet(name: str) -> Any:
+    added = insert(fleets).values(name=name, version=versions.ALL, cut_version=versions.CUTTING)
+    return added.on_conflict_do_nothing()
 
 
 def _adding(key: str, fleet_id: int, name: str, scopes: Sequence[str]) -> Any:

@@ -8,11 +8,18 @@ import traceback
 from numba.core import event
 
 import odograph
-from app.db.schema import migrate
-
-__all__ = ["migrate", "warm_up"]
+from app.db import schema
+from app.db.engine import transaction
+from app.services import catching_up
 
 log = logging.getLogger(__name__)
+
+
+def migrate() -> None:
+    """Bring the schema to this release's, and start rebuilding what an earlier one derived."""
+    with transaction() as db:
+        schema.upgrade(db)
+        catching_up.take_up_waiting(db)
 
 
 def warm_up(*, reverse: bool = False) -> None:

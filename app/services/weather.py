@@ -16,7 +16,7 @@ from app.db.queries import among
 from app.db.tables.weather import weather
 from app.services import files, jobs
 from app.services.fleet_settings import settings_of
-from app.services.jobs import Job, Json, Stage
+from app.services.jobs import Job, Json, Request, Stage
 from odograph.errors import InputError
 from odograph.geo import METRES_PER_DEGREE
 from odograph.slicing import Slices
@@ -27,6 +27,12 @@ from odograph.weather.observations import MAX_AGE_S, MAX_DISTANCE_M
 _w = weather.c
 _COLUMNS = ("time_s", "lat", "lon", *VARIABLES)
 _ROWS_AT_ONCE = 50_000
+
+
+class WeatherRequest(Request):
+    kind = "weather"
+    file_id: UUID
+    options: Json
 
 
 class WeatherResult(BaseModel):
@@ -44,7 +50,7 @@ def upload(fleet_id: int, name: str, content: IO[bytes], options: Json) -> UUID:
     """`options` are the `timezone` and `date_order` of `read_weather`."""
     with transaction() as db:
         file_id = files.store(db, fleet_id, name, content)
-        return jobs.submit(db, fleet_id, "weather", {"file_id": str(file_id), "options": options})
+        return jobs.submit(db, fleet_id, WeatherRequest(file_id=file_id, options=options))
 
 
 def erase(fleet_id: int, since: datetime | None, until: datetime | None) -> None:
@@ -77,9 +83,9 @@ def columns_of(db: Connection, fleet_id: int, sliced: Slices) -> pd.DataFrame:
     return Weather(pd.DataFrame(np.array(rows, np.float64), columns=_COLUMNS)).join(sliced)
 
 
-def _read(db: Connection, job: Job, payload: Json) -> Json:
-    file_id = UUID(job.params["file_id"])
-    options = dict(job.params["options"])
+def _read(db: Connection, job: Job, _: None) -> WeatherResult:
+    request = job.request(WeatherRequest)
+    file_id, options = request.file_id, request.options
     options["timezone"] = options["timezone"] or settings_of(db, job.fleet_id).timezone
     try:
         found = _usable(db, file_id, options)
@@ -98,7 +104,7 @@ def _read(db: Connection, job: Job, payload: Json) -> Json:
         duplicates=found.duplicates,
         rejected=rejected,
         variables=[name for name in VARIABLES if observations[name].notna().any()],
-    ).model_dump()
+    )
 
 
 def _usable(db: Connection, file_id: UUID, options: Json) -> Weather:

@@ -37,6 +37,14 @@ def stops(trajectories: Trajectories, sightings: Sequence[Sightings]) -> pd.Data
     """
     trips = trajectories.trips[["vehicle_id"]].assign(**_ends(trajectories.fixes))
     seen = pd.concat(pd.DataFrame({"vehicle_id": ids, **ends}) for ids, ends in sightings)
+    return stops_between(trips, seen)
+
+
+def stops_between(trips: pd.DataFrame, seen: pd.DataFrame) -> pd.DataFrame:
+    """The same from ends alone: of each trip, and of any spans that hold all a vehicle's fixes.
+
+    Both have `vehicle_id`, `start` and `end` in seconds, `start_lat`, `start_lon`, `lat` and `lon`.
+    """
     # A vehicle's first and last fix act as trips that end at once.
     first = seen.sort_values("start").drop_duplicates("vehicle_id")
     first = first.assign(end=first["start"], lat=first["start_lat"], lon=first["start_lon"])

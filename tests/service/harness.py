@@ -1,6 +1,7 @@
 """A real `odograph serve` for the whole run, and a new fleet in it for each test."""
 
 import io
+import json
 import os
 import re
 import subprocess
@@ -44,9 +45,10 @@ def serving(data_dir=None, workers=2, stderr=None, **variables):
 class Api(httpx.Client):
     """A client that knows jobs and pages."""
 
-    def __init__(self, server, key=None):
+    def __init__(self, server, key=None, **options):
         headers = {"Authorization": f"Bearer {key or server.key}"}
-        super().__init__(base_url=server.url, headers=headers, timeout=600, trust_env=False)
+        options |= {"timeout": 600, "trust_env": False}
+        super().__init__(base_url=server.url, headers=headers, **options)
         self.server = server
 
     def json(self, path, **params):
@@ -72,9 +74,13 @@ class Api(httpx.Client):
 
     def result(self, job):
         job = self.ended(job)
-        log = self.server.data_dir / "worker.log"
-        assert job["state"] == "succeeded", f"{job}\n{log.read_text()[-4000:]}"
+        assert job["state"] == "succeeded", f"{job}\n{self.trace_of(job)}"
         return job["result"]
+
+    def trace_of(self, job):
+        log = (self.server.data_dir / "worker.log").read_text().splitlines()
+        failures = [json.loads(line) for line in log if job["id"] in line and '"trace"' in line]
+        return failures[-1]["trace"][-2000:] if failures else ""
 
     def post_file(self, content, path="/v1/trajectories", name="fixes.csv", **params):
         """POST a frame, text, bytes or a path as a file."""
@@ -103,11 +109,27 @@ def service(tmp_path_factory):
     assert not (late := set(re.findall(r"was not warmed up: [^\"]*", log))), late
 
 
-def new_fleet(service):
+@contextmanager
+def on_database(url):
+    """Have this process use another database for the length of the block."""
+    from app.db.engine import engine
+    from app.settings import settings
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(settings(), "database_url", url)
+        engine.cache_clear()
+        try:
+            yield
+        finally:
+            engine().dispose()
+            engine.cache_clear()
+
+
+def new_fleet(service, **options):
     from app.services import access
 
     fleet_id, key = access.create_fleet(str(uuid4()))
-    api = Api(service, key)
+    api = Api(service, key, **options)
     api.key, api.fleet_id = key, fleet_id
     return api
 

@@ -13,7 +13,7 @@ import psutil
 from sqlalchemy import exists, select, update
 
 from app.db.engine import transaction
-from app.db.tables.live import live_arrivals, live_stretches, live_vehicles
+from app.db.tables.live import live_arrivals, live_vehicles, live_windows
 from tests.service import town
 
 
@@ -49,7 +49,7 @@ def followed(fleet):
 def settled(fleet):
     """Wait until the batch path has done all that it has been given."""
     followed(fleet)
-    until(lambda: not waiting(fleet, live_stretches))
+    until(lambda: not waiting(fleet, live_windows))
     town.settle(fleet)
     for job in fleet.items("/v1/jobs", state="failed"):
         fleet.result(job)

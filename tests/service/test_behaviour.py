@@ -49,7 +49,7 @@ def labellers(fleet):
 
 def settle(fleet, result):
     """The results of a job's relabelling follow-ups."""
-    return [fleet.result(job) for job in result["follow_ups"] if job["kind"] == "relabel"]
+    return [fleet.result(job) for job in result["follow_ups"] if job["kind"] == "catch_up"]
 
 
 def test_a_first_upload_of_one_slice_gets_words(fleet):
@@ -98,8 +98,8 @@ def test_doubling_refits_and_relabels_without_changing_a_word(fleet):
     first, before = active(fleet), all_slices(fleet)
     assert settle(fleet, fleet.upload(fixes(town(1, 1), "b"))) == []
     assert labellers(fleet) == {first["id"]}
-    (relabelled,) = settle(fleet, fleet.upload(fixes(town(2, 4), "c")))
-    assert labellers(fleet) == {relabelled["model_id"]} != {first["id"]}
+    assert len(settle(fleet, fleet.upload(fixes(town(2, 4), "c")))) == 1
+    assert labellers(fleet) == {active(fleet)["id"]} != {first["id"]}
     after = all_slices(fleet)[: len(before)]
     assert [each["label"] for each in after] == [each["label"] for each in before]
     assert len(fleet.items(MODELS, limit=1)) == 2
@@ -188,6 +188,6 @@ def test_new_roads_refit_and_bring_their_limits(fleet, tmp_path):
     fleet.upload(pd.concat([along_first_street(), along_first_street("far", lat=50.0, hour=12)]))
     first = active(fleet)["id"]
     roads = extracts.pbf(extracts.xml(*extracts.town(maxspeed="20")), tmp_path / "town.pbf")
-    assert len(settle(fleet, fleet.upload(roads, "/v1/networks"))) == 1
+    fleet.upload(roads, "/v1/networks")
     assert labellers(fleet) == {active(fleet)["id"]} != {first}
     assert ["20 km/h over the limit for 32 s"] in [each["reasons"] for each in all_slices(fleet)]

@@ -1,55 +1,28 @@
 import io
-import re
-import struct
 import time
 import zipfile
 
-import numpy as np
 import pandas as pd
-import pyarrow.parquet as pq
 import pytest
 
 from app.db.engine import transaction
-from app.db.tables.whole import metadata
 from app.services.privacy import erasure
 from tests.cutting.drives import START, itinerary
-from tests.service import live, town
+from tests.service import live, town, traces
 from tests.service.harness import new_fleet
 
 NAME = "Zeta Quux"
 
 
-def stored(fleet):
-    """Every cell that the fleet has in any table, as bytes, by table."""
-    found = {}
-    with transaction() as db:
-        for table in metadata.sorted_tables[1:]:
-            cells = []
-            for row in db.execute(table.select().filter_by(fleet_id=fleet.fleet_id)):
-                for cell in row:
-                    cell = getattr(cell, "data", cell)  # geometry
-                    if isinstance(cell, bytes) and cell.startswith(b"PAR1"):
-                        cell = pq.read_table(io.BytesIO(cell)).to_pylist()
-                    if isinstance(cell, float):
-                        cell = struct.pack("<d", cell)
-                    cells.append(
-                        bytes(cell) if isinstance(cell, bytes | memoryview) else repr(cell).encode()
-                    )
-            found[table.name] = b"\0".join(cells)
-    return found
-
-
 def far_north(data):
-    """Whether the subject's home is there, as floats at any alignment or as text."""
-    floats = [np.frombuffer(data[k:][: max(len(data) - k, 0) // 8 * 8], "<f8") for k in range(8)]
-    values = np.concatenate(floats)
-    binary = all(((values > deg - 1e-4) & (values < deg + 1e-4)).any() for deg in (69.65, 18.96))
-    return binary or bool(re.search(rb"\b69\.(649|650)\d", data))
+    """Whether the subject's home is there."""
+    numbers = traces.numbers_in(data)
+    return all(((numbers > at - 1e-4) & (numbers < at + 1e-4)).any() for at in (69.65, 18.96))
 
 
 def holding_the_subject(fleet):
-    tables = stored(fleet).items()
-    return {name for name, data in tables if NAME.encode() in data or far_north(data)}
+    rows = traces.rows_of(fleet)
+    return {name for name, data in rows if NAME.encode() in data or far_north(data)}
 
 
 def subject(day, **columns):

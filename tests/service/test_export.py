@@ -8,7 +8,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from app.services import table_formats
-from app.services.trips import export
+from app.services.slices import export
 from app.services.trips.filters import Filter
 from odograph.feature_extraction import FEATURE_NAMES
 from tests.service.harness import new_fleet

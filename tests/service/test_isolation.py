@@ -7,7 +7,7 @@ import pytest
 from sqlalchemy import text
 
 from app.db.engine import transaction
-from app.db.tables.whole import metadata
+from app.db.tables.all_tables import metadata
 from tests.service import live, town
 from tests.service.harness import new_fleet
 from tests.service.test_access import OPERATIONS

@@ -7,16 +7,28 @@ from uuid import uuid4
 
 import pytest
 from pydantic import BaseModel
-from sqlalchemy import func, select, text
+from sqlalchemy import func, select, text, update
 
 from app.db import schema
 from app.db.engine import engine, transaction
 from app.db.tables.jobs import steps
-from app.services import access, jobs, workflows
+from app.services import access, jobs
 from app.services.errors import TooMany
 from app.services.jobs import runner
 from app.settings import settings
 from odograph.errors import InputError
+from tests.service.harness import on_database
+
+KINDS = {}
+
+
+class Toy(jobs.Request):
+    kind = "toy"
+    names: list[str]
+
+
+class Played(BaseModel):
+    name: str
 
 
 class Done(BaseModel):
@@ -29,35 +41,39 @@ def idle_database(service):
     name = f"idle_{uuid4().hex}"
     with engine().execution_options(isolation_level="AUTOCOMMIT").connect() as db:
         db.execute(text(f"CREATE DATABASE {name}"))
-    with pytest.MonkeyPatch.context() as patch:
-        url = settings().database_url.replace("/postgres?", f"/{name}?")
-        patch.setattr(settings(), "database_url", url)
-        engine.cache_clear()
+    with on_database(settings().database_url.replace("/postgres?", f"/{name}?")):
         schema.migrate()
         yield
-        engine().dispose()
-    engine.cache_clear()
 
 
 @pytest.fixture
-def toy(monkeypatch):
+def toy():
     """Submits jobs of named steps. `toy.ran` lists those run; `toy.faults` are raised first."""
 
-    def run(db, job, payload):
-        if toy.faults.get(payload["name"]):
-            raise toy.faults[payload["name"]].pop()
-        toy.ran.append(payload["name"])
-        return payload
+    def run(db: object, job: object, name: str) -> Played:
+        if toy.faults.get(name):
+            raise toy.faults[name].pop()
+        toy.ran.append(name)
+        return Played(name=name)
 
-    def toy(*names, fleet_id=None):
+    def toy(*names, fleet_id=None, submit=jobs.submit):
+        """The job is started, and so has its steps."""
         with transaction() as db:
-            return jobs.submit(db, fleet_id or toy.fleet_id, "toy", {"names": names})
+            job_id = submit(db, fleet_id or toy.fleet_id, Toy(names=names))
+            start = update(steps).filter_by(job_id=job_id, stage="start", progress=0)
+            db.execute(start.values(due_at="2000-01-01"))
+        while jobs.get(fleet_id or toy.fleet_id, job_id)["stage"] == "start":
+            runner.run_next(KINDS)
+        return job_id
 
     def summarise(db, job):
-        return Done(names=[result["name"] for result in job.results(db)])
+        return Done(names=[result.name for result in job.results(db, Played)])
 
-    stage = jobs.Stage("play", run, lambda db, job: [{"name": n} for n in job.params["names"]])
-    monkeypatch.setitem(workflows.KINDS, "toy", jobs.Kind(Done, [stage], summarise))
+    stage = jobs.Stage("play", run, lambda db, job: job.request(Toy).names)
+    toy.halted = []
+    KINDS["toy"] = jobs.Kind(
+        Done, [stage], summarise, (), lambda db, job: toy.halted.append(job.id)
+    )
     toy.ran, toy.faults, toy.fleet_id = [], {}, access.create_fleet(str(uuid4()))[0]
     toy.job = lambda job_id: jobs.get(toy.fleet_id, job_id)
     yield toy
@@ -65,14 +81,14 @@ def toy(monkeypatch):
 
 
 def drain():
-    while runner.run_next():
+    while runner.run_next(KINDS):
         pass
 
 
 def test_progress_follows_the_steps_and_extra_wake_ups_do_nothing(toy):
     job_id = toy("a", "b", "c", "d")
-    assert (toy.job(job_id)["state"], toy.job(job_id)["progress"]) == ("queued", 0)
-    runner.run_next()
+    assert (toy.job(job_id)["state"], toy.job(job_id)["progress"]) == ("running", 0)
+    runner.run_next(KINDS)
     assert (toy.job(job_id)["state"], toy.job(job_id)["progress"]) == ("running", 0.25)
     drain()
     drain()
@@ -143,10 +159,19 @@ def test_a_full_disk_is_waited_out(toy):
 
 def test_a_cancelled_job_stops(toy):
     job_id = toy("a", "b")
-    runner.run_next()
-    jobs.cancel(toy.fleet_id, job_id)
+    runner.run_next(KINDS)
+    jobs.cancel(KINDS, toy.fleet_id, job_id)
     drain()
     assert (toy.job(job_id)["state"], toy.ran) == ("cancelled", ["a"])
+    assert toy.halted == [job_id]
+
+
+def test_a_job_that_is_wanted_again_while_it_runs_repeats_its_stages(toy):
+    job_id = toy("a", "b", submit=jobs.submit_once)
+    runner.run_next(KINDS)
+    assert toy("a", "b", submit=jobs.submit_once) == job_id
+    drain()
+    assert (toy.job(job_id)["state"], toy.ran) == ("succeeded", ["a", "b", "a", "b"])
 
 
 def test_a_fleet_cannot_queue_without_end(toy, monkeypatch):

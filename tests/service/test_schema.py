@@ -7,8 +7,8 @@ from sqlalchemy import select, text
 from app.db import schema
 from app.db.engine import transaction
 from app.db.queries import among
+from app.db.tables.all_tables import metadata, views
 from app.db.tables.trajectories import trajectories
-from app.db.tables.whole import metadata, views
 from odograph.errors import InputError
 
 

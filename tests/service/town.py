@@ -26,7 +26,7 @@ def without_ids(value):
     if isinstance(value, list):
         return [without_ids(item) for item in value]
     if isinstance(value, dict):
-        ours = ("id", "trajectory_id", "model_id", "network_id")
+        ours = ("id", "trajectory_id", "model_id", "network_id", "dismissal_id")
         return {k: without_ids(v) for k, v in value.items() if k not in ours and "url" not in k}
     return value
 
@@ -42,6 +42,28 @@ def answers(fleet):
     lists = {name: fleet.items(f"/v1/{name}") for name in ("stops", "drivers", "scorecards")}
     events = sorted(without_ids(fleet.items("/v1/events")), key=str)
     return {"trips": trips, "events": events, **without_ids(lists)}
+
+
+def verdicts(fleet):
+    """What follows from the facts alone: all but the clusters, which refit by size."""
+    found = answers(fleet)
+    for _, _, slices in found["trips"].values():
+        for piece in slices:
+            del piece["tsl1"], piece["tsl2"], piece["tsl3"]
+    return found
+
+
+def differences(found, expected, path=""):
+    """Where two answers differ, in words. Only the first few places are given."""
+    if isinstance(found, list) and isinstance(expected, list):
+        if len(found) != len(expected):
+            return [f"{path}: {len(found)} items, not {len(expected)}"]
+        found, expected = dict(enumerate(found)), dict(enumerate(expected))
+    if not (isinstance(found, dict) and isinstance(expected, dict)):
+        return [] if found == expected else [f"{path}: {found!s:.200}, not {expected!s:.200}"]
+    keys = {**found, **expected}
+    lines = (differences(found.get(key), expected.get(key), f"{path}/{key}") for key in keys)
+    return [line for some in lines for line in some[:4]][:12]
 
 
 def pin_first_model(fleet):

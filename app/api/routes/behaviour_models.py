@@ -11,8 +11,8 @@ from app.api.downloads import gives_file
 from app.api.jobs import STARTS_JOB, accepted
 from app.api.paging import Page, Paging
 from app.api.parameters import Admin, Reader
-from app.services.behaviour import choosing, models, reports
-from app.services.behaviour.choosing import FitRequest
+from app.services.behaviour import activation, models, reports
+from app.services.behaviour.activation import FitRequest
 from odograph.behaviour import BehaviourParams
 from odograph.behaviour.findings import Comparison, Report
 
@@ -54,7 +54,7 @@ def fit_behaviour_model(fleet_id: Admin, request: FitRequest | None = None) -> R
 
     Uploads fit models automatically. Use this call to try other parameters or features.
     """
-    return accepted(fleet_id, choosing.request_fit(fleet_id, request or FitRequest()))
+    return accepted(fleet_id, activation.request_fit(fleet_id, request or FitRequest()))
 
 
 @router.get("/{model_id}", response_model=BehaviourModel)
@@ -81,16 +81,16 @@ def activate_behaviour_model(fleet_id: Admin, model_id: UUID) -> Response:
 
     The job relabels the fleet's slices with it. Automatic refits continue, with its parameters.
     """
-    return accepted(fleet_id, choosing.activate(fleet_id, model_id, pin=False))
+    return accepted(fleet_id, activation.activate(fleet_id, model_id, pin=False))
 
 
 @router.put("/{model_id}/pin", **STARTS_JOB)
 def pin_behaviour_model(fleet_id: Admin, model_id: UUID) -> Response:
     """Pin a behaviour model.
 
-    Activates the model and stops automatic refits, which also freezes the baselines of the scores.
+    Activates the model and stops automatic refits, which also freezes the standards of the scores.
     """
-    return accepted(fleet_id, choosing.activate(fleet_id, model_id, pin=True))
+    return accepted(fleet_id, activation.activate(fleet_id, model_id, pin=True))
 
 
 @router.delete("/{model_id}/pin", **STARTS_JOB)
@@ -99,7 +99,7 @@ def unpin_behaviour_model(fleet_id: Admin, model_id: UUID) -> Response:
 
     Automatic refits resume, and the job makes one if it is due.
     """
-    return accepted(fleet_id, choosing.unpin(fleet_id, model_id))
+    return accepted(fleet_id, activation.unpin(fleet_id, model_id))
 
 
 @router.get("/{model_id}/report")

@@ -12,7 +12,7 @@ from starlette.concurrency import run_in_threadpool
 from app.api.jobs import STARTS_JOB, Job, State, accepted
 from app.api.paging import Page, Paging
 from app.api.parameters import Admin, Reader
-from app.services import jobs
+from app.services import jobs, workflows
 
 LONGEST_HOLD_S = 300
 # A held job is polled often at first, so that a short one is answered promptly, and then less so.
@@ -61,9 +61,10 @@ async def get_job(
 def cancel_job(fleet_id: Admin, job_id: UUID) -> Any:
     """Cancel a job.
 
-    Whatever it has already stored is kept. To undo an upload, delete the upload.
+    Its work stops within seconds. The facts that it has changed stay changed, and their results are
+    made in the background. To undo an upload, delete the upload. An erasure cannot be undone.
     """
-    jobs.cancel(fleet_id, job_id)
+    workflows.cancel(fleet_id, job_id)
     return jobs.get(fleet_id, job_id)
 
 

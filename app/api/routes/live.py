@@ -12,7 +12,7 @@ from app.api.paging import Page, Paging
 from app.api.parameters import Name, Reader, VehicleId
 from app.api.routes.predictions import LikelyDestination
 from app.api.routes.slices import Label
-from app.services.live import present
+from app.services.live import positions
 from app.services.notifications.notices import Type, Wanted
 
 router = APIRouter(prefix="/v1/live", tags=["Live"])
@@ -68,9 +68,9 @@ def list_live_vehicles(
     Gives each vehicle's latest position and, while it drives, its label and likely destinations,
     ordered by id.
     """
-    wanted = {"open": driving, "vehicle_id": vehicle_id, "driver_id": driver_id}
+    wanted = {"driving": driving, "vehicle_id": vehicle_id, "driver_id": driver_id}
     return paging.by_key(
-        lambda after, limit: present.listing(fleet_id, wanted, after, limit), vehicle_id=Name
+        lambda after, limit: positions.listing(fleet_id, wanted, after, limit), vehicle_id=Name
     )
 
 
@@ -80,7 +80,7 @@ def get_live_vehicle(fleet_id: Reader, vehicle_id: VehicleId) -> Any:
 
     Gives its latest position and, while it drives, its label and likely destinations.
     """
-    return present.get(fleet_id, vehicle_id)
+    return positions.get(fleet_id, vehicle_id)
 
 
 @router.get("/faults", response_model=Page[Fault])
@@ -90,7 +90,7 @@ def list_live_faults(fleet_id: Reader, paging: Paging) -> Any:
     Counts the live fixes that were set aside or corrected, by vehicle and reason.
     """
     return paging.by_key(
-        lambda after, limit: present.faults(fleet_id, after, limit), vehicle_id=Name, reason=Name
+        lambda after, limit: positions.faults(fleet_id, after, limit), vehicle_id=Name, reason=Name
     )
 
 

@@ -11,7 +11,7 @@ from app.api.jobs import STARTS_JOB, accepted
 from app.api.parameters import DRIVER, Admin, DriverId, Name, Reader
 from app.api.routes.driver_states import AtPlace
 from app.api.schemas import MOST_FIXES, Fix, LineString
-from app.services.drivers import judging
+from app.services.drivers import evaluation
 from app.services.drivers.predictions import predict
 from odograph.destinations.prediction.answers import RADIUS_M
 from odograph.ragged import Ragged
@@ -76,7 +76,7 @@ class EvaluationRequest(BaseModel):
 
 class PredictionWeights(BaseModel):
     weights: Literal["default", "fleet"] = Field(description="Those in use.")
-    last_fit: judging.WeightsResult | None
+    last_fit: evaluation.WeightsResult | None
 
 
 @router.post(f"{DRIVER}/predictions", response_model=Prediction)
@@ -97,7 +97,9 @@ def evaluate_predictions(fleet_id: Admin, which: EvaluationRequest | None = None
     job's result gives accuracy and calibration.
     """
     which = which or EvaluationRequest(driver_id=None)
-    return accepted(fleet_id, judging.start_evaluation(fleet_id, which.driver_id, which.radius_m))
+    return accepted(
+        fleet_id, evaluation.start_evaluation(fleet_id, which.driver_id, which.radius_m)
+    )
 
 
 @router.get("/prediction-weights", response_model=PredictionWeights)
@@ -107,7 +109,7 @@ def get_prediction_weights(fleet_id: Reader) -> Any:
     Says whether predictions use the default weights or the fleet's own, and how the last refit
     went.
     """
-    return judging.describe_weights(fleet_id)
+    return evaluation.describe_weights(fleet_id)
 
 
 @router.post("/prediction-weights", **STARTS_JOB)
@@ -117,4 +119,4 @@ def refit_prediction_weights(fleet_id: Admin) -> Response:
     Fits them to the fleet's trips now. This also happens automatically as the number of trips
     doubles.
     """
-    return accepted(fleet_id, judging.start_refit(fleet_id))
+    return accepted(fleet_id, evaluation.start_refit(fleet_id))

@@ -7,7 +7,8 @@ from app.api.downloads import attachment, gives_file
 from app.api.jobs import STARTS_JOB, accepted
 from app.api.parameters import DRIVER, Admin, Bound, DriverId, Name, VehicleId, period_of
 from app.services.privacy import erasure, export
-from app.services.privacy.spans import EVER_S, Subject
+from app.services.privacy.subjects import Subject
+from app.services.times import EVER_S
 
 router = APIRouter(prefix="/v1", tags=["Privacy"])
 
@@ -35,7 +36,9 @@ def erase(fleet_id: Admin, what: Erasure) -> Response:
     since, until = period_of(fleet_id, what.since, what.until)
     since_s = max(since.timestamp(), -EVER_S) if since else -EVER_S
     until_s = min(until.timestamp(), EVER_S) if until else EVER_S
-    subject = Subject(what.driver_id, what.vehicle_id, since_s, until_s)
+    subject = Subject(
+        driver_id=what.driver_id, vehicle_id=what.vehicle_id, since_s=since_s, until_s=until_s
+    )
     return accepted(fleet_id, erasure.erase(fleet_id, subject))
 
 

@@ -14,7 +14,7 @@ from app.api.paging import Page, Paging
 from app.api.parameters import DRIVER, DriverId, During, Reader, RowId
 from app.services import fleet_settings
 from app.services.frames import records
-from app.services.scoring import evidence, export, scorecards
+from app.services.scoring import export, lost_points, scorecards
 from app.services.scoring.scorecards import Step
 from odograph.scoring import ScoreParams
 from odograph.scoring.params import PARTS
@@ -197,7 +197,9 @@ def list_lost_points(
     Gives each trip and part of the score that cost points, with its events, the costliest first.
     The points add up to those of the scorecard.
     """
-    return paging.by_position(lambda rows: evidence.trips(fleet_id, driver_id, period, part, rows))
+    return paging.by_position(
+        lambda rows: lost_points.trips(fleet_id, driver_id, period, part, rows)
+    )
 
 
 @router.get("/trajectories/{trajectory_id}/comparisons", response_model=Page[PlaceComparison])
@@ -209,5 +211,5 @@ def list_comparisons(
     Gives each place where the trip was faster or harsher than comparable driving, with its value
     and the usual one, in time order.
     """
-    found = evidence.comparisons(fleet_id, trajectory_id, part)
+    found = lost_points.comparisons(fleet_id, trajectory_id, part)
     return paging.by_position(lambda rows: records(found.iloc[rows]))

@@ -6,7 +6,7 @@ from fastapi import APIRouter, Body, Response
 
 from app.api.jobs import STARTS_JOB, accepted
 from app.api.parameters import Admin, Reader
-from app.services import fleet_settings, reprocessing
+from app.services import fleet_settings, settings_changes
 from app.services.fleet_settings import FleetSettings
 
 router = APIRouter(prefix="/v1/settings", tags=["Fleet"])
@@ -33,4 +33,4 @@ def change_settings(
     Send only the fields that change. A null restores the default. The job recomputes the results
     that depend on them.
     """
-    return accepted(fleet_id, reprocessing.change_settings(fleet_id, patch))
+    return accepted(fleet_id, settings_changes.change_settings(fleet_id, patch))

@@ -10,8 +10,9 @@ from pydantic import BaseModel, Field
 from app.api.downloads import TABLES, attachment, gives_file
 from app.api.paging import Page, Paging
 from app.api.parameters import Reader, RowId, Which
+from app.services.slices import export
+from app.services.slices.listing import listing
 from app.services.table_formats import FORMATS, FormatName
-from app.services.trips import export, slices
 from odograph.behaviour import LABELS, MEASURES, OBSTACLES
 
 router = APIRouter(prefix="/v1", tags=["Behaviour"])
@@ -77,7 +78,7 @@ def list_slices(
     features.
     """
     return paging.by_position(
-        lambda rows: slices.listing(fleet_id, trajectory_id, rows, features, reasons_in)
+        lambda rows: listing(fleet_id, trajectory_id, rows, features, reasons_in)
     )
 
 

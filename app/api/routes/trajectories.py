@@ -160,5 +160,5 @@ def list_stops(
     return paging.by_key(
         lambda after, limit: stops.listing(fleet_id, which, after, limit),
         vehicle_id=Name,
-        start=datetime,
+        end=datetime,
     )

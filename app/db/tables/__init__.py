@@ -1,1 +1,1 @@
-"""The schema, one module per topic. `whole` declares all of it."""
+"""The schema, one module per topic. `all_tables` declares all of it."""

@@ -10,7 +10,6 @@ views: dict[str, str] = {}
 routines: list[str] = []  # statements that create functions and triggers
 
 Time = DateTime(timezone=True)
-SLACK_S = 1e-3  # for comparing a fix's time with a `Time`, which is rounded to the microsecond
 
 
 def required(name: str, *args: Any, **options: Any) -> Column[Any]:

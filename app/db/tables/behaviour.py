@@ -42,6 +42,9 @@ active_behaviour_models = Table(
     required("pinned", Boolean),
     required("settings", JSONB),  # of behaviour
     required("ground", JSONB),  # the settings of slicing, and the networks
+    required(
+        "withdrawn", Boolean, server_default="false"
+    ),  # an upload that it was fitted on is gone
     required("slices_then", BigInteger),
     required("driving_then", BigInteger),  # slices, and the fixes of trips that have none
     # Upper bounds on both as they are now, which spare each upload from counting the whole fleet.

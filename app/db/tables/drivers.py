@@ -31,6 +31,7 @@ driver_models = Table(
     Index(None, "fleet_id", "driver_id", unique=True),
     Index(None, "fleet_id", "settings"),
     Index(None, "fleet_id", "trip_count"),
+    info={"derived": True},
 )
 
 # A name belongs to a position, so that it outlasts any model.

@@ -22,6 +22,9 @@ fleets = Table(
     required("name", Text, unique=True),
     required("settings", JSONB, server_default="{}"),  # only what differs from the defaults
     required("erasures", Integer, server_default="0"),  # processes drop their caches when it grows
+    # Of the algorithms: all that its results were last wholly derived by, and that of its cuts.
+    required("version", BigInteger, server_default="0"),
+    required("cut_version", BigInteger, server_default="0"),
     created_at(),
 )
 

@@ -2,6 +2,7 @@
 
 from sqlalchemy import (
     BigInteger,
+    Boolean,
     Column,
     Double,
     ForeignKey,
@@ -26,7 +27,12 @@ jobs = Table(
     required("kind", Text),
     required("params", JSONB),
     required("state", Text),
+    required("background", Boolean, server_default="false"),  # nobody is waiting for it
+    required("again", Boolean, server_default="false"),  # it must repeat its stages before it ends
     Column("stage", Text),
+    # Of the whole job: the stages that are over, and the one under way.
+    required("share_before", Double, server_default="0"),
+    required("stage_share", Double, server_default="0"),
     Column("result", JSONB(none_as_null=True)),
     Column("error", JSONB(none_as_null=True)),
     created_at(),
@@ -46,6 +52,6 @@ steps = Table(
     Column("due_at", Time),  # its place in the queue; null once done, failed or cancelled
     required("attempts", Integer, server_default="0"),
     required("progress", Double, server_default="0"),
-    Column("result", JSONB(none_as_null=True)),
+    Column("result", JSONB(none_as_null=True)),  # once it is done: its models, by type
     Index(None, "due_at", "id", postgresql_where=text("due_at IS NOT NULL")),
 )

@@ -42,7 +42,7 @@ live_vehicles = Table(
     Column("heading_deg", Double),
     required("revision", BigInteger),
     required("progress", LargeBinary),
-    required("open", Boolean),
+    required("driving", Boolean),
     Column("trajectory_id", BigInteger),
     Column("trip_start", Time),
     Column("trip_end", Time),
@@ -56,19 +56,19 @@ live_vehicles = Table(
     Column("closing_s", Double),
 )
 
-# Vehicles' time that awaits the batch path.
-live_stretches = Table(
-    "live_stretches",
+# Vehicles' time that has been handed to the batch path, until it has been through every stage.
+live_windows = Table(
+    "live_windows",
     metadata,
     Column("id", BigInteger, Identity(), primary_key=True),
     fleet_id(),
     required("vehicle_id", Text),
-    required("start", Time),
-    required("end", Time),
-    required("closing", Boolean),  # false: it only holds late fixes
+    required("start_s", Double),
+    required("end_s", Double),
 )
 
-# Trajectories that are under way, or have ended and not yet been through the batch path.
+# Trips that are under way, or have ended and not yet been through the batch path. A trip is open
+# exactly while it has a row here. See `app.services.trips.open_trips`.
 open_trips = Table(
     "open_trips",
     metadata,

@@ -39,6 +39,15 @@ networks = Table(
     Index(None, "fleet_id", "digest", unique=True),
 )
 
+# Where roads were added or deleted, until the trips there have been marked to be matched again.
+stale_areas = Table(
+    "stale_areas",
+    metadata,
+    Column("id", BigInteger, Identity(), primary_key=True),
+    fleet_id(index=True),
+    required("area", Geometry("MULTIPOLYGON", srid=4326, spatial_index=False, nullable=False)),
+)
+
 # For queries and maps. Matching reads the graph file.
 road_ways = Table(
     "road_ways",

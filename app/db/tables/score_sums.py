@@ -22,7 +22,7 @@ score_sums = Table(
     required("trips", Integer, server_default="0"),
     *(Column(name, Double) for name in SUMMED),
     Index(None, "trips", postgresql_where=text("trips = 0")),
-    info={"rebuilt": True},  # so a backup leaves it out
+    info={"derived": True, "rebuilt": True},  # the second: a backup leaves it out
 )
 
 

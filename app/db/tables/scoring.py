@@ -9,6 +9,7 @@ from sqlalchemy import (
     Double,
     Identity,
     Index,
+    Integer,
     LargeBinary,
     Table,
     Text,
@@ -22,13 +23,21 @@ from odograph.scoring.risk import SUMS
 
 SUMMED = (*SUMS, *moments(0, 0, 0))  # what a scorecard needs, summed over a driver's trips
 
-# Fitted when its behaviour model first becomes active, and never changed.
-score_models = Table(
-    "score_models",
+# What is usual in each month of the fleet's calendar.
+standards = Table(
+    "standards",
     metadata,
-    owned_by("model_id", "behaviour_models.id", primary_key=True),
-    fleet_id(),
+    fleet_id(primary_key=True),
+    Column("month", Integer, primary_key=True),  # odograph.scoring.months
+    required("id", Uuid),  # a digest of its content
     required("content", LargeBinary),  # ScoreModel.to_bytes
+    required("version", BigInteger),  # of the algorithm and settings that it was fitted with
+    required("inputs", LargeBinary),  # a little-endian int64 digest of each trip in that fit
+    required("driver_count", Integer),  # in that fit
+    required("trip_count", Integer),  # in the month, at the time
+    required("reaches_back_to", Time),  # the start of the earliest trip in that fit
+    Column("settle_at", Time, index=True),  # the month's end, while it may lag behind its trips
+    required("frozen", Boolean, server_default="false"),  # since retention took some of its trips
 )
 
 trip_scores = Table(
@@ -38,14 +47,15 @@ trip_scores = Table(
     fleet_id(),
     required("driver_id", Text),
     required("start", Time),
-    required("model_id", Uuid),
-    required("version", BigInteger),  # of the model and settings; 0 once anything else outdates it
+    required("model_id", Uuid),  # of its standard
+    required("version", BigInteger),  # of the standard and settings; 0 once another input changes
     required("risk", Double),
     *(required(name, Double) for name in SUMMED),
     required("ways", LargeBinary),  # little-endian int64 ids: searched when a limit is corrected
     Index(None, "fleet_id", "start"),
     Index(None, "fleet_id", "driver_id", "start"),
     Index(None, "fleet_id", "version"),
+    info={"derived": True},
 )
 
 trip_events = Table(
@@ -78,6 +88,7 @@ trip_events = Table(
         "id",
         postgresql_where=text("dismissal_id IS NOT NULL"),
     ),
+    info={"derived": True},
 )
 
 
@@ -93,6 +104,8 @@ def _decision(name: str, *columns: Any) -> Table:
         created_at(),
         Column("undone_by", Text),
         Column("undone_at", Time),
+        # Whether the trips that it bears on have been marked, since it was made or undone.
+        required("applied", Boolean, server_default="false"),
     )
 
 

@@ -26,7 +26,7 @@ trajectories = Table(
     required("vehicle_id", Text),
     required("trip_id", Text),
     required("given", Boolean),  # whether the trip id is the user's, rather than made up
-    required("sent_driver_id", Text),  # what the fixes said; the roster overrides it
+    Column("sent_driver_id", Text),  # whom the fixes name, if anyone; the roster overrides it
     required("driver_id", Text),
     required("start", Time),
     required("end", Time),
@@ -44,8 +44,10 @@ trajectories = Table(
     Index(None, "fleet_id", "vehicle_id", "start", "id"),
     Index(None, "fleet_id", "driver_id", "start", "id", postgresql_include=["end"]),
     Index(None, "fleet_id", "trip_id"),
+    Index(None, "fleet_id", "sent_driver_id", postgresql_where=text("sent_driver_id IS NOT NULL")),
     Index("trajectories_duration", "fleet_id", text('("end" - start)')),
     Index(None, "extent", postgresql_using="gist"),
+    info={"derived": True},
 )
 
 # Replaced whole when a trajectory is analysed again, which drops whatever refers to it.
@@ -54,7 +56,7 @@ analyses = Table(
     metadata,
     owned_by("trajectory_id", "trajectories.id", primary_key=True),
     fleet_id(),
-    required("outdated", Boolean, server_default="false"),  # since roads or settings changed
+    required("version", BigInteger),  # of the algorithm and settings; 0 once another input changes
     Column("network_id", Uuid, index=True),
     required("distance_m", Double),
     required("matched_share", Double),
@@ -68,6 +70,7 @@ analyses = Table(
     required("features", LargeBinary),  # one column, `values`, in the order of the catalogue
     required("slice_outcomes", LargeBinary),
     required("evidence", LargeBinary),  # what behaviour models read of the slices
+    Index(None, "fleet_id", "version"),
     Index("analyses_off_road", "trajectory_id", postgresql_where=text("matched_share = 0")),
 )
 

@@ -70,6 +70,7 @@ fix_batches = Table(
     required("vehicle_id", Text),
     Column("trip_id", Text),
     Column("driver_id", Text),
+    Column("vehicle_type", Text),
     required("start_s", Double),
     required("end_s", Double),
     required("lat", Double),  # of the first fix
@@ -81,6 +82,13 @@ fix_batches = Table(
     Index(None, "upload_id", "start_s"),
     Index(None, "fleet_id", "vehicle_id", "start_s"),
     Index(None, "fleet_id", "vehicle_id", "trip_id", postgresql_where=text("trip_id IS NOT NULL")),
+    Index(
+        None,
+        "fleet_id",
+        "vehicle_id",
+        "vehicle_type",
+        postgresql_where=text("vehicle_type IS NOT NULL"),
+    ),
 )
 
 vehicles = Table(
@@ -88,8 +96,11 @@ vehicles = Table(
     metadata,
     fleet_id(primary_key=True),
     Column("vehicle_id", Text, primary_key=True),
-    Column("type", Text),
+    Column("set_type", Text),  # by a person
     Column("merged_into", Text),
+    Column("type", Text),  # derived: the one that was set, or else the one that its fixes give
+    Column("stand_in", Text),  # derived: the driver id of trips that name none, if not its own id
+    Index(None, "fleet_id", "stand_in", postgresql_where=text("stand_in IS NOT NULL")),
 )
 
 roster = Table(
@@ -102,4 +113,5 @@ roster = Table(
     required("start", Time),
     Column("end", Time),  # excluded; null: until further notice
     Index(None, "fleet_id", "vehicle_id", "start", unique=True),
+    Index(None, "fleet_id", "driver_id"),
 )

@@ -10,11 +10,12 @@ from app.db.engine import transaction
 from app.services import jobs
 from app.services.behaviour.samples import require_slices, sampled_slices
 from app.services.frames import records
-from app.services.jobs import Job, Json, Stage
+from app.services.jobs import Job, Request, Stage
 from odograph.feature_selection import SelectionParams, select_features
 
 
-class SelectionRequest(BaseModel):
+class SelectionRequest(Request):
+    kind = "feature_selection"
     model_config = ConfigDict(extra="forbid", json_schema_extra={"examples": [{"seed": 1}]})
 
     params: SelectionParams = SelectionParams()
@@ -56,11 +57,11 @@ class SelectionResult(BaseModel):
 def request(fleet_id: int, asked: SelectionRequest) -> UUID:
     with transaction() as db:
         require_slices(db, fleet_id)
-        return jobs.submit(db, fleet_id, "feature_selection", asked.model_dump(mode="json"))
+        return jobs.submit(db, fleet_id, asked)
 
 
-def _select(db: Connection, job: Job, payload: Json) -> Json:
-    asked = SelectionRequest.model_validate(job.params)
+def _select(db: Connection, job: Job, _: None) -> SelectionResult:
+    asked = job.request(SelectionRequest)
     found = select_features(sampled_slices(db, job.fleet_id), params=asked.params, seed=asked.seed)
     ranking = found.ranking.drop(columns=["role", "mean_rank"])
     ranks = ranking.filter(like="_rank")
@@ -79,7 +80,7 @@ def _select(db: Connection, job: Job, payload: Json) -> Json:
         "ranking": records(ranked.reset_index()),
         "trials": trials,
     }
-    return SelectionResult.model_validate(result).model_dump()
+    return SelectionResult.model_validate(result)
 
 
 SELECT = Stage("select", _select)

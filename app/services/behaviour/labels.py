@@ -9,7 +9,7 @@ from pydantic import BaseModel, Field
 from sqlalchemy import ColumnElement, Connection, delete, select
 
 from app.db.bulk import copy
-from app.db.queries import among, looked_up
+from app.db.queries import among, distinct_values, looked_up
 from app.db.tables.behaviour import (
     CODES,
     MISSING,
@@ -20,8 +20,8 @@ from app.db.tables.behaviour import (
 from app.db.tables.trajectories import analyses, trajectories
 from app.services.behaviour import models
 from app.services.behaviour.samples import load_evidence
-from app.services.jobs import Job, Json, Stage, batched
-from app.services.trips import changes
+from app.services.jobs import Job, Request, Stage
+from app.services.trips import staleness
 from app.services.trips.stored import bytes_by_group
 from odograph.arrays import Array
 from odograph.ragged import Ragged
@@ -38,20 +38,23 @@ _SLICED = looked_up(_a.trajectory_id == _t.id, _a.slice_count > 0)
 UNLABELLED: ColumnElement[bool] = _SLICED & ~_CURRENT
 
 
-def _plan_touched(db: Connection, job: Job) -> list[Json]:
-    return changes.in_batches(db, changes.touched(db, job).trajectories, UNLABELLED)
+class Labelled(BaseModel):
+    slices: int
 
 
-def _plan_fleet(db: Connection, job: Job) -> list[Json]:
-    sizes = select(_t.id, _t.fix_count).where(_t.fleet_id == job.fleet_id, UNLABELLED)
-    return [{"ids": batch} for batch in batched(db.execute(sizes.order_by(_t.id)))]
+def any_outdated(db: Connection, fleet_id: int) -> bool:
+    return bool(set(distinct_values(db, _l.model_id, fleet_id)) - {models.active_id(db, fleet_id)})
 
 
-def _label(db: Connection, job: Job, payload: Json) -> Json:
-    ids = changes.hold(db, payload["ids"], UNLABELLED)
+def _plan(db: Connection, job: Job) -> list[list[int]]:
+    return staleness.in_batches(db, staleness.in_scope(db, job), UNLABELLED)
+
+
+def _label(db: Connection, job: Job, planned: list[int]) -> Labelled | None:
+    ids = staleness.hold(db, planned, UNLABELLED)
     model_id = models.hold_active(db, job.fleet_id) if ids else None
     if model_id is None:
-        return {}
+        return None
     model = models.load(job.fleet_id, model_id)
     ids, evidence = load_evidence(db, job.fleet_id, ids, model.params.features)
     labels = model.assign(evidence)
@@ -65,7 +68,7 @@ def _label(db: Connection, job: Job, payload: Json) -> Json:
     }
     db.execute(delete(slice_labels).where(among(_l.trajectory_id, ids)))
     copy(db, slice_labels, job.fleet_id, columns)
-    return {"labelled": labels.rows}
+    return Labelled(slices=labels.rows)
 
 
 def _points(evidence: Ragged) -> list[bytes]:
@@ -90,6 +93,10 @@ def _codes(evidence: Ragged, labels: Ragged) -> Array:
     return np.column_stack([codes[name].astype(np.uint8) for name in CODES])
 
 
+class RelabelRequest(Request):
+    kind = "relabel"
+
+
 class RelabelResult(BaseModel):
     kind: Literal["relabel"] = "relabel"
     model_id: UUID | None = Field(description="The active model.")
@@ -97,12 +104,11 @@ class RelabelResult(BaseModel):
 
 
 def labelled_by(db: Connection, job: Job) -> int:
-    return sum(result.get("labelled", 0) for result in job.results(db, "label"))
+    return sum(result.slices for result in job.results(db, Labelled))
 
 
 def summarise(db: Connection, job: Job) -> RelabelResult:
     return RelabelResult(model_id=models.active_id(db, job.fleet_id), slices=labelled_by(db, job))
 
 
-LABEL = Stage("label", _label, _plan_touched)
-LABEL_FLEET = Stage("label", _label, _plan_fleet)
+LABEL = Stage("label", _label, _plan)

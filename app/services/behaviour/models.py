@@ -1,6 +1,7 @@
 """A fleet's stored models, and which one is active."""
 
 from dataclasses import asdict
+from datetime import timedelta
 from functools import lru_cache
 from typing import Any
 from uuid import UUID, uuid4
@@ -12,12 +13,15 @@ from app.db.engine import lock, transaction
 from app.db.queries import Cursor, dicts, page
 from app.db.tables.behaviour import active_behaviour_models, behaviour_models, slice_labels
 from app.db.tables.networks import networks
+from app.db.tables.staleness import stale_windows
 from app.services.behaviour.samples import size_of
 from app.services.errors import Conflict, not_found
 from app.services.fleet_settings import settings_of
 from app.services.jobs import Json
 from odograph.behaviour import BehaviourModel
 from odograph.behaviour.cascade import LEVELS
+
+REPLACED_KEPT = timedelta(days=7)
 
 _m, _active = behaviour_models.c, active_behaviour_models.c
 
@@ -68,8 +72,8 @@ def lock_choice(db: Connection, fleet_id: int) -> Row[Any] | None:
     return active(db, fleet_id)
 
 
-def standing(db: Connection, fleet_id: int) -> Json:
-    """The present `settings` and `ground` of `active_behaviour_models`."""
+def circumstances(db: Connection, fleet_id: int) -> Json:
+    """The fleet's settings and roads, as `active_behaviour_models` records them for a model."""
     settings = settings_of(db, fleet_id).model_dump(mode="json")
     roads = sorted(map(str, db.scalars(select(networks.c.id).filter_by(fleet_id=fleet_id))))
     ground = {"slicing": settings["slicing"], "networks": roads}
@@ -81,9 +85,11 @@ def make_active(db: Connection, fleet_id: int, model_id: UUID, **columns: Any) -
     size = size_of(db, fleet_id)._asdict()
     row = {f"{name}_{when}": size[name] for name in size for when in ("then", "at_most")}
     row["pinned"] = False
-    row |= standing(db, fleet_id) | columns | {"model_id": model_id}
+    row |= circumstances(db, fleet_id) | columns | {"model_id": model_id}
     this = _active.fleet_id == fleet_id
     if db.scalar(select(_active.fleet_id).where(this).with_for_update()):
+        # Until the trips of a deleted upload are gone, a new model may have been fitted on them.
+        row["withdrawn"] = _active.withdrawn & exists().where(stale_windows.c.fleet_id == fleet_id)
         db.execute(active_behaviour_models.update().where(this).values(row))
     else:
         db.execute(insert(active_behaviour_models).values(fleet_id=fleet_id, **row))
@@ -123,6 +129,19 @@ def remove(fleet_id: int, model_id: UUID) -> None:
             detail = "Slices carry this model's labels. Activate another, and wait for its job."
             raise Conflict("model_in_use", detail)
         db.execute(delete(behaviour_models).where(_m.id == model_id))
+
+
+def drop_old_models(db: Connection) -> None:
+    """Automatic ones that were replaced a while ago. Those that someone fitted are theirs."""
+    later, labels = behaviour_models.alias().c, slice_labels.c
+    replaced = exists().where(
+        later.fleet_id == _m.fleet_id,
+        later.created_at > _m.created_at,
+        later.created_at < func.now() - REPLACED_KEPT,
+    )
+    active = exists().where(_active.model_id == _m.id)
+    used = exists().where(labels.fleet_id == _m.fleet_id, labels.model_id == _m.id)
+    db.execute(delete(behaviour_models).where(_m.automatic, replaced, ~active, ~used))
 
 
 def _summaries(fleet_id: int) -> Select[Any]:

@@ -1,21 +1,21 @@
 """The stage that fits a model without being asked.
 
 A fleet gets its first with its first trips. It gets another when its slices have doubled or
-halved, or its roads or settings have changed, unless its model is pinned.
+halved, its roads or settings have changed, or an upload that the model was fitted on is deleted,
+unless its model is pinned.
 """
 
 from typing import Any
 
-from sqlalchemy import Connection, Row, Update, exists, select, update
+from sqlalchemy import Connection, Row, Update, update
 
 from app.db.queries import among, looked_up
 from app.db.tables.behaviour import active_behaviour_models, slice_labels
 from app.db.tables.trajectories import analyses
-from app.services import jobs
 from app.services.behaviour import models
 from app.services.behaviour.samples import Size, sampled_evidence, size_of
 from app.services.jobs import Job, Json, Stage
-from app.services.trips import changes
+from app.services.trips import staleness
 from odograph.behaviour import BehaviourModel, BehaviourParams
 
 _a, _l, _active = analyses.c, slice_labels.c, active_behaviour_models.c
@@ -26,35 +26,46 @@ def fit(db: Connection, fleet_id: int, params: BehaviourParams, seed: int) -> Be
     return BehaviourModel(params, seed=seed).fit_evidence(sample)
 
 
-def _plan(db: Connection, job: Job) -> list[Json]:
-    """An upload that is far from doubling the fleet, as most are, needs no step."""
-    if not job.adds_fixes:
-        return [{}]
-    touched = among(_a.trajectory_id, changes.touched(db, job).trajectories)
+def _plan(db: Connection, job: Job) -> list[None]:
+    """An upload that is far from doubling the fleet, as most are, needs no count of it all."""
+    if not staleness.only_adds_fixes(job):
+        current = models.active(db, job.fleet_id)
+        return [None] if _is_due(job, current, *_as_it_stands(db, job, current)) else []
+    touched = among(_a.trajectory_id, staleness.changes(db, job).trajectories)
     unlabelled = ~looked_up(_l.trajectory_id == _a.trajectory_id)
     added = size_of(db, job.fleet_id, touched, unlabelled)
     if not added.driving:
         return []
     state = db.execute(_recount(job, added).returning(active_behaviour_models)).first()
     if state is None:
-        return [{}]
+        return [None]
     bound = Size(state.slices_at_most, state.driving_at_most)
-    return [{}] if _resized(state, bound) and not state.pinned else []
+    return [None] if _resized(state, bound) and not state.pinned else []
 
 
-def _refit(db: Connection, job: Job, payload: Json) -> None:
-    current = models.lock_choice(db, job.fleet_id)
-    if current and current.pinned:
-        return
-    size, now = size_of(db, job.fleet_id), models.standing(db, job.fleet_id)
-    if current is None and not size.driving:
-        return
-    if current and job.adds_fixes:
+def _as_it_stands(db: Connection, job: Job, current: Row[Any] | None) -> tuple[Size, Json]:
+    now = models.circumstances(db, job.fleet_id)
+    if current and staleness.only_adds_fixes(job):
         # New roads may be only half matched. The job that brought them refits when it is done.
         now["ground"] = current.ground
-    if current and not _resized(current, size) and all(getattr(current, n) == now[n] for n in now):
-        error = size.slices - current.slices_at_most, size.driving - current.driving_at_most
-        db.execute(_recount(job, Size(*error)))
+    return size_of(db, job.fleet_id), now
+
+
+def _is_due(job: Job, current: Row[Any] | None, size: Size, now: Json) -> bool:
+    if current is None:
+        return size.driving > 0
+    withdrawn = current.withdrawn and not staleness.only_adds_fixes(job)
+    changed = any(getattr(current, name) != value for name, value in now.items())
+    return not current.pinned and (withdrawn or changed or _resized(current, size))
+
+
+def _refit(db: Connection, job: Job, _: None) -> None:
+    current = models.lock_choice(db, job.fleet_id)
+    size, now = _as_it_stands(db, job, current)
+    if not _is_due(job, current, size, now):
+        if current:
+            error = size.slices - current.slices_at_most, size.driving - current.driving_at_most
+            db.execute(_recount(job, Size(*error)))
         return
 
     params, seed = BehaviourParams(**now["settings"]), 0
@@ -63,9 +74,6 @@ def _refit(db: Connection, job: Job, payload: Json) -> None:
         params, seed = BehaviourParams(**earlier["params"]), earlier["seed"]
     model_id = models.store(db, job.fleet_id, fit(db, job.fleet_id, params, seed), automatic=True)
     models.make_active(db, job.fleet_id, model_id, **now)
-    older = ~among(_l.trajectory_id, changes.touched(db, job).trajectories)
-    if db.scalar(select(exists().where(_l.fleet_id == job.fleet_id, older))):
-        jobs.submit(db, job.fleet_id, "relabel", {}, parent=job)
 
 
 def _resized(current: Row[Any], size: Size) -> bool:

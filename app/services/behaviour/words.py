@@ -12,12 +12,16 @@ from sqlalchemy import Connection, select
 from app.db.bulk import fetch
 from app.db.queries import among
 from app.db.tables.behaviour import slice_labels
+from app.services.frames import kmh, rounded
 from odograph.behaviour import readable
 from odograph.behaviour.cascade import LEVELS
 from odograph.ragged import Ragged
 from odograph.slicing import Slices
+from odograph.slicing.result import readable as readable_slices
 
 _l = slice_labels.c
+_AS_THEY_ARE = ["start", "end", "lat", "lon", "speeding", "speed_source", "road_class"]
+_ROUNDED = ["heading_deg", "weight_s", "distance_m", "interval_s", "anomaly_score"]
 _TYPES = {
     "label": "str",
     "previous_label": "str",
@@ -61,3 +65,14 @@ def stored(db: Connection, sliced: Slices, speed_unit: str = "km/h") -> dict[str
     row = np.where(labelled[table.group], labels.offsets[place][table.group] + table.numbers(), -1)
     columns = worded(labels, model_ids, speed_unit)
     return {name: take(column, row, allow_fill=True) for name, column in columns.items()}
+
+
+def shaped(sliced: Slices, labels: dict[str, Any]) -> dict[str, Any]:
+    """The columns that a reply and a live notice share."""
+    whole = readable_slices(sliced.table) | labels
+    return {
+        **{name: whole[name] for name in (*_AS_THEY_ARE, *labels)},
+        **{name: rounded(whole[name], 4) for name in _ROUNDED},
+        "mean_speed_kmh": kmh(whole["mean_speed_mps"]),
+        "speed_limit_kmh": kmh(whole["limit_mps"]),
+    }

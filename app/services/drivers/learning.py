@@ -16,7 +16,6 @@ from sqlalchemy import (
     Text,
     bindparam,
     delete,
-    exists,
     func,
     literal,
     or_,
@@ -26,13 +25,15 @@ from sqlalchemy import (
 from sqlalchemy.dialects.postgresql import insert
 
 from app.db.bulk import copy, fetch
-from app.db.queries import among
+from app.db.queries import among, distinct_values
 from app.db.tables.drivers import driver_models, place_names
-from app.db.tables.live import open_trips
+from app.db.tables.staleness import stale_drivers
 from app.db.tables.trajectories import trajectories
+from app.services import versions
 from app.services.fleet_settings import settings_of
-from app.services.jobs import Job, Json, Stage, batched
-from app.services.trips import changes
+from app.services.jobs import Job, Stage, batched
+from app.services.trips import staleness
+from app.services.trips.open_trips import IS_JUST_BEGUN
 from app.services.trips.stored import load_trajectories
 from odograph.destinations import DriverModel, DriverParams
 
@@ -51,20 +52,29 @@ class _Work:
     columns: dict[str, Any]
 
 
-def _plan(db: Connection, job: Job) -> list[Json]:
-    now = _hashed(settings_of(db, job.fleet_id).drivers)
-    outdated = select(_m.driver_id).filter_by(fleet_id=job.fleet_id)
-    outdated = outdated.where(or_(_m.settings < now, _m.settings > now))
-    sizes = dict.fromkeys(sorted({*changes.touched(db, job).drivers, *db.scalars(outdated)}), 0)
+def _plan(db: Connection, job: Job) -> list[list[str]]:
+    stale = select(stale_drivers.c.driver_id).filter_by(fleet_id=job.fleet_id)
+    if staleness.only_adds_fixes(job):
+        wanted = stale.where(among(stale_drivers.c.driver_id, staleness.changes(db, job).drivers))
+        names = set(db.scalars(wanted))
+    else:
+        now = _version(settings_of(db, job.fleet_id).drivers)
+        outdated = select(_m.driver_id).filter_by(fleet_id=job.fleet_id)
+        names = set(
+            db.scalars(stale.union(outdated.where(or_(_m.settings < now, _m.settings > now))))
+        )
+    sizes = dict.fromkeys(sorted(names), 0)
     fixes = select(_t.driver_id, func.sum(_t.fix_count)).filter_by(fleet_id=job.fleet_id)
     for name, count in db.execute(fixes.where(among(_t.driver_id, sizes)).group_by(_t.driver_id)):
         sizes[name] = count
-    return [{"names": names} for names in batched(sizes.items())]
+    return list(batched(sizes.items()))
 
 
-def _run(db: Connection, job: Job, payload: Json) -> None:
-    fleet_id, names = job.fleet_id, payload["names"]
+def _run(db: Connection, job: Job, names: list[str]) -> None:
+    fleet_id = job.fleet_id
     _hold(db, fleet_id, names)
+    marks = delete(stale_drivers).filter_by(fleet_id=fleet_id)
+    db.execute(marks.where(among(stale_drivers.c.driver_id, names)))
     params = settings_of(db, fleet_id).drivers
     works, without_trips = _outstanding(db, fleet_id, names, params)
     for part in range(max((len(work.parts) for work in works), default=0)):
@@ -100,9 +110,9 @@ def _outstanding(
     stored = {row[0]: row[1:] for row in fetch(db, held)}
     listed = select(_t.driver_id, _t.id, _t.fix_count, _t.digest, _t.arrived)
     listed = listed.where(_t.fleet_id == fleet_id, among(_t.driver_id, names))
-    listed = listed.where(~exists().where(open_trips.c.trajectory_id == _t.id) | changes.ANALYSED)
+    listed = listed.where(~IS_JUST_BEGUN)
     listed = listed.order_by(_t.driver_id, _t.start, _t.end, _t.digest)
-    works, settings = [], _hashed(params)
+    works, settings = [], _version(params)
     for driver_id, group in groupby(fetch(db, listed), lambda row: row[0]):
         _, ids, sizes, digests, arrived = zip(*group, strict=True)
         marks = [digest + bytes([flag]) for digest, flag in zip(digests, arrived, strict=True)]
@@ -149,8 +159,13 @@ def _digest(marks: list[bytes]) -> bytes:
     return blake2b(b"".join(marks), digest_size=16).digest()
 
 
-def _hashed(params: DriverParams) -> int:
-    return int.from_bytes(_digest([repr([*map(float, vars(params).values())]).encode()])[:7])
+def any_outdated(db: Connection, fleet_id: int) -> bool:
+    now = _version(settings_of(db, fleet_id).drivers)
+    return bool(set(distinct_values(db, _m.settings, fleet_id)) - {now})
+
+
+def _version(params: DriverParams) -> int:
+    return versions.version_of(versions.DRIVERS, [*map(float, vars(params).values())])
 
 
 LEARN = Stage("drivers", _run, _plan, weight=2)

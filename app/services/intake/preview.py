@@ -1,4 +1,7 @@
-"""A dry run: the upload is really read and cut, in a savepoint that is then rolled back."""
+"""A dry run: the upload is really read and cut, in a savepoint that is then rolled back.
+
+It adds only batches that nobody else can see, and holds no vehicle, so nothing waits for it.
+"""
 
 from collections import Counter
 from uuid import UUID
@@ -10,10 +13,11 @@ from sqlalchemy import Connection, func, select
 from app.db.tables.uploads import fix_batches
 from app.services import networks
 from app.services.fleet_settings import settings_of
-from app.services.intake import reading, results, windows
-from app.services.intake.batches import Window
+from app.services.intake import counting, reading, windows
 from app.services.intake.results import Measurable, PreviewResult, SampleFix, VehicleCoverage
+from app.services.intake.windows import Stale
 from app.services.jobs import Job, Json, Stage
+from app.services.networks.notices import missing_roads
 from odograph.cutting.notes import cutting_notes, fix_counts
 from odograph.events.manoeuvres import SHARP_WINDOW_S
 from odograph.events.motion import LONGEST_STEP_S
@@ -27,21 +31,22 @@ SAMPLE_TRIPS = 20  # from each step's worth of fixes
 LISTED_VEHICLES = 1000
 
 
-def _preview(db: Connection, job: Job, payload: Json) -> Json:
+def _preview(db: Connection, job: Job, _: None) -> PreviewResult:
     upload, settings = reading.upload_of(db, job), settings_of(db, job.fleet_id)
     sample: list[Json] = []
-    accepted = count = 0
+    count, counted = 0, []
     signs = Counter(kept=0, set_aside=0, disputed=0)
     intervals_s, on_roads, has_speed = [], [], False
     with db.begin_nested() as savepoint:
-        read, rejected = reading.read(db, job, upload, lambda c: sample.extend(_sample(c, sample)))
-        for step in windows.plan(db, job.fleet_id, fix_batches.c.upload_id == upload.id):
-            owned = [Window(*window) for window in step["windows"]]
-            found, new, differing = windows.derive(
+        read, rejected = reading.read(db, upload, lambda c: sample.extend(_sample(c, sample)))
+        sized = windows.covering(db, job.fleet_id, fix_batches.c.upload_id == upload.id)
+        for step in windows.in_steps(Stale(0, *pair) for pair in sized):
+            owned = [one.window for one in step]
+            found, counts = windows.derive(
                 db, job.fleet_id, settings.cutting, owned, owned, upload.serial
             )
-            accepted += new
-            signs["disputed"] += differing
+            counted.append(counts)
+            signs["disputed"] += counts.disputed
             if found := found and _holding(db, upload.id, found):
                 count += len(found)
                 signs.update(fix_counts(found))
@@ -56,10 +61,10 @@ def _preview(db: Connection, job: Job, payload: Json) -> Json:
     gaps_s, shares = np.concatenate([[], *intervals_s]), np.concatenate([[], *on_roads])
     interval_s = float(np.median(gaps_s)) if gaps_s.size else None
     coverage = float(shares.mean()) if shares.size else None
-    preview = PreviewResult(
-        **results.accounted(upload.id, read["account"], accepted),
+    return PreviewResult(
+        **reading.account(upload.id, read, counting.total(counted)),
         trajectories=count,
-        missing=results.missing_roads(round(count * np.mean(shares == 0)) if count else 0),
+        missing=missing_roads(round(count * np.mean(shares == 0)) if count else 0),
         notes=cutting_notes(**signs),
         sample=[SampleFix(**fix) for fix in sample],
         vehicle_count=len(vehicles),
@@ -70,7 +75,6 @@ def _preview(db: Connection, job: Job, payload: Json) -> Json:
             interval_s, settings.slicing.max_interval_s, has_speed, bool(coverage)
         ),
     )
-    return preview.model_dump(mode="json")
 
 
 def _holding(db: Connection, upload_id: UUID, found: Trajectories) -> Trajectories:

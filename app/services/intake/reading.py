@@ -2,63 +2,102 @@
 
 import io
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import asdict
 from typing import Any
 from uuid import UUID
 
 import pyarrow as pa
 import pyarrow.parquet as pq
-from sqlalchemy import Connection, Row, delete, insert, select
+from pydantic import BaseModel
+from sqlalchemy import Connection, Row, delete, func, insert, select
 
-from app.db.tables.uploads import rejected_rows, uploads
+from app.db.tables.uploads import fix_batches, rejected_rows, uploads
 from app.services import files
 from app.services.fleet_settings import settings_of
-from app.services.intake import batches
-from app.services.jobs import Job, Json
+from app.services.intake import batches, windows
+from app.services.intake.counting import Counts
+from app.services.intake.results import RejectedRow, Source
+from app.services.jobs import Job, Json, Request
 from app.services.jobs.runner import report_progress
 from odograph.cutting import Batches
 from odograph.cutting.from_files import Tally
 from odograph.reading import Chunk, ReadOptions, read_fixes
 
 
+class UploadRequest(Request):
+    kind = "upload"
+    upload_id: UUID
+
+
+class PreviewRequest(UploadRequest):
+    kind = "preview"
+
+
+class RowsRead(BaseModel):
+    rows: int
+    rejected: dict[str, int]
+    rejected_examples: list[RejectedRow]
+    sources: list[Source]
+
+
+def account(upload_id: UUID, read: RowsRead, counts: Counts) -> Json:
+    """The fields of `Account` that say what became of the rows."""
+    return read.model_dump() | {
+        "upload_id": upload_id,
+        "accepted": counts.accepted,
+        "duplicates": counts.duplicates,
+        "rejected_url": f"/v1/uploads/{upload_id}/rejected" if read.rejected_examples else None,
+    }
+
+
 def upload_of(db: Connection, job: Job) -> Row[Any]:
-    return db.execute(select(uploads).filter_by(id=UUID(job.params["upload_id"]))).one()
+    return db.execute(select(uploads).filter_by(id=job.request(UploadRequest).upload_id)).one()
 
 
-def read(
-    db: Connection,
-    job: Job,
-    upload: Row[Any],
-    on_chunk: Callable[[Chunk], None] = lambda chunk: None,
-) -> tuple[Json, list[bytes]]:
-    """Store the upload's fixes. Returns an account of its rows, and the rejected ones."""
-    zone = settings_of(db, job.fleet_id).timezone
+def chunks(db: Connection, upload: Row[Any]) -> Iterator[Chunk]:
+    """Of an upload that still has its file. The running step's progress follows them."""
+    zone = settings_of(db, upload.fleet_id).timezone
     options = ReadOptions(**upload.options, default_timezone=zone)
-    tally, rejected = Tally(), []
-    types: dict[str, str | None] = {}
     with files.on_disk(db, upload.file_id) as path, path.open("rb") as file:
         for number, chunk in enumerate(read_fixes(file, options, name=upload.name)):
             if number:
                 position = os.lseek(file.fileno(), 0, os.SEEK_CUR)
                 report_progress(min(position / upload.size_bytes, 0.95))
-            tally.add(chunk)
-            on_chunk(chunk)
-            if len(chunk.rejected):
-                rejected.append(_parquet(chunk.rejected))
-            if len(chunk.fixes):
-                sent = Batches.from_table(chunk.fixes)
-                batches.append(db, job.fleet_id, upload.id, sent)
-                for name, kind in sent.labels[["vehicle_id", "vehicle_type"]].fillna("").to_numpy():
-                    types[name] = kind or types.get(name)
+            yield chunk
+
+
+def read(
+    db: Connection, upload: Row[Any], on_chunk: Callable[[Chunk], None] = lambda chunk: None
+) -> tuple[RowsRead, list[bytes]]:
+    """Store the upload's fixes. Returns an account of its rows, and the rejected ones."""
+    tally, rejected = Tally(), []
+    for chunk in chunks(db, upload):
+        tally.add(chunk)
+        on_chunk(chunk)
+        if len(chunk.rejected):
+            rejected.append(_parquet(chunk.rejected))
+        if len(chunk.fixes):
+            batches.append(db, upload.fleet_id, upload.id, Batches.from_table(chunk.fixes))
     tally.require_fixes()
+    _refuse_overfull_trip_ids(db, upload)
     account = {
         "rows": tally.rows,
-        "rejected": dict(tally.rejected),
+        "rejected": tally.rejected,
         "rejected_examples": tally.examples,
         "sources": [asdict(layout) for layout in tally.layouts.values()],
     }
-    return {"account": account, **batches.enrol(db, job.fleet_id, types)}, rejected
+    return RowsRead.model_validate(account), rejected
+
+
+def _refuse_overfull_trip_ids(db: Connection, upload: Row[Any]) -> None:
+    b, most = fix_batches.c, windows.MOST_FIXES_OF_TRIP_ID
+    own = select(b.vehicle_id, b.trip_id).where(b.upload_id == upload.id, b.trip_id.is_not(None))
+    ids = own.distinct().subquery().c
+    same = select(func.sum(b["count"])).filter_by(fleet_id=upload.fleet_id)
+    same = same.where(b.vehicle_id == ids.vehicle_id, b.trip_id == ids.trip_id)
+    if found := db.scalar(select(ids.trip_id).where(same.scalar_subquery() > most).limit(1)):
+        raise windows.too_many_fixes(f"The trip id {found}", most)
 
 
 def keep_rejected(db: Connection, upload: Row[Any], parts: list[bytes]) -> None:
@@ -66,14 +105,6 @@ def keep_rejected(db: Connection, upload: Row[Any], parts: list[bytes]) -> None:
     for seq, rows in enumerate(parts):
         row = {"upload_id": upload.id, "seq": seq, "fleet_id": upload.fleet_id, "rows": rows}
         db.execute(insert(rejected_rows), row)
-
-
-def read_step(db: Connection, job: Job, payload: Json) -> Json:
-    upload = upload_of(db, job)
-    result, rejected = read(db, job, upload)
-    keep_rejected(db, upload, rejected)
-    files.discard(db, upload.file_id)
-    return result
 
 
 def _parquet(table: pa.Table) -> bytes:

@@ -6,7 +6,8 @@ from uuid import UUID
 
 from pydantic import BaseModel, Field
 
-from app.services.jobs import FollowUp, Json
+from app.services.jobs import FollowUp
+from app.services.networks.notices import Missing, missing_roads
 
 
 class RejectedRow(BaseModel):
@@ -28,12 +29,6 @@ class Source(BaseModel):
     notes: list[str]
 
 
-class Missing(BaseModel):
-    what: str
-    trajectories: int = Field(description="How many lack it.")
-    remedy: str
-
-
 class Account(BaseModel):
     """`rows` = `accepted` + `duplicates` + the sum of `rejected`."""
 
@@ -48,17 +43,6 @@ class Account(BaseModel):
     trajectories: int = Field(description="Those that hold its fixes.")
     missing: list[Missing]
     notes: list[str] = Field(description="Signs that these fixes were put together wrongly.")
-
-
-def accounted(upload_id: UUID, read: Json, accepted: int) -> Json:
-    usable = read["rows"] - sum(read["rejected"].values())
-    accepted = min(accepted, usable)  # a fix within two overlapping trips is counted by both
-    return read | {
-        "upload_id": upload_id,
-        "accepted": accepted,
-        "duplicates": usable - accepted,
-        "rejected_url": f"/v1/uploads/{upload_id}/rejected" if read["rejected"] else None,
-    }
 
 
 class UploadResult(Account):
@@ -108,19 +92,11 @@ class PreviewResult(Account):
     measurable: list[Measurable]
 
 
-def missing_roads(count: int) -> list[Missing]:
-    remedy = (
-        "No loaded road covers them, so they have no speed limits. POST an OpenStreetMap extract "
-        'to /v1/networks, or POST {"missing": true} there to have one fetched, which tells the '
-        "map's server the area. They are then matched again."
-    )
-    return [Missing(what="roads", trajectories=count, remedy=remedy)] if count else []
-
-
 class Totals(NamedTuple):
     """Over the trips that hold an upload's fixes."""
 
     trips: int
+    new_trips: int
     slices: int
     distance_m: float
     kept: int  # fixes

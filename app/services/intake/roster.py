@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import IO, Any
 from uuid import UUID
 
-from sqlalchemy import ColumnElement, Connection, delete, func, select, update
+from sqlalchemy import Connection, delete, select
 from sqlalchemy.dialects.postgresql import insert
 
 from app.db.engine import transaction
@@ -13,9 +13,9 @@ from app.db.tables.trajectories import trajectories
 from app.db.tables.uploads import roster
 from app.services import fleet_settings, jobs
 from app.services.errors import not_found
-from app.services.intake import batches
+from app.services.intake import assignment, batches, vehicles
 from app.services.jobs import Json
-from app.services.trips import changes
+from app.services.trips.staleness import Reprocess
 from odograph.errors import InputError
 from odograph.reading import read_roster
 
@@ -72,28 +72,7 @@ def unassign(fleet_id: int, entry_id: int) -> UUID:
 
 
 def _reassign(db: Connection, fleet_id: int, vehicle_ids: set[str]) -> UUID:
-    batches.hold_vehicles(db, fleet_id, vehicle_ids)
-    moved = apply_roster(db, fleet_id, among(_t.vehicle_id, vehicle_ids))
-    return jobs.submit(db, fleet_id, "reprocess", moved)
-
-
-def apply_roster(db: Connection, fleet_id: int, *conditions: ColumnElement[bool]) -> Json:
-    """Give these trajectories their drivers. Returns the trajectories and drivers that changed.
-
-    Where entries overlap, the one that began last holds: a stand-in, within a long assignment.
-    """
-    on_duty = (
-        select(_r.driver_id)
-        .where(_r.fleet_id == fleet_id, _r.vehicle_id == _t.vehicle_id, _r.start <= _t.start)
-        .where(_r.end.is_(None) | (_r.end > _t.start))
-        .order_by(_r.start.desc())
-        .limit(1)
-    )
-    driver = func.coalesce(on_duty.scalar_subquery(), _t.sent_driver_id)
-    misplaced = _t.fleet_id == fleet_id, _t.driver_id != driver
-    moves = db.execute(select(_t.id, _t.driver_id, driver).where(*misplaced, *conditions)).all()
-    if not moves:
-        return {}
-    ids = changes.hold(db, [move[0] for move in moves])
-    db.execute(update(trajectories).where(among(_t.id, ids)).values(driver_id=driver))
-    return {"trajectories": ids, "drivers": sorted({name for move in moves for name in move[1:]})}
+    vehicles.hold(db, fleet_id, vehicle_ids)
+    assignment.assign(db, fleet_id, among(_t.vehicle_id, vehicle_ids))
+    vehicles.forget_unused(db, fleet_id, vehicle_ids)
+    return jobs.submit(db, fleet_id, Reprocess())

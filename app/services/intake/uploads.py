@@ -8,23 +8,34 @@ from uuid import UUID, uuid4
 
 import pyarrow as pa
 import pyarrow.parquet as pq
-from sqlalchemy import Connection, Row, delete, func, insert, select, update
+from pydantic import BaseModel
+from sqlalchemy import Connection, Row, delete, exists, func, insert, select, update
 
 from app.db.engine import transaction
 from app.db.queries import Cursor, among, page
+from app.db.tables.behaviour import active_behaviour_models, behaviour_models
+from app.db.tables.erasures import erasures
 from app.db.tables.jobs import jobs as job_table
 from app.db.tables.trajectories import analyses, trajectories
 from app.db.tables.uploads import fix_batches, rejected_rows, uploads
 from app.services import files, jobs
 from app.services.errors import Conflict, not_found
-from app.services.intake import derivation, reading, results, windows
+from app.services.intake import counting, cutting, reading, results, vehicles, windows
+from app.services.intake.counting import Counts
+from app.services.intake.reading import PreviewRequest, RowsRead, UploadRequest
 from app.services.intake.results import UploadResult
+from app.services.intake.windows import Stale
 from app.services.jobs import Job, Json, Stage
-from app.services.trips import changes
+from app.services.trips import staleness
 from app.services.trips.filters import from_upload
+from app.services.trips.staleness import CatchUp, Changes, Reprocess
 from odograph.cutting.notes import cutting_notes
 from odograph.errors import InputError
 from odograph.reading import ReadOptions
+
+
+class Stored(BaseModel):
+    last_trajectory_id: int  # of any fleet, before the upload was cut
 
 
 def create(fleet_id: int, name: str, content: IO[bytes], options: Json, dry_run: bool) -> UUID:
@@ -62,10 +73,22 @@ def remove(fleet_id: int, upload_id: UUID) -> UUID:
         jobs.halt(db, _row(db, fleet_id, upload_id).job_id, "cancelled")
     with transaction() as db:
         upload = _row(db, fleet_id, upload_id, hold=True)
-        cuts = windows.plan(db, fleet_id, fix_batches.c.upload_id == upload_id)
-        drivers = changes.touched(db, Job(upload.job_id, fleet_id, "upload", {})).drivers
+        _withdraw_fixes(db, upload)
         drop(db, fleet_id, [upload_id])
-        return jobs.submit(db, fleet_id, "reprocess", {"cuts": cuts, "drivers": drivers})
+        return jobs.submit(db, fleet_id, Reprocess())
+
+
+def _withdraw_fixes(db: Connection, upload: Row[Any]) -> None:
+    """A behaviour model that may have been fitted on them is due to be fitted again."""
+    own, fleet_id = fix_batches.c.upload_id == upload.id, upload.fleet_id
+    # Fixes that are being erased, or merged into another vehicle's, are waited for.
+    vehicles.hold(db, fleet_id, db.scalars(select(fix_batches.c.vehicle_id).where(own).distinct()))
+    if windows.outdate(db, fleet_id, own):
+        db.execute(delete(fix_batches).where(own))
+        active, model = active_behaviour_models.c, behaviour_models.c
+        later = exists().where(model.id == active.model_id, model.created_at > upload.created_at)
+        fitted = update(active_behaviour_models).where(active.fleet_id == fleet_id, later)
+        db.execute(fitted.values(withdrawn=True))
 
 
 def drop(db: Connection, fleet_id: int, ids: list[UUID]) -> None:
@@ -128,32 +151,68 @@ def _described(upload: Row[Any]) -> Json:
 
 
 def _start(db: Connection, upload: Row[Any], dry_run: bool) -> UUID:
-    params = {"upload_id": str(upload.id), "serial": upload.serial}
-    job_id = jobs.submit(db, upload.fleet_id, "preview" if dry_run else "upload", params)
+    request = (PreviewRequest if dry_run else UploadRequest)(upload_id=upload.id)
+    job_id = jobs.submit(db, upload.fleet_id, request)
     db.execute(update(uploads).filter_by(id=upload.id).values(job_id=job_id))
     return job_id
 
 
-def _plan_cuts(db: Connection, job: Job) -> list[Json]:
-    return windows.plan(db, job.fleet_id, fix_batches.c.upload_id == UUID(job.params["upload_id"]))
+def _read(db: Connection, job: Job, _: None) -> tuple[RowsRead, Stored]:
+    upload = reading.upload_of(db, job)
+    read, rejected = reading.read(db, upload)
+    reading.keep_rejected(db, upload, rejected)
+    files.discard(db, upload.file_id)
+    names = select(fix_batches.c.vehicle_id).filter_by(upload_id=upload.id).distinct()
+    vehicles.enrol(db, job.fleet_id, db.scalars(names))
+    return read, Stored(last_trajectory_id=db.scalar(select(func.max(trajectories.c.id))) or 0)
+
+
+def _outdate_windows(db: Connection, job: Job) -> list[list[Stale]]:
+    """This plan is made in the transaction that stores the fixes."""
+    own = fix_batches.c.upload_id == job.request(UploadRequest).upload_id
+    return windows.in_steps(windows.outdate(db, job.fleet_id, own))
+
+
+def _cut(db: Connection, job: Job, stale: list[Stale]) -> tuple[Changes, Counts]:
+    """Also where another job has cut them already, since the rows must be counted."""
+    changes, _, counts = cutting.cut(db, job.fleet_id, stale, reading.upload_of(db, job).serial)
+    return changes, counts
+
+
+def after_halt(db: Connection, job: Job) -> None:
+    """Fixes that were stored get their results all the same, unless they were refused."""
+    if not job.results(db, RowsRead):
+        return
+    if db.scalar(select(job_table.c.error["code"].astext).filter_by(id=job.id)) == windows.TOO_LONG:
+        _withdraw_fixes(db, reading.upload_of(db, job))
+        jobs.abandon(db, job.id)
+    jobs.submit_once(db, job.fleet_id, CatchUp())
 
 
 def summarise(db: Connection, job: Job) -> UploadResult:
-    upload_id, cuts = UUID(job.params["upload_id"]), job.results(db, "cut")
-    totals = _totals(db, job, upload_id)
-    disputed = sum(cut["disputed"] for cut in cuts)
-    account = job.results(db, "read")[0]["account"]
+    upload_id, (read,) = job.request(UploadRequest).upload_id, job.results(db, RowsRead)
+    counts, totals = counting.total(job.results(db, Counts)), _totals(db, job, upload_id)
+    notes = cutting_notes(kept=totals.kept, set_aside=totals.set_aside, disputed=counts.disputed)
+    gone = read.rows - sum(read.rejected.values()) - counts.accepted - counts.duplicates
+    if gone and _met_an_erasure(db, job):
+        notes.append(f"{gone:,} rows are in no count, since they were erased while this job ran.")
     return UploadResult(
-        **results.accounted(upload_id, account, sum(cut["accepted"] for cut in cuts)),
+        **reading.account(upload_id, read, counts),
         trajectories=totals.trips,
-        new_trajectories=sum(cut["added"] for cut in cuts),
+        new_trajectories=totals.new_trips if counts.accepted else 0,
         trajectories_url=f"/v1/trajectories?upload_id={upload_id}",
         slices=totals.slices,
         distance_m=round(totals.distance_m, 1),
         missing=results.missing(totals),
-        notes=cutting_notes(kept=totals.kept, set_aside=totals.set_aside, disputed=disputed),
+        notes=notes,
         follow_ups=job.follow_ups(db),
     )
+
+
+def _met_an_erasure(db: Connection, job: Job) -> bool:
+    began = select(job_table.c.created_at).filter_by(id=job.id).scalar_subquery()
+    later = exists().where(erasures.c.fleet_id == job.fleet_id, erasures.c.created_at > began)
+    return bool(db.scalar(select(later)))
 
 
 def _totals(db: Connection, job: Job, upload_id: UUID) -> results.Totals:
@@ -166,15 +225,16 @@ def _totals(db: Connection, job: Job, upload_id: UUID) -> results.Totals:
     }
     columns = {name: func.coalesce(func.sum(column), 0) for name, column in summed.items()} | {
         "trips": count,
+        "new_trips": count.filter(t.id > job.results(db, Stored)[0].last_trajectory_id),
         "off_road": count.filter(a.matched_share == 0),
         "without_limits": count.filter(a.matched_share > 0, ~a.has_limits),
         "unsliced": count.filter(a.slice_count == 0),
     }
     query = select(*(columns[name] for name in results.Totals._fields))
-    touched = among(t.id, changes.touched(db, job).trajectories)
+    touched = staleness.in_scope(db, job)
     query = query.select_from(trajectories.join(analyses)).where(touched, from_upload(upload_id))
     return results.Totals(*db.execute(query).one())
 
 
-READ = Stage("read", reading.read_step)
-CUT = Stage("cut", derivation.cut, _plan_cuts)
+READ = Stage("read", _read)
+CUT = Stage("cut", _cut, _outdate_windows)

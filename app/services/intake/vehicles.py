@@ -1,25 +1,42 @@
 """Vehicles, their types and their other ids."""
 
+from collections.abc import Iterable
 from typing import Any
 from uuid import UUID
 
-from sqlalchemy import Connection, Row, delete, select, update
+from sqlalchemy import (
+    ARRAY,
+    Connection,
+    Row,
+    Text,
+    delete,
+    exists,
+    false,
+    func,
+    literal,
+    select,
+    update,
+)
 from sqlalchemy.dialects.postgresql import insert
 
 from app.db.engine import transaction
-from app.db.queries import Cursor, dicts, page
-from app.db.tables.live import live_faults, live_stretches, live_vehicles
+from app.db.queries import Cursor, among, dicts, page
+from app.db.tables.live import live_faults, live_vehicles, live_windows
 from app.db.tables.notifications import deliveries, notifications
 from app.db.tables.scoring import dismissals
+from app.db.tables.staleness import stale_windows
+from app.db.tables.stops import vehicle_stops
 from app.db.tables.trajectories import trajectories
 from app.db.tables.uploads import fix_batches, roster, vehicles
 from app.services import jobs
 from app.services.errors import Conflict, not_found
 from app.services.intake import batches, windows
 from app.services.jobs import Json
-from app.services.trips import changes
+from app.services.trips import staleness
+from app.services.trips.staleness import Reprocess
 
-_v, _r, _t = vehicles.c, roster.c, trajectories.c
+_v, _r, _t, _b = vehicles.c, roster.c, trajectories.c, fix_batches.c
+_ITS_BATCHES = _b.fleet_id == _v.fleet_id, _b.vehicle_id == _v.vehicle_id
 
 
 def listing(fleet_id: int, after: Cursor, limit: int) -> list[Json]:
@@ -27,39 +44,98 @@ def listing(fleet_id: int, after: Cursor, limit: int) -> list[Json]:
     return dicts(page(query, [_v.vehicle_id], after, limit))
 
 
+def enrol(db: Connection, fleet_id: int, names: Iterable[str]) -> None:
+    db.execute(_adding(fleet_id, names).on_conflict_do_nothing())
+
+
+def hold(db: Connection, fleet_id: int, names: Iterable[str]) -> dict[str, str]:
+    """Whoever changes a vehicle's trips or fixes holds it first, until the transaction ends.
+
+    Gives the id that each name now goes by, and holds that vehicle too.
+    """
+    names = set(names)
+    locking = _adding(fleet_id, names)  # an update that is not made still locks its row
+    db.execute(
+        locking.on_conflict_do_update(vehicles.primary_key, set_={"type": None}, where=false())
+    )
+    merged = select(_v.vehicle_id, _v.merged_into).filter_by(fleet_id=fleet_id)
+    merged = merged.where(among(_v.vehicle_id, names), _v.merged_into.is_not(None))
+    if aliases := dict(db.execute(merged).tuples().all()):
+        hold(db, fleet_id, aliases.values())
+        # Fixes that were on their way in during the merge have the old id.
+        for alias, name in aliases.items():
+            theirs = update(fix_batches).filter_by(fleet_id=fleet_id, vehicle_id=alias)
+            db.execute(theirs.values(vehicle_id=name))
+    return {name: aliases.get(name, name) for name in names}
+
+
+def refresh_types(db: Connection, fleet_id: int, held: Iterable[str]) -> list[int]:
+    """Give these vehicles their types, and the ids of the trips that this outdates.
+
+    Of two types in its fixes, the later in the alphabet holds, whichever came first.
+    """
+    sent = select(func.max(_b.vehicle_type)).where(*_ITS_BATCHES, _b.vehicle_type.is_not(None))
+    kind = func.coalesce(_v.set_type, sent.scalar_subquery())
+    wrong = _v.fleet_id == fleet_id, among(_v.vehicle_id, held), _v.type.is_distinct_from(kind)
+    changed = db.scalars(update(vehicles).where(*wrong).values(type=kind).returning(_v.vehicle_id))
+    names = list(changed)
+    return staleness.outdate_analyses(db, fleet_id, among(_t.vehicle_id, names)) if names else []
+
+
+def forget_unused(db: Connection, fleet_id: int, held: Iterable[str]) -> None:
+    """Drop those of these vehicles that have no fixes left, and of which nothing else was said."""
+    plain = delete(vehicles).filter_by(fleet_id=fleet_id, set_type=None, merged_into=None)
+    db.execute(plain.where(among(_v.vehicle_id, held), ~exists().where(*_ITS_BATCHES)))
+
+
 def set_type(fleet_id: int, vehicle_id: str, kind: str | None) -> UUID:
-    """A type may be set before the vehicle's first fix arrives."""
+    """A type may be set before the vehicle's first fix arrives. It outranks the fixes' own."""
     with transaction() as db:
-        vehicle_id = batches.merged_ids(db, fleet_id).get(vehicle_id, vehicle_id)
-        row = insert(vehicles).values(fleet_id=fleet_id, vehicle_id=vehicle_id, type=kind)
-        db.execute(row.on_conflict_do_update(vehicles.primary_key, set_={"type": kind}))
-        outdated = changes.invalidate(db, fleet_id, _t.vehicle_id == vehicle_id)
-        return jobs.submit(db, fleet_id, "reprocess", outdated)
+        name = hold(db, fleet_id, [vehicle_id])[vehicle_id]
+        this = update(vehicles).filter_by(fleet_id=fleet_id, vehicle_id=name)
+        db.execute(this.values(set_type=kind))
+        refresh_types(db, fleet_id, [name])
+        return jobs.submit(db, fleet_id, Reprocess())
 
 
 def merge(fleet_id: int, vehicle_id: str, other_id: str) -> UUID:
     """Make `other_id` a second name of `vehicle_id`, for past and future fixes."""
     with transaction() as db:
-        batches.hold_vehicles(db, fleet_id, [vehicle_id, other_id])
+        for name in (vehicle_id, other_id):
+            _vehicle(db, fleet_id, name)
+        hold(db, fleet_id, [vehicle_id, other_id])
         kept, other = (_vehicle(db, fleet_id, name) for name in (vehicle_id, other_id))
         if vehicle_id == other_id or kept.merged_into or other.merged_into:
             detail = "Name two different vehicles, neither of which is merged into another."
             raise Conflict("cannot_merge", detail)
         fleet = update(vehicles).filter_by(fleet_id=fleet_id)
         aliases = (_v.vehicle_id == other_id) | (_v.merged_into == other_id)
-        db.execute(fleet.where(aliases).values(merged_into=vehicle_id, type=None))
-        db.execute(fleet.filter_by(vehicle_id=vehicle_id).values(type=kept.type or other.type))
+        unset = dict.fromkeys(("set_type", "type", "stand_in"))
+        db.execute(fleet.where(aliases).values(merged_into=vehicle_id, **unset))
+        its_type = kept.set_type or other.set_type
+        db.execute(fleet.filter_by(vehicle_id=vehicle_id).values(set_type=its_type))
         taken = select(_r.start).filter_by(fleet_id=fleet_id, vehicle_id=vehicle_id)
         theirs = {"fleet_id": fleet_id, "vehicle_id": other_id}
         db.execute(delete(roster).filter_by(**theirs).where(_r.start.in_(taken)))
-        for table in (live_vehicles, live_faults):
+        for table in (live_vehicles, live_faults, vehicle_stops):
             db.execute(delete(table).filter_by(**theirs))
-        told = notifications, deliveries
-        for table in (roster, fix_batches, trajectories, dismissals, live_stretches, *told):
+        staleness.outdate_analyses(db, fleet_id, among(_t.vehicle_id, [vehicle_id, other_id]))
+        waiting = live_windows, stale_windows, notifications, deliveries
+        for table in (roster, fix_batches, trajectories, dismissals, *waiting):
             db.execute(update(table).filter_by(**theirs).values(vehicle_id=vehicle_id))
-        params = changes.invalidate(db, fleet_id, _t.vehicle_id == vehicle_id)
-        params["cuts"] = windows.plan(db, fleet_id, fix_batches.c.vehicle_id == vehicle_id)
-        return jobs.submit(db, fleet_id, "reprocess", params)
+        windows.outdate(db, fleet_id, _b.vehicle_id == vehicle_id)
+        refresh_types(db, fleet_id, [vehicle_id])
+        return jobs.submit(db, fleet_id, Reprocess())
+
+
+def present_name(db: Connection, fleet_id: int, vehicle_id: str) -> str:
+    return batches.merged_ids(db, fleet_id).get(vehicle_id, vehicle_id)
+
+
+def _adding(fleet_id: int, names: Iterable[str]) -> Any:
+    """In order of name, so that two transactions never wait for each other."""
+    rows = select(literal(fleet_id), func.unnest(literal(sorted(names), ARRAY(Text))))
+    return insert(vehicles).from_select(["fleet_id", "vehicle_id"], rows)
 
 
 def _vehicle(db: Connection, fleet_id: int, vehicle_id: str) -> Row[Any]:

@@ -1,59 +1,107 @@
-"""Which stretches of time a change of fixes bears on, and what the fixes there now make.
+"""Which of a vehicle's time a change of fixes bears on, and what the fixes there now make.
 
 A window owns the trajectories that start in it. Windows of any size can therefore be derived apart,
 in any order, in memory that does not grow with a vehicle's history.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from itertools import groupby
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from sqlalchemy import ColumnElement, Connection, case, func, select, true
+from sqlalchemy import ColumnElement, Connection, case, delete, func, insert, select, true
 
+from app.db.queries import among
+from app.db.tables.staleness import stale_windows
 from app.db.tables.uploads import fix_batches
 from app.services.intake import batches
-from app.services.intake.batches import Window
-from app.services.jobs import Json
-from app.services.jobs.model import batched, filled
-from odograph.arrays import Array, Bools
+from app.services.intake.counting import Counts, count_rows
+from app.services.jobs import batched, filled
+from app.services.times import Window, within
 from odograph.cutting import CONTEXT_S, CutParams, assemble
+from odograph.errors import InputError
 from odograph.trajectories import Trajectories
 
 WINDOW_FIXES = 150_000
+# A step holds a trip whole, and cutting holds all the fixes of a trip id. These bound its memory.
+MOST_FIXES_OF_TRIP, MOST_FIXES_OF_TRIP_ID = 500_000, 1_500_000
+TOO_LONG = "trip_too_long"
+
+_b, _s = fix_batches.c, stale_windows.c
+
+
+class Stale(NamedTuple):
+    """A row of `stale_windows`."""
+
+    id: int
+    window: Window
+    fix_count: int
 
 
 class Derived(NamedTuple):
     trajectories: Trajectories | None  # None where the windows hold no fixes
-    new_fixes: int  # those that the upload in question was the first to send
-    disputed: int  # instants at which it disagrees with itself or with an earlier one
+    counts: Counts
 
 
-def plan(db: Connection, fleet_id: int, *conditions: ColumnElement[bool]) -> list[Json]:
-    """Payloads `{"windows": [...]}` that cover all that the chosen batches bear on."""
-    b, same = fix_batches.c, fix_batches.alias().c
+def covering(
+    db: Connection, fleet_id: int, *conditions: ColumnElement[bool]
+) -> list[tuple[Window, int]]:
+    """Windows that cover all that the chosen batches bear on, with about how many fixes each."""
+    same = fix_batches.alias().c
     whole_trip = (
         select(func.min(same.start_s).label("start_s"), func.max(same.end_s).label("end_s"))
-        .where(same.fleet_id == fleet_id, same.vehicle_id == b.vehicle_id)
-        .where(same.trip_id == b.trip_id)
+        .where(same.fleet_id == fleet_id, same.vehicle_id == _b.vehicle_id)
+        .where(same.trip_id == _b.trip_id)
         .lateral()
     )
-    start_s = func.least(b.start_s, whole_trip.c.start_s)
-    end_s = func.greatest(b.end_s, whole_trip.c.end_s)
-    group = case((b.trip_id.is_(None), b.id))
+    start_s = func.least(_b.start_s, whole_trip.c.start_s)
+    end_s = func.greatest(_b.end_s, whole_trip.c.end_s)
+    group = case((_b.trip_id.is_(None), _b.id))
     spans = (
-        select(b.vehicle_id, func.min(start_s), func.max(end_s), func.sum(b["count"]))
+        select(_b.vehicle_id, func.min(start_s), func.max(end_s), func.sum(_b["count"]))
         .select_from(fix_batches.join(whole_trip, true()))
-        .where(b.fleet_id == fleet_id, *conditions)
-        .group_by(b.vehicle_id, b.trip_id, group)
-        .order_by(b.vehicle_id, func.min(start_s))
+        .where(_b.fleet_id == fleet_id, *conditions)
+        .group_by(_b.vehicle_id, _b.trip_id, group)
+        .order_by(_b.vehicle_id, func.min(start_s))
     )
     by_vehicle = groupby(db.execute(spans).all(), lambda row: row[0])
-    # Steps that share a vehicle wait for each other, so its windows stay together if they fit.
-    runs = (run for _, rows in by_vehicle for run in filled(_joined(rows), WINDOW_FIXES))
-    steps = batched(runs, WINDOW_FIXES)
-    return [{"windows": [list(window) for run in step for window in run]} for step in steps]
+    return [sized for _, rows in by_vehicle for sized in _joined(rows)]
+
+
+def outdate(db: Connection, fleet_id: int, *conditions: ColumnElement[bool]) -> list[Stale]:
+    """Mark all that the chosen batches bear on. Call it after adding them, or before deleting."""
+    return mark(db, fleet_id, covering(db, fleet_id, *conditions))
+
+
+def mark(db: Connection, fleet_id: int, sized: Sequence[tuple[Window, int]]) -> list[Stale]:
+    if not sized:
+        return []
+    rows = [{"fleet_id": fleet_id, "fix_count": n, **window._asdict()} for window, n in sized]
+    ids = db.scalars(insert(stale_windows).returning(_s.id, sort_by_parameter_order=True), rows)
+    return [Stale(id, *pair) for id, pair in zip(ids, sized, strict=True)]
+
+
+def marked(db: Connection, fleet_id: int, *conditions: ColumnElement[bool]) -> list[Stale]:
+    query = select(_s.id, _s.fix_count, _s.vehicle_id, _s.start_s, _s.end_s)
+    query = query.where(_s.fleet_id == fleet_id, *conditions).order_by(_s.vehicle_id, _s.start_s)
+    return [Stale(id, Window(*window), count) for id, count, *window in db.execute(query)]
+
+
+def unmark(db: Connection, stale: Iterable[Stale]) -> set[int]:
+    """Gives the ids of those that were still marked."""
+    gone = delete(stale_windows).where(among(_s.id, [one.id for one in stale]))
+    return set(db.scalars(gone.returning(_s.id)))
+
+
+def in_steps(stale: Iterable[Stale]) -> list[list[Stale]]:
+    """Steps that share a vehicle wait for each other, so its windows stay together if they fit."""
+    runs = (
+        run
+        for _, own in groupby(stale, lambda one: one.window.vehicle_id)
+        for run in filled(((one, one.fix_count) for one in own), WINDOW_FIXES)
+    )
+    return [[one for run in step for one in run] for step in batched(runs, WINDOW_FIXES)]
 
 
 def _joined(spans: Iterable[Any]) -> list[tuple[Window, int]]:
@@ -77,39 +125,45 @@ def derive(
     fleet_id: int,
     params: CutParams,
     owned: list[Window],
-    counted: list[Window],
-    serial: int | None,
+    counted: Sequence[Window] = (),
+    serial: int | None = None,
 ) -> Derived:
-    """The trajectories that start in `owned`, and upload `serial`'s new fixes in `counted`."""
+    """The trajectories that start in `owned`, and what became of upload `serial` in `counted`.
+
+    A trip of too many fixes refuses that upload. Without an upload to refuse, it is left out.
+    """
     reach_s = CONTEXT_S
     while True:
         wide = [Window(v, start - CONTEXT_S, end + reach_s + CONTEXT_S) for v, start, end in owned]
         sent, origin = batches.near(db, fleet_id, wide)
         if not origin:
-            return Derived(None, 0, 0)
+            return Derived(None, Counts())
         assembly = assemble(sent, params, origin)
         trips, fixes = assembly.trajectories.trips, assembly.trajectories.fixes
         start_s, end_s = fixes.first("time_s"), fixes.last("time_s")
         mine = within(owned, trips["vehicle_id"].to_numpy(), start_s)
+        too_long = mine & (fixes.lengths > MOST_FIXES_OF_TRIP)
+        if serial and too_long.any():
+            name = trips["vehicle_id"][too_long].iloc[0]
+            raise too_many_fixes(f"One trip of {name}", MOST_FIXES_OF_TRIP)
+        mine &= ~too_long
         # A trip that outlasts the reach may go on beyond what was loaded.
         if np.all((end_s - start_s <= reach_s) | trips["given"].to_numpy() | ~mine):
             break
+        del sent, assembly, trips, fixes  # or they would be held while more is loaded
         reach_s *= 4
-    vehicle_ids = pd.Categorical(assembly.streams["vehicle_id"])
+    if not serial:
+        return Derived(assembly.trajectories.take(mine), Counts())
+    counts = count_rows(sent, np.array(origin), serial, counted)
+    disputed = assembly.distinct.select(["time_s"]).where(assembly.distinct["disputed"] == serial)
+    vehicle_ids = pd.Categorical(assembly.streams["vehicle_id"])[disputed.group]
+    counts.disputed = int(within(counted, vehicle_ids, disputed["time_s"]).sum())
+    return Derived(assembly.trajectories.take(mine), counts)
 
-    def count(column: str) -> int:
-        fixes = assembly.distinct.select(["time_s"]).where(assembly.distinct[column] == serial)
-        return int(within(counted, vehicle_ids[fixes.group], fixes["time_s"]).sum())
 
-    return Derived(assembly.trajectories.take(mine), count("origin"), count("disputed"))
-
-
-def within(windows: list[Window], vehicle_id: Any, time_s: Array) -> Bools:
-    """Which of these vehicles' instants lie in any of the windows."""
-    inside = np.zeros(len(time_s), bool)
-    rows_of = pd.Series(time_s).groupby(vehicle_id, observed=True).indices
-    for name, start_s, end_s in windows:
-        if (rows := rows_of.get(name)) is not None:
-            times = time_s[rows]
-            inside[rows[(times >= start_s) & (times < end_s)]] = True
-    return inside
+def too_many_fixes(what: str, most: int) -> InputError:
+    detail = (
+        f"{what} has over {most:,} fixes, so nothing was stored. Send fewer fixes a second, or "
+        "give each part of it a trip_id of its own."
+    )
+    return InputError(TOO_LONG, detail)

@@ -1,17 +1,36 @@
 """What a job is made of."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from functools import cached_property
+from typing import Any, ClassVar, Generic, TypeVar, get_type_hints
 from uuid import UUID
 
-from pydantic import BaseModel
-from sqlalchemy import Connection, select
+from pydantic import BaseModel, TypeAdapter
+from sqlalchemy import Connection, Row, select
 
 from app.db.tables.jobs import jobs, steps
 
 Json = dict[str, Any]
 UNFINISHED = ("queued", "running")
+START = "start"  # the stage of a job whose first step is not planned yet
+
+
+class Request(BaseModel):
+    """What a job was asked to do. Each kind of job has a subclass, which names the kind."""
+
+    kind: ClassVar[str]
+
+
+Asked = TypeVar("Asked", bound=Request)
+Found = TypeVar("Found", bound=BaseModel)
+Payload = TypeVar("Payload")
+
+
+class FollowUp(BaseModel):
+    id: UUID
+    kind: str
+    url: str
 
 
 @dataclass(frozen=True)
@@ -22,44 +41,61 @@ class Job:
     params: Json
     parent_id: UUID | None = None
 
-    @property
-    def adds_fixes(self) -> bool:
-        """Then only the trajectories that it touches have changed."""
-        return self.kind in ("upload", "live")
+    @staticmethod
+    def of(row: Row[Any]) -> "Job":
+        return Job(row.id, row.fleet_id, row.kind, row.params, row.parent_id)
 
-    def results(self, db: Connection, stage: str | None = None) -> list[Json]:
-        """What its finished steps returned, in the order they were planned."""
-        done = select(steps.c.result).where(steps.c.job_id == self.id, steps.c.result.is_not(None))
-        if stage:
-            done = done.where(steps.c.stage == stage)
-        return list(db.scalars(done.order_by(steps.c.id)))
+    def request(self, of_type: type[Asked]) -> Asked:
+        return of_type.model_validate(self.params)
 
-    def follow_ups(self, db: Connection) -> list["FollowUp"]:
-        children = select(jobs.c.id, jobs.c.kind).where(jobs.c.parent_id == self.id)
-        return [FollowUp(id=id, kind=kind, url=url_of(id)) for id, kind in db.execute(children)]
+    def results(self, db: Connection, of_type: type[Found]) -> list[Found]:
+        """What its finished steps returned of this type, in the order that they were planned."""
+        named = steps.c.result[of_type.__name__]
+        done = select(named).where(steps.c.job_id == self.id, named.is_not(None))
+        return [of_type.model_validate(found) for found in db.scalars(done.order_by(steps.c.id))]
 
-
-class FollowUp(BaseModel):
-    id: UUID
-    kind: str
-    url: str
+    def follow_ups(self, db: Connection) -> list[FollowUp]:
+        """The fleet's unfinished background jobs, since one job may follow several."""
+        waiting = select(jobs.c.id, jobs.c.kind).filter_by(fleet_id=self.fleet_id, finished_at=None)
+        rows = db.execute(waiting.where(jobs.c.background).order_by(jobs.c.created_at))
+        return [FollowUp(id=id, kind=kind, url=url_of(id)) for id, kind in rows]
 
 
-def one_step(db: Connection, job: Job) -> list[Json]:
-    return [{}]
+def one_step(db: Connection, job: Job) -> list[Any]:
+    return [None]
 
 
 @dataclass(frozen=True)
-class Stage:
+class Stage(Generic[Payload]):
     """`plan` lists payloads, quickly. Any worker then calls `run` on each, in a transaction.
 
-    That transaction also marks the step done, so its writes happen exactly once.
+    That transaction also marks the step done, so its writes happen exactly once. The step that
+    ends a stage plans the next in the same transaction. A payload is of the type that `run`
+    declares. `run` may return models, one of each type, which `Job.results` gives to later stages.
     """
 
     name: str
-    run: Callable[[Connection, Job, Json], Json | None]
-    plan: Callable[[Connection, Job], Iterable[Json]] = one_step
+    run: Callable[[Connection, Job, Payload], BaseModel | Sequence[BaseModel] | None]
+    plan: Callable[[Connection, Job], Iterable[Payload]] = one_step
     weight: float = 1.0  # its share of the progress bar
+
+    def planned(self, db: Connection, job: Job) -> list[Any]:
+        """The payloads as JSON."""
+        return [self._payloads.dump_python(one, mode="json") for one in self.plan(db, job)]
+
+    def perform(self, db: Connection, job: Job, payload: Any) -> Json:
+        """Run a step from JSON to JSON."""
+        found = self.run(db, job, self._payloads.validate_python(payload)) or ()
+        models = [found] if isinstance(found, BaseModel) else found
+        return {type(model).__name__: model.model_dump(mode="json") for model in models}
+
+    @cached_property
+    def _payloads(self) -> TypeAdapter[Payload]:
+        _, _, payload_type, _ = get_type_hints(self.run).values()
+        return TypeAdapter(payload_type)
+
+
+Hook = Callable[[Connection, Job], None]
 
 
 @dataclass(frozen=True)
@@ -67,25 +103,23 @@ class Kind:
     """A kind of job. Its name is the default of the `kind` field of its result."""
 
     result: type[BaseModel]
-    stages: Sequence[Stage]
+    stages: Sequence[Stage[Any]]
     # Gives the result. Without it, the result is what the job's only step returned.
     summarise: Callable[[Connection, Job], BaseModel] | None = None
     # Called after the last stage. Each submits a job of its own if one is needed.
-    follow_ups: Sequence[Callable[[Connection, Job], None]] = ()
+    follow_ups: Sequence[Hook] = ()
+    # Called in the transaction that fails or cancels the job.
+    after_halt: Hook = lambda db, job: None
 
     @property
     def name(self) -> str:
         return self.result.model_fields["kind"].default
 
     def result_of(self, db: Connection, job: Job) -> BaseModel:
-        return self.summarise(db, job) if self.summarise else self.result(**job.results(db)[0])
+        return self.summarise(db, job) if self.summarise else job.results(db, self.result)[0]
 
 
-def kind_named(name: str) -> Kind:
-    # Imported late, since the services that make up the workflows submit jobs themselves.
-    from app.services.workflows import KINDS
-
-    return KINDS[name]
+Kinds = Mapping[str, Kind]
 
 
 def url_of(job_id: UUID) -> str:

@@ -9,7 +9,7 @@ from app.db.engine import transaction
 from app.db.queries import Cursor, page
 from app.db.tables.jobs import jobs, steps
 from app.services.errors import not_found
-from app.services.jobs.model import Json, kind_named, url_of
+from app.services.jobs.model import Json, url_of
 
 
 def get(fleet_id: int, job_id: UUID) -> Json:
@@ -30,12 +30,9 @@ def listing(fleet_id: int, state: str | None, after: Cursor, limit: int) -> list
 def described(db: Connection, row: Row[Any]) -> Json:
     progress = 1.0
     if row.state != "succeeded":
-        stages = kind_named(row.kind).stages
-        now = [stage.name for stage in stages].index(row.stage)
         share = select(func.avg(steps.c.progress)).filter_by(job_id=row.id, stage=row.stage)
         # Steps are gone if the job finished between the two queries.
-        done = sum(s.weight for s in stages[:now]) + stages[now].weight * (db.scalar(share) or 0)
-        progress = done / sum(stage.weight for stage in stages)
+        progress = row.share_before + row.stage_share * (db.scalar(share) or 0)
     links = {"url": url_of(row.id), "upload_id": row.params.get("upload_id")}
     return {**row._asdict(), "progress": round(progress, 3), **links}
 

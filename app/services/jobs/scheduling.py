@@ -1,6 +1,7 @@
 """Starting a job, queueing its steps stage by stage, and ending it."""
 
 from datetime import timedelta
+from typing import Any
 from uuid import UUID, uuid4
 
 from sqlalchemy import Connection, delete, func, insert, select, update
@@ -10,47 +11,63 @@ from app.db.engine import on_commit, transaction
 from app.db.tables.jobs import jobs, steps
 from app.db.tables.notifications import job_changes
 from app.services.errors import Conflict, TooMany
-from app.services.jobs.model import UNFINISHED, Job, Json, kind_named
+from app.services.jobs.model import START, UNFINISHED, Job, Json, Kind, Kinds, Request
 from app.services.jobs.progress import row_of
 from app.settings import settings
-
-WORK_LISTS = ("cuts", "trajectories", "drivers", "erase")  # parameters dropped when a job succeeds
 
 # A step is due this much later for each step of its job, and each job of its fleet, ahead of it. So
 # a small job overtakes a huge one, and a quiet fleet a busy one, yet none starves.
 STEP_SPACING = timedelta(seconds=30)
-FOLLOW_UP_DELAY = timedelta(minutes=30)
+BACKGROUND_DELAY = timedelta(minutes=30)
 
 
-def submit(
-    db: Connection, fleet_id: int, kind: str, params: Json, parent: Job | None = None
-) -> UUID:
+def submit(db: Connection, fleet_id: int, request: Request, parent: Job | None = None) -> UUID:
     """Add a job to the caller's transaction. One with a parent is a follow-up, and waits longer."""
-    job = Job(uuid4(), fleet_id, kind, params, parent.id if parent else None)
-    asked_for = not parent and kind != "live"
-    if asked_for and _unfinished_before(db, job) >= settings().max_waiting_jobs:
+    job = _new(fleet_id, request, parent)
+    if not parent and _unfinished_before(db, job) >= settings().max_waiting_jobs:
         raise TooMany("too_many_jobs", "This fleet has too many jobs waiting. Let some finish.")
-    db.execute(insert(jobs).values(state="queued", **vars(job)))
-    advance(db, job, None)
-    return job.id
+    return _begin(db, job, background=bool(parent))
 
 
-def advance(db: Connection, job: Job, finished_stage: str | None) -> None:
+def submit_once(
+    db: Connection,
+    fleet_id: int,
+    request: Request,
+    parent: Job | None = None,
+    *,
+    background: bool = True,
+) -> UUID:
+    """For work of the service's own, of which a fleet needs only one job at a time.
+
+    If one is under way, it goes through its stages again before it ends, and so sees all that the
+    caller's transaction wrote.
+    """
+    same = update(jobs).filter_by(fleet_id=fleet_id, kind=request.kind, finished_at=None)
+    begun = (jobs.c.state != "queued") | (jobs.c.stage != START)
+    if under_way := db.scalar(same.values(again=begun).returning(jobs.c.id)):
+        return under_way
+    return _begin(db, _new(fleet_id, request, parent), background=background)
+
+
+def advance(db: Connection, job: Job, kind: Kind, finished_stage: str | None) -> None:
     """Queue the next stage that has any steps, or finish the job."""
-    kind = kind_named(job.kind)
-    stages = kind.stages
-    if finished_stage:
-        stages = stages[[stage.name for stage in stages].index(finished_stage) + 1 :]
-    for stage in stages:
-        if payloads := list(stage.plan(db, job)):
-            _queue(db, job, stage.name, payloads)
+    names, weights = [stage.name for stage in kind.stages], [stage.weight for stage in kind.stages]
+    first = names.index(finished_stage) + 1 if finished_stage else 0
+    for k, stage in enumerate(kind.stages[first:], first):
+        if payloads := stage.planned(db, job):
+            _queue(db, job, stage.name, payloads, sum(weights[:k]) / sum(weights))
+            this = update(jobs).filter_by(id=job.id)
+            db.execute(this.values(stage_share=stage.weight / sum(weights)))
             return
+    if db.execute(update(jobs).filter_by(id=job.id, again=True).values(again=False)).rowcount:
+        _queue(db, job, START, [None])
+        return
+    finished = {"state": "succeeded", "stage": "done", "finished_at": func.clock_timestamp()}
+    db.execute(update(jobs).filter_by(id=job.id).values(finished))
     for follow_up in kind.follow_ups:
         follow_up(db, job)
     result = kind.result_of(db, job).model_dump(mode="json")
-    finished = {"state": "succeeded", "stage": "done", "finished_at": func.clock_timestamp()}
-    params = {name: value for name, value in job.params.items() if name not in WORK_LISTS}
-    db.execute(update(jobs).filter_by(id=job.id).values(result=result, params=params, **finished))
+    db.execute(update(jobs).filter_by(id=job.id).values(result=result))
     note_change(db, job.id)
     abandon(db, job.id)
 
@@ -76,10 +93,12 @@ def abandon(db: Connection, job_id: UUID) -> None:
     db.execute(delete(steps).where(steps.c.job_id == job_id))
 
 
-def cancel(fleet_id: int, job_id: UUID) -> None:
+def cancel(kinds: Kinds, fleet_id: int, job_id: UUID) -> None:
     with transaction() as db:
-        state = row_of(db, fleet_id, job_id).state
-        if not halt(db, job_id, "cancelled") and state != "cancelled":
+        row = row_of(db, fleet_id, job_id)
+        if halt(db, job_id, "cancelled"):
+            kinds[row.kind].after_halt(db, Job.of(row))
+        elif row.state != "cancelled":
             raise Conflict("job_finished", "This job has already finished.")
 
 
@@ -97,22 +116,34 @@ def retry(fleet_id: int, job_id: UUID) -> None:
         on_commit(db, queue.wake)
 
 
-def _queue(db: Connection, job: Job, stage: str, payloads: list[Json]) -> None:
-    delay = FOLLOW_UP_DELAY if job.parent_id else _unfinished_before(db, job) * STEP_SPACING
-    first = db.execute(select(func.now())).scalar_one() + delay
+def _new(fleet_id: int, request: Request, parent: Job | None) -> Job:
+    params = request.model_dump(mode="json")
+    return Job(uuid4(), fleet_id, request.kind, params, parent.id if parent else None)
+
+
+def _begin(db: Connection, job: Job, *, background: bool) -> UUID:
+    """A worker plans the job, so that the plan sees all that was committed with it."""
+    db.execute(insert(jobs).values(state="queued", background=background, **vars(job)))
+    _queue(db, job, START, [None])
+    return job.id
+
+
+def _queue(db: Connection, job: Job, stage: str, payloads: list[Any], before: float = 0) -> None:
+    now_at = update(jobs).filter_by(id=job.id).values(stage=stage, share_before=before)
+    background, now = db.execute(now_at.returning(jobs.c.background, func.now())).one()
+    first = now + (BACKGROUND_DELAY if background else _unfinished_before(db, job) * STEP_SPACING)
     rows = [
         {"payload": payload, "due_at": first + rank * STEP_SPACING}
         for rank, payload in enumerate(payloads)
     ]
     db.execute(insert(steps).values(fleet_id=job.fleet_id, job_id=job.id, stage=stage), rows)
-    db.execute(update(jobs).filter_by(id=job.id).values(stage=stage))
     note_change(db, job.id)
     on_commit(db, queue.wake)
 
 
 def _unfinished_before(db: Connection, job: Job) -> int:
-    """How many of the jobs that its fleet asked for are ahead of it."""
+    """How many of the jobs that its fleet is waiting for are ahead of it."""
     made = select(jobs.c.created_at).filter_by(id=job.id).scalar_subquery()
-    ahead = select(func.count()).where(jobs.c.fleet_id == job.fleet_id, jobs.c.parent_id.is_(None))
+    ahead = select(func.count()).where(jobs.c.fleet_id == job.fleet_id, ~jobs.c.background)
     ahead = ahead.where(jobs.c.finished_at.is_(None))
     return db.execute(ahead.where(jobs.c.created_at < func.coalesce(made, func.now()))).scalar_one()

@@ -12,11 +12,11 @@ from sqlalchemy import Connection, delete, func, select
 from app.db.bulk import fetch
 from app.db.queries import among, seconds
 from app.db.tables.uploads import fix_batches, vehicles
-from app.services.live import news, opening, states, stretches
+from app.services.live import alerts, handover, opening, states
 from app.services.live.rules import rules_of
 from app.services.live.states import State, recent_fixes
-from app.services.live.stretches import Stretch
 from app.services.notifications.notices import Notice, publish
+from app.services.times import Window
 from odograph.arrays import Array
 from odograph.live import PROGRESS, Followed, add, driver_code, follow, thinned
 from odograph.ragged import Ragged
@@ -56,30 +56,32 @@ def step(db: Connection, fleet_id: int, speed_units: dict[int, str]) -> None:
 
     rules, model_id = rules_of(db, fleet_id)
     progress = np.frombuffer(bytearray().join(state.progress for state in held), PROGRESS)
-    progress["open"] = [state.open for state in held]
-    found = follow(recent, earliest_s, _described(db, held), progress, rules)
+    progress["open"] = [state.driving for state in held]
+    described = _described(db, held)
+    stand_ins = described.pop("stand_in").tolist()
+    found = follow(recent, earliest_s, described, progress, rules)
     kept = thinned(recent, progress, rules.cutting)
 
     now_s = db.execute(select(seconds(func.clock_timestamp()))).scalar_one()
-    ready: list[Stretch] = []
+    ready: list[Window] = []
     for k, (state, own) in enumerate(zip(held, batches, strict=True)):
         state.heard_s, state.revision = now_s, own[0].id
         if k not in repeating:
-            ready += stretches.received(state, own[0].start_s, max(a.end_s for a in own))
+            ready += handover.received(state, own[0].start_s, max(a.end_s for a in own))
     notices: list[Notice] = []
     if found:
-        _name_drivers(found, held, batches)
+        _name_drivers(found, held, batches, stand_ins)
         notices = opening.register(db, found, held)
-        notices += news.of_driving(found, held, model_id)
-        news.check_speeds(found, held, [speed_units[own[-1].id] for own in batches])
-        ready += stretches.of_trips(found, held)
-    _note_present(held, batches, kept, progress)
+        notices += alerts.of_driving(found, held, model_id)
+        alerts.check_speeds(found, held, [speed_units[own[-1].id] for own in batches])
+        ready += handover.of_trips(found, held)
+    _note_present(held, batches, kept, progress, stand_ins)
     for state in held:
-        ready += stretches.schedule(state, rules.cutting)
-    notices += news.predictions(db, held, kept)
+        ready += handover.schedule(state, rules.cutting)
+    notices += alerts.predictions(db, held, kept)
 
     states.save(db, held)
-    stretches.add(db, fleet_id, ready)
+    handover.add(db, fleet_id, ready)
     recent_fixes.keep(held, states.packed(kept))
     publish(db, fleet_id, notices)
 
@@ -93,37 +95,51 @@ def _repeating(recent: Ragged, earliest_s: Array, known: Sequence[bytes]) -> set
 
 def _described(db: Connection, held: Sequence[State]) -> pd.DataFrame:
     names, v = [state.vehicle_id for state in held], vehicles.c
-    typed = select(v.vehicle_id, v.type).filter_by(fleet_id=held[0].fleet_id)
-    types = dict(fetch(db, typed.where(v.type.is_not(None), among(v.vehicle_id, names))))
-    columns = {"vehicle_id": names, "vehicle_type": [types.get(name) for name in names]}
+    query = select(v.vehicle_id, v.type, v.stand_in).filter_by(fleet_id=held[0].fleet_id)
+    unusual = v.type.is_not(None) | v.stand_in.is_not(None)
+    known = {row[0]: row[1:] for row in fetch(db, query.where(unusual, among(v.vehicle_id, names)))}
+    types, stand_ins = zip(*(known.get(name, (None, None)) for name in names), strict=True)
+    columns = {
+        "vehicle_id": names,
+        "vehicle_type": types,
+        "stand_in": [other or name for other, name in zip(stand_ins, names, strict=True)],
+    }
     return pd.DataFrame(columns, dtype=object).assign(trip_id=None, driver_id=None)
 
 
-def _name_drivers(found: Followed, held: Sequence[State], batches: Sequence[list[Arrival]]) -> None:
+def _name_drivers(
+    found: Followed, held: Sequence[State], batches: Sequence[list[Arrival]], stand_ins: list[str]
+) -> None:
     """Give each trip the driver whom its fixes name, or else its vehicle."""
     fixes = found.trips.fixes
     codes = np.fmax.reduceat(fixes["driver"], fixes.offsets[:-1]).tolist()
     drivers = []
     for k, code in zip(found.vehicle.tolist(), codes, strict=True):
         names = (held[k].sent_driver_id, *(arrival.driver_id for arrival in batches[k]))
-        drivers.append(next((n for n in names if driver_code(n) == code), held[k].vehicle_id))
-    found.trips.trips["driver_id"] = drivers
+        drivers.append(next((n for n in names if driver_code(n) == code), None))
+    found.trips.trips["named"] = [name is not None for name in drivers]
+    pairs = zip(drivers, found.vehicle.tolist(), strict=True)
+    found.trips.trips["driver_id"] = [name or stand_ins[k] for name, k in pairs]
 
 
 def _note_present(
-    held: Sequence[State], batches: Sequence[list[Arrival]], kept: Ragged, progress: Array
+    held: Sequence[State],
+    batches: Sequence[list[Arrival]],
+    kept: Ragged,
+    progress: Array,
+    stand_ins: list[str],
 ) -> None:
     latest = (kept.last(n).tolist() for n in ("time_s", "lat", "lon", "speed_mps", "heading_deg"))
     named = kept.sums(~np.isnan(kept["driver"])).tolist()
     columns = kept.first("time_s").tolist(), progress["open"].tolist(), *latest
-    for k, (state, start_s, is_open, end_s, *fix) in enumerate(zip(held, *columns, strict=True)):
+    for k, (state, start_s, driving, end_s, *fix) in enumerate(zip(held, *columns, strict=True)):
         state.start, state.end = (datetime.fromtimestamp(s, UTC) for s in (start_s, end_s))
         state.lat, state.lon, state.speed_mps, state.heading_deg = fix
-        state.progress, state.open = progress[k].tobytes(), is_open
+        state.progress, state.driving = progress[k].tobytes(), driving
         for arrival in batches[k]:
             if arrival.driver_id and arrival.end_s >= state.handed_s:
                 state.sent_driver_id = arrival.driver_id
         if not named[k]:  # erasure finds this row by the time of its fixes
             state.sent_driver_id = None
         if not state.trip_start:
-            state.driver_id = state.sent_driver_id or state.vehicle_id
+            state.driver_id = state.sent_driver_id or stand_ins[k]

@@ -11,10 +11,11 @@ from app.db.engine import engine, transaction
 from app.db.tables.fleets import fleets
 from app.services import caches
 from app.services.errors import TRANSIENT, disk_full
-from app.services.live import closing, following, stretches
+from app.services.live import closing, following, handover
 from app.services.live.ingest import SHARDS
 from app.services.live.states import recent_fixes
-from app.services.notifications import job_news
+from app.services.notifications import job_notices
+from app.services.times import Window
 
 ROUND_S = 0.25  # at least: a step costs much the same for one vehicle as for a hundred
 TIDY_S = 1.0
@@ -70,7 +71,7 @@ def _work(db: Connection, wanted: Callable[[], bool]) -> None:
             tidied, shards = began, _tidy(db)
         with transaction(db):
             waiting = db.scalars(_WAITING, {"shards": shards}).all()
-            job_news.announce(db)
+            job_notices.announce(db)
         for fleet_id in waiting:
             _step(db, fleet_id, shards)
         time.sleep(max(began + ROUND_S - time.monotonic(), 0))
@@ -84,7 +85,7 @@ def _tidy(db: Connection) -> list[int]:
             caches.heed(fleet_id, erasures)
         rank, workers = db.execute(_RANK).one()
         if rank == 0:
-            stretches.close_silent(db)
+            handover.hand_over_silent(db)
             closing.submit_waiting(db)
     return list(range(rank, SHARDS, workers))
 
@@ -103,5 +104,5 @@ def _step(db: Connection, fleet_id: int, shards: list[int]) -> None:
             # Trying again would block the fleet's feed for good. The batch path still gets them.
             log.exception("Fixes were not followed", extra={"fields": {"fleet_id": fleet_id}})
             sent = following.arrivals(db, list(taken))
-            late = [stretches.Stretch(a.vehicle_id, a.start_s, a.end_s, False) for a in sent]
-            stretches.add(db, fleet_id, late)
+            late = [Window.through(a.vehicle_id, a.start_s, a.end_s) for a in sent]
+            handover.add(db, fleet_id, late)

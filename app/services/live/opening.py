@@ -4,16 +4,15 @@ from collections.abc import Sequence
 from datetime import UTC, datetime
 
 from sqlalchemy import Connection, select, text
-from sqlalchemy.dialects.postgresql import insert
 
 from app.db.queries import among
-from app.db.tables.live import open_trips
 from app.db.tables.trajectories import trajectories
 from app.db.tables.uploads import vehicles
-from app.services.intake import derivation
-from app.services.intake.batches import WINDOWS, Window, bound
+from app.services.intake import cutting
 from app.services.live.states import State
 from app.services.notifications.notices import Notice, about_trip
+from app.services.times import WINDOWS, Window, bound
+from app.services.trips import open_trips
 from odograph.cutting.assembly import made_up_ids
 from odograph.live import Followed
 from odograph.trajectories import Trajectories
@@ -72,12 +71,10 @@ def _trajectories(
     spans = [Window(names[row], *found.progress[["start_s", "end_s"]][row].item()) for row in rows]
     ids = {rows[k]: id for k, id in db.execute(_STORED, bound(fleet_id, spans))}
     if new := [row for row in rows if row not in ids]:
-        ids.update(
-            zip(new, derivation.add(db, fleet_id, _begun(found.trips.take(new))), strict=True)
-        )
-    marked = select(_t.id, _t.fleet_id).where(among(_t.id, ids.values()))
-    db.execute(insert(open_trips).from_select(open_trips.c.keys(), marked).on_conflict_do_nothing())
-    drivers = dict(db.execute(marked.with_only_columns(_t.id, _t.driver_id)).tuples().all())
+        ids.update(zip(new, cutting.add(db, fleet_id, _begun(found.trips.take(new))), strict=True))
+    open_trips.add(db, ids.values())
+    theirs = select(_t.id, _t.driver_id).where(among(_t.id, ids.values()))
+    drivers = dict(db.execute(theirs).tuples().all())
     return {row: (id, drivers[id]) for row, id in ids.items()}
 
 

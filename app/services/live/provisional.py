@@ -3,14 +3,14 @@
 from sqlalchemy import Connection, and_, select
 
 from app.db.engine import transaction
-from app.db.tables.live import open_trips
 from app.db.tables.trajectories import trajectories
 from app.db.tables.uploads import vehicles
 from app.services import networks
 from app.services.fleet_settings import settings_of
 from app.services.intake import windows
-from app.services.intake.batches import Window
+from app.services.times import Window
 from app.services.trips import trajectories as stored
+from app.services.trips.open_trips import IS_OPEN
 from odograph.cutting.params import LONGEST_WAIT_S
 from odograph.matching import Matched
 
@@ -21,14 +21,14 @@ def so_far(db: Connection, fleet_id: int, trajectory_id: int) -> Matched | None:
     """None unless the trip is open."""
     its_vehicle = and_(vehicles.c.fleet_id == fleet_id, vehicles.c.vehicle_id == _t.vehicle_id)
     query = select(_t.vehicle_id, _t.driver_id, _t.start, _t.end, vehicles.c.type)
-    query = query.select_from(trajectories.join(open_trips).join(vehicles, its_vehicle))
-    row = db.execute(query.where(_t.fleet_id == fleet_id, _t.id == trajectory_id)).first()
+    query = query.select_from(trajectories.join(vehicles, its_vehicle))
+    row = db.execute(query.where(_t.fleet_id == fleet_id, _t.id == trajectory_id, IS_OPEN)).first()
     if row is None:
         return None
     start_s, end_s = row.start.timestamp(), row.end.timestamp()
     owned = [Window(row.vehicle_id, start_s - LONGEST_WAIT_S, end_s)]
     cutting = settings_of(db, fleet_id).cutting
-    found = windows.derive(db, fleet_id, cutting, owned, [], None).trajectories
+    found = windows.derive(db, fleet_id, cutting, owned).trajectories
     if not found or found.fixes.last("time_s")[-1] < start_s:
         return None
     trip = found.take([len(found) - 1])

@@ -15,7 +15,7 @@ from app.db.bulk import fetch
 from app.db.queries import among
 from app.db.tables.live import live_vehicles
 from app.services import caches
-from app.services.intake.batches import WINDOWS, Window, bound
+from app.services.times import WINDOWS, Window, bound
 from app.services.trips.stored import bytes_by_group
 from odograph.arrays import Array, Ints, offsets_of
 from odograph.live import FIX, add, driver_code, fresh_progress
@@ -45,8 +45,8 @@ class State:
     heading_deg: float | None = None
     revision: int = 0  # a batch of the latest step, by which a cache knows that it is current
     progress: bytes = fresh_progress(1).tobytes()
-    open: bool = False
-    trajectory_id: int | None = None  # this and the next five: of the open trip
+    driving: bool = False
+    trajectory_id: int | None = None  # this and the next five: of its latest trip
     trip_start: datetime | None = None
     trip_end: datetime | None = None
     trip_fixes: int = 0
@@ -76,8 +76,8 @@ _FOLLOWED = text(f"""
             SELECT *, CASE WHEN count = 1 AND start_s < w.end_s - {3 * WHOLE_S}
                       THEN floor(start_s / {CELL_S}) ELSE -id END AS cell
             FROM fix_batches WHERE fleet_id = :fleet_id AND vehicle_id = w.vehicle_id
-              AND start_s BETWEEN floor(w.start_s / {DAY_S}) * {DAY_S} AND w.end_s + 0.001
-              AND end_s >= w.start_s - 0.001 AND upload_id IS NULL
+              AND start_s >= floor(w.start_s / {DAY_S}) * {DAY_S} AND start_s < w.end_s
+              AND end_s >= w.start_s AND upload_id IS NULL
         ) near
         WHERE id NOT IN (SELECT unnest(CAST(:unfollowed AS bigint[])))
           AND NOT EXISTS (SELECT FROM live_arrivals WHERE batch_id = near.id)
@@ -154,13 +154,13 @@ class RecentFixes:
 
 
 def _read(db: Connection, states: Sequence[State], unfollowed: list[int]) -> list[bytes]:
-    spans = [Window(s.vehicle_id, s.start.timestamp(), s.end.timestamp()) for s in states]
+    spans = [Window.through(s.vehicle_id, s.start.timestamp(), s.end.timestamp()) for s in states]
     rows = db.execute(
         _FOLLOWED, bound(states[0].fleet_id, spans) | {"unfollowed": unfollowed}
     ).all()
     read, _ = add(table_of([b""] * len(states)), *unpacked(rows))
     start_s = np.array([span.start_s for span in spans])
-    return packed(read.where(read["time_s"] >= start_s[read.group] - 1e-3))
+    return packed(read.where(read["time_s"] >= start_s[read.group]))
 
 
 recent_fixes = RecentFixes()

@@ -12,12 +12,12 @@ import numpy as np
 import shapely
 from filelock import FileLock
 from geoalchemy2.shape import from_shape
+from pydantic import BaseModel
 from sqlalchemy import Connection, delete, insert, select
 
 from app.db.engine import lock
-from app.db.tables.networks import networks
+from app.db.tables.networks import networks, stale_areas
 from app.services import files
-from app.services.jobs import Json
 from app.services.networks import areas
 from app.settings import settings
 from odograph.roads.graph import Roads
@@ -27,12 +27,17 @@ from odograph.units import DAY_S
 _STRAY_FOR_S = DAY_S
 
 
-def add(db: Connection, fleet_id: int, name: str, source: str, ways: Ways) -> Json:
-    """Store a network, unless the fleet has the same one. Gives its `id`, and if it is `new`."""
+class Added(BaseModel):
+    id: UUID
+    new: bool
+
+
+def add(db: Connection, fleet_id: int, name: str, source: str, ways: Ways) -> Added:
+    """Store a network, unless the fleet has the same one."""
     digest = hashlib.sha256(ways.to_bytes()).digest()
     lock(db, fleet_id, "network", [digest.hex()])
     if same := db.scalar(select(networks.c.id).filter_by(fleet_id=fleet_id, digest=digest)):
-        return {"id": str(same), "new": False}
+        return Added(id=same, new=False)
     roads, network_id = Roads.build(ways), uuid4()
     with tempfile.TemporaryDirectory(prefix="odograph-") as folder:
         roads.save(Path(folder, "graph"))
@@ -50,19 +55,22 @@ def add(db: Connection, fleet_id: int, name: str, source: str, ways: Ways) -> Js
         "area": from_shape(shapely.multipolygons(areas.around(*roads.footprint())), srid=4326),
     }
     db.execute(insert(networks).values(id=network_id, fleet_id=fleet_id, **row))
-    return {"id": str(network_id), "new": True}
+    _outdate_area(db, fleet_id, network_id)
+    return Added(id=network_id, new=True)
 
 
-def remove(db: Connection, fleet_id: int, network_id: UUID) -> str | None:
-    """Gives the area that it covered, as hexadecimal EWKB; None if it is already gone."""
+def remove(db: Connection, fleet_id: int, network_id: UUID) -> None:
+    _outdate_area(db, fleet_id, network_id)
     gone = delete(networks).filter_by(fleet_id=fleet_id, id=network_id)
-    row = db.execute(gone.returning(networks.c.area, networks.c.graph_file_id)).first()
-    if row is None:
-        return None
-    files.discard(db, row.graph_file_id)
+    files.discard(db, db.scalar(gone.returning(networks.c.graph_file_id)))
     (_folder() / f"{network_id}.graph").unlink(missing_ok=True)
     _mapped.cache_clear()
-    return str(row.area.desc)
+
+
+def _outdate_area(db: Connection, fleet_id: int, network_id: UUID) -> None:
+    covered = select(networks).filter_by(fleet_id=fleet_id, id=network_id).subquery().c
+    rows = select(covered.fleet_id, covered.area)
+    db.execute(insert(stale_areas).from_select(["fleet_id", "area"], rows))
 
 
 def opened(db: Connection, network_id: UUID) -> Roads | None:

@@ -4,9 +4,9 @@ import pandas as pd
 
 from app.db.engine import transaction
 from app.services import frames
-from app.services.intake.results import missing_roads
 from app.services.jobs import Json
 from app.services.networks.matching import match
+from app.services.networks.notices import missing_roads
 from app.services.trips import trajectories
 from odograph.cutting import CutParams, read_trajectories
 from odograph.errors import InputError

@@ -1,30 +1,49 @@
-"""The jobs that add and delete networks, and match again what those cover."""
+"""The jobs that add and delete networks."""
 
-from collections.abc import Iterator
 from datetime import datetime
-from typing import IO, Any, Literal
+from typing import IO, Literal
 from uuid import UUID
 
-import numpy as np
 import shapely
 from pydantic import BaseModel, Field
-from sqlalchemy import Connection, func, or_, select
+from sqlalchemy import Connection
 
 from app.db.engine import transaction
 from app.db.queries import among
 from app.db.tables.networks import networks
-from app.db.tables.trajectories import trajectories
 from app.services import files, jobs
 from app.services.errors import Forbidden
-from app.services.jobs import FollowUp, Job, Json, Stage
+from app.services.jobs import FollowUp, Job, Json, Request, Stage
 from app.services.networks import areas, catalogue, downloads, graphs, missing
+from app.services.networks.graphs import Added
 from app.services.networks.settings import RoadSettings
-from app.services.trips import changes
+from app.services.trips import staleness
 from odograph.errors import InputError
 from odograph.roads import read_ways
 from odograph.roads.sources import file_kind
 
-_WAYS_PER_STEP = 50_000
+
+class NetworkRequest(Request):
+    """One of a file with its name, an area to fetch, and a network to delete."""
+
+    kind = "network"
+    file_id: UUID | None = None
+    name: str = ""
+    fetch: Json | None = None  # one of `place`, `bbox` and `missing`
+    delete: UUID | None = None
+
+
+class Area(BaseModel):
+    shape: str  # hexadecimal WKB
+    source: Literal["overpass", "geofabrik"]
+
+
+class Located(BaseModel):
+    areas: list[Area]
+
+
+class Skipped(BaseModel):
+    reason: str
 
 
 class Network(BaseModel):
@@ -54,7 +73,7 @@ def upload(fleet_id: int, name: str, content: IO[bytes]) -> UUID:
     content.seek(0)
     with transaction() as db:
         file_id = files.store(db, fleet_id, name, content)
-        return jobs.submit(db, fleet_id, "network", {"file_id": str(file_id), "name": name})
+        return jobs.submit(db, fleet_id, NetworkRequest(file_id=file_id, name=name))
 
 
 def fetch(fleet_id: int, wanted: Json) -> UUID:
@@ -63,21 +82,21 @@ def fetch(fleet_id: int, wanted: Json) -> UUID:
         detail = "The operator has turned fetching off. Upload an OpenStreetMap extract instead."
         raise Forbidden("fetching_off", detail)
     with transaction() as db:
-        return jobs.submit(db, fleet_id, "network", {"fetch": wanted})
+        return jobs.submit(db, fleet_id, NetworkRequest(fetch=wanted))
 
 
 def remove(fleet_id: int, network_id: UUID) -> UUID:
     catalogue.get(fleet_id, network_id)
     with transaction() as db:
-        return jobs.submit(db, fleet_id, "network", {"delete": str(network_id)})
+        return jobs.submit(db, fleet_id, NetworkRequest(delete=network_id))
 
 
-def _if_asked(parameter: str) -> Any:
-    return lambda db, job: [{}] if parameter in job.params else []
+def _plan_read(db: Connection, job: Job) -> list[UUID]:
+    file_id = job.request(NetworkRequest).file_id
+    return [file_id] if file_id else []
 
 
-def _read(db: Connection, job: Job, _: Json) -> Json:
-    file_id = UUID(job.params["file_id"])
+def _read(db: Connection, job: Job, file_id: UUID) -> Added:
     try:
         with files.on_disk(db, file_id) as path:
             ways = read_ways(path, RoadSettings().implicit_limits)
@@ -87,11 +106,15 @@ def _read(db: Connection, job: Job, _: Json) -> Json:
                 files.discard(other, file_id)
         raise
     files.discard(db, file_id)
-    return {"network": graphs.add(db, job.fleet_id, job.params["name"], "file", ways)}
+    return graphs.add(db, job.fleet_id, job.request(NetworkRequest).name, "file", ways)
 
 
-def _locate(db: Connection, job: Job, _: Json) -> Json:
-    wanted = job.params["fetch"]
+def _plan_locate(db: Connection, job: Job) -> list[Json]:
+    wanted = job.request(NetworkRequest).fetch
+    return [wanted] if wanted else []
+
+
+def _locate(db: Connection, job: Job, wanted: Json) -> Located:
     if "missing" in wanted:
         towns, larger = missing.wanted_areas(db, job.fleet_id)
     else:
@@ -99,85 +122,53 @@ def _locate(db: Connection, job: Job, _: Json) -> Json:
         area = downloads.place_area(place) if place else areas.of_bbox(*wanted["bbox"])
         small = areas.square_km(area) <= RoadSettings().city_km2
         towns, larger = ([area], []) if small else ([], [area])
-    found = [(area, "overpass") for area in towns] + [(area, "geofabrik") for area in larger]
-    return {"areas": [{"area": area.wkb_hex, "source": source} for area, source in found]}
+    found = [Area(shape=area.wkb_hex, source="overpass") for area in towns]
+    return Located(areas=found + [Area(shape=area.wkb_hex, source="geofabrik") for area in larger])
 
 
-def _plan_fetch(db: Connection, job: Job) -> list[Json]:
-    return [area for result in job.results(db, "locate") for area in result["areas"]]
+def _plan_fetch(db: Connection, job: Job) -> list[Area]:
+    return [area for located in job.results(db, Located) for area in located.areas]
 
 
-def _fetch(db: Connection, job: Job, payload: Json) -> Json:
-    area = shapely.from_wkb(payload["area"])
+def _fetch(db: Connection, job: Job, planned: Area) -> Added | Skipped:
+    area, wanted = shapely.from_wkb(planned.shape), job.request(NetworkRequest).fetch or {}
     try:
-        if payload["source"] == "geofabrik":
+        if planned.source == "geofabrik":
             name, ways = downloads.regional_ways(area)
         else:
             name, ways = ",".join(f"{side:.2f}" for side in area.bounds), downloads.town_ways(area)
     except InputError as error:
-        if "missing" in job.params["fetch"] and error.code in ("no_roads", "area_too_large"):
-            return {"skipped": error.detail}  # the other areas still get theirs
+        if "missing" in wanted and error.code in ("no_roads", "area_too_large"):
+            return Skipped(reason=error.detail)  # the other areas still get theirs
         raise
-    name = job.params["fetch"].get("place", name)
-    return {"network": graphs.add(db, job.fleet_id, name, payload["source"], ways)}
+    return graphs.add(db, job.fleet_id, wanted.get("place", name), planned.source, ways)
 
 
-def _delete(db: Connection, job: Job, _: Json) -> Json:
-    area = graphs.remove(db, job.fleet_id, UUID(job.params["delete"]))
-    return {"vacated": area} if area else {}
+def _plan_delete(db: Connection, job: Job) -> list[UUID]:
+    network_id = job.request(NetworkRequest).delete
+    return [network_id] if network_id else []
 
 
-def _added(db: Connection, job: Job, *, only_new: bool = True) -> Any:
-    """The condition for the networks that this job brought."""
-    found = [result["network"] for result in job.results(db) if "network" in result]
-    return among(networks.c.id, [UUID(own["id"]) for own in found if own["new"] or not only_new])
-
-
-def _plan_ways(db: Connection, job: Job) -> Iterator[Json]:
-    for id, count in db.execute(
-        select(networks.c.id, networks.c.ways).where(_added(db, job))
-    ).all():
-        for first in range(0, count, _WAYS_PER_STEP):
-            yield {"id": str(id), "entries": [first, min(first + _WAYS_PER_STEP, count)]}
-
-
-def _store_ways(db: Connection, job: Job, payload: Json) -> None:
-    still_there = select(networks.c.id).filter_by(id=UUID(payload["id"]))
-    network_id = db.scalar(still_there.with_for_update(read=True, key_share=True))
-    if network_id and (roads := graphs.opened(db, network_id)):
-        entries = np.arange(*payload["entries"])
-        catalogue.store_ways(db, job.fleet_id, network_id, roads.ways, entries)
-
-
-def _invalidate(db: Connection, job: Job, _: Json) -> Json:
-    """A stage after the change is committed, so that it waits for matches begun without it."""
-    changed = [result["vacated"] for result in job.results(db) if "vacated" in result]
-    changed += [area.desc for area in db.scalars(select(networks.c.area).where(_added(db, job)))]
-    if not changed:
-        return {}
-    extent = trajectories.c.extent
-    geometries = (func.ST_GeomFromEWKB(bytes.fromhex(area)) for area in changed)
-    covered = or_(*(func.ST_Intersects(extent, area) for area in geometries))
-    return changes.invalidate(db, job.fleet_id, covered)
+def _delete(db: Connection, job: Job, network_id: UUID) -> None:
+    graphs.remove(db, job.fleet_id, network_id)
 
 
 def summarise(db: Connection, job: Job) -> NetworkResult:
-    rows = db.execute(catalogue.summaries(job.fleet_id).where(_added(db, job, only_new=False)))
-    results = job.results(db)
+    added = job.results(db, Added)
+    brought = among(networks.c.id, [network.id for network in added])
+    rows = db.execute(catalogue.summaries(job.fleet_id).where(brought))
     return NetworkResult(
         networks=[Network(**row._asdict()) for row in rows],
-        new_networks=sum(result["network"]["new"] for result in results if "network" in result),
-        skipped=[result["skipped"] for result in results if "skipped" in result],
-        trajectories=len(changes.touched(db, job).trajectories),
+        new_networks=sum(network.new for network in added),
+        skipped=[skipped.reason for skipped in job.results(db, Skipped)],
+        trajectories=staleness.count_redone(db, job),
         follow_ups=job.follow_ups(db),
     )
 
 
 STAGES = (
-    Stage("delete", _delete, _if_asked("delete"), weight=0.1),
-    Stage("locate", _locate, _if_asked("fetch"), weight=0.1),
+    Stage("delete", _delete, _plan_delete, weight=0.1),
+    Stage("locate", _locate, _plan_locate, weight=0.1),
     Stage("fetch roads", _fetch, _plan_fetch, weight=4),
-    Stage("read roads", _read, _if_asked("file_id"), weight=4),
-    Stage("store roads", _store_ways, _plan_ways, weight=2),
-    Stage("find trajectories", _invalidate, weight=0.1),
+    Stage("read roads", _read, _plan_read, weight=4),
 )

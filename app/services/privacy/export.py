@@ -11,15 +11,17 @@ from sqlalchemy import JSON, Connection, LargeBinary, Table, Text, Uuid, select
 
 from app.db.engine import transaction
 from app.db.queries import among
-from app.db.tables.live import open_trips
+from app.db.tables.all_tables import metadata
+from app.db.tables.staleness import stale_drivers
 from app.db.tables.trajectories import trajectories
-from app.db.tables.whole import metadata
 from app.services.drivers import answers
 from app.services.drivers.models import Using
 from app.services.errors import NotFound, not_found
 from app.services.live import provisional
-from app.services.trips import changes, export
+from app.services.slices import export
+from app.services.trips import staleness
 from app.services.trips.filters import Filter
+from app.services.trips.open_trips import IS_OPEN
 from app.services.trips.stored import load_trajectories
 from odograph.spreadsheet import csv_parts
 from odograph.trajectories import Trajectories
@@ -52,7 +54,7 @@ def _members(fleet_id: int, driver_id: str) -> Iterator[tuple[str, Iterable[byte
             raise not_found("driver", driver_id)
         yield "fixes", _csv(_fixes(db, fleet_id, list(ids)))
         for table in metadata.sorted_tables:
-            if "driver_id" in table.c:
+            if "driver_id" in table.c and table is not stale_drivers:
                 yield table.name, _csv(_rows(db, table, theirs))
     yield "slices", export.parts(fleet_id, export.Wanted(Filter(driver_id)), "csv")
     with suppress(NotFound), Using(fleet_id, driver_id) as driver:
@@ -71,10 +73,11 @@ def _fixes(db: Connection, fleet_id: int, ids: list[int]) -> Iterator[pa.Table]:
 
 def _trips(db: Connection, fleet_id: int, ids: list[int]) -> Iterator[Trajectories]:
     """A trip that is under way is stored only as it was when it opened, so it is derived afresh."""
-    under_way = select(open_trips.c.trajectory_id).where(among(open_trips.c.trajectory_id, ids))
+    under_way = select(trajectories.c.id).where(among(trajectories.c.id, ids), IS_OPEN)
     so_far = {id: provisional.so_far(db, fleet_id, id) for id in db.scalars(under_way).all()}
-    for step in changes.in_batches(db, [id for id in ids if not so_far.get(id)]):
-        yield load_trajectories(db, fleet_id, step["ids"])
+    over = among(trajectories.c.id, [id for id in ids if not so_far.get(id)])
+    for some in staleness.in_batches(db, over):
+        yield load_trajectories(db, fleet_id, some)
     for id, matched in so_far.items():
         if matched:
             yield Trajectories(matched.trajectories.trips.assign(id=id), matched.trajectories.fixes)

@@ -1,72 +1,36 @@
-"""The stages that find each trajectory's events and store its evidence."""
+"""The stage that finds each trajectory's events and stores its sums for scorecards."""
 
-import hashlib
-from dataclasses import replace
-from typing import Any, NamedTuple
-from uuid import UUID
+from typing import Any
 
 import numpy as np
-from sqlalchemy import ColumnElement, Connection, delete, exists, select
+from sqlalchemy import ColumnElement, Connection, delete, select
 
 from app.db.bulk import copy
-from app.db.queries import among, looked_up
-from app.db.tables.behaviour import active_behaviour_models
-from app.db.tables.jobs import jobs as job_table
+from app.db.engine import lock
+from app.db.queries import among, distinct_values, looked_up, seconds
 from app.db.tables.scoring import dismissals, limit_corrections, trip_events, trip_scores
 from app.db.tables.trajectories import trajectories
-from app.services import jobs
-from app.services.behaviour import models
-from app.services.fleet_settings import settings_of
 from app.services.frames import cells
 from app.services.intake.batches import merged_ids
-from app.services.jobs import Job, Json, Stage, batched
-from app.services.scoring import baselines
-from app.services.trips import changes
-from app.services.trips.stored import bytes_by_group
+from app.services.jobs import Job, Stage
+from app.services.scoring import fitting, standards
+from app.services.scoring.standards import InForce, month_of_version
+from app.services.times import datetimes
+from app.services.trips import staleness
+from app.services.trips.staleness import HAS_ANALYSIS, Redone
+from app.services.trips.stored import bytes_by_group, load_routes
 from odograph.arrays import Array
 from odograph.events import EVENT_LIMIT_SOURCES, KINDS, Correction, Dismissal, Review
 from odograph.localtime import timestamps
 from odograph.matching.matched import Matched
-from odograph.scoring import Assessment, ScoreParams
+from odograph.scoring import Assessment
 from odograph.scoring.cards import moments
+from odograph.scoring.months import months_of
 from odograph.units import KMH_PER_MPS
 
 DIRECTIONS = {"forward": (False,), "backward": (True,), "both": (False, True)}
+REVIEWS_LOCK = "reviews"  # shared by the steps that read decisions, so that they can be waited for
 _t, _s, _d, _c = trajectories.c, trip_scores.c, dismissals.c, limit_corrections.c
-
-
-class Standard(NamedTuple):
-    """What a fleet's trips are to be judged by."""
-
-    model_id: UUID
-    params: ScoreParams
-
-    @staticmethod
-    def of(db: Connection, fleet_id: int) -> "Standard | None":
-        model_id = models.active_id(db, fleet_id)
-        return Standard(model_id, settings_of(db, fleet_id).scoring) if model_id else None
-
-    @property
-    def version(self) -> int:
-        bearing = self.model_id, replace(self.params, min_ranked_km=0, min_ranked_share=0)
-        return 1 + int.from_bytes(hashlib.sha256(repr(bearing).encode()).digest()[:7])
-
-    @property
-    def outdated(self) -> ColumnElement[bool]:
-        """Of rows of `trip_scores`, in the form that an index answers."""
-        return (_s.version < self.version) | (_s.version > self.version)
-
-    @property
-    def unmet(self) -> ColumnElement[bool]:
-        """Of trajectories."""
-        same = _s.trajectory_id == _t.id, _s.driver_id == _t.driver_id
-        return ~looked_up(*same, _s.version == self.version)
-
-
-def await_steps(db: Connection, fleet_id: int) -> None:
-    """Let steps under way commit, so that what they judged by an older standard can be seen."""
-    active = select(active_behaviour_models.c.model_id).filter_by(fleet_id=fleet_id)
-    db.execute(active.with_for_update())
 
 
 def review_of(db: Connection, fleet_id: int, matched: Matched) -> tuple[Review, list[int]]:
@@ -91,76 +55,75 @@ def review_of(db: Connection, fleet_id: int, matched: Matched) -> tuple[Review, 
     return Review(list(dismissed.values()), corrections), list(dismissed)
 
 
-def _plan_baselines(db: Connection, job: Job) -> list[Json]:
-    """A job that touched nothing may have changed the standard."""
-    model_id = models.active_id(db, job.fleet_id)
-    if model_id is None:
-        return []
-    ready = baselines.fitted(db, model_id) and (job.adds_fixes or _touched(db, job))
-    return [] if ready else [{}]
+def any_outdated(db: Connection, fleet_id: int) -> bool:
+    return bool(_stored_versions(db, fleet_id)[1])
 
 
-def _fit_baselines(db: Connection, job: Job, payload: Json) -> None:
-    await_steps(db, job.fleet_id)
-    if standard := Standard.of(db, job.fleet_id):
-        baselines.ensure(db, job.fleet_id, *standard)
+def _stored_versions(db: Connection, fleet_id: int) -> tuple[list[int], list[int]]:
+    """Of the fleet's scores: those that are current, and those that are not."""
+    in_force, stored = InForce.of(db, fleet_id), distinct_values(db, _s.version, fleet_id)
+    current = list(filter(in_force.is_current, stored))
+    return current, [version for version in stored if version not in current]
 
 
-def _plan(db: Connection, job: Job) -> list[Json]:
-    standard, touched = Standard.of(db, job.fleet_id), _touched(db, job)
-    if standard is None:
-        return []
-    if touched or job.adds_fixes:
-        return changes.in_batches(db, touched, standard.unmet)
-    sizes = select(_t.id, _t.fix_count).join(trip_scores, _s.trajectory_id == _t.id)
-    sizes = sizes.where(_s.fleet_id == job.fleet_id, standard.outdated).order_by(_t.id)
-    return [{"ids": batch} for batch in batched(db.execute(sizes).all())]
+def _lacking(current: list[int]) -> ColumnElement[bool]:
+    return HAS_ANALYSIS & ~looked_up(_s.trajectory_id == _t.id, among(_s.version, current))
 
 
-def _assess(db: Connection, job: Job, payload: Json) -> Json:
-    fleet_id, held = job.fleet_id, changes.hold(db, payload["ids"])
-    models.hold_active(db, fleet_id)
-    standard = Standard.of(db, fleet_id)
-    if standard is None:
-        return {}
-    wanted = db.scalars(select(_t.id).where(among(_t.id, held), standard.unmet))
-    matched = baselines.load_routes(db, fleet_id, wanted)
-    if not len(matched):
-        return {}
-    review, dismissal_ids = review_of(db, fleet_id, matched)
-    found = baselines.ensure(db, fleet_id, *standard).assess(matched, standard.params, review)
-    trips, count = matched.trajectories.trips, len(matched)
-    start_s = matched.trajectories.fixes.first("time_s")
+def _plan(db: Connection, job: Job) -> list[list[int]]:
+    """An upload also waits for the other trips of the months whose standards it moved."""
+    current, outdated = _stored_versions(db, job.fleet_id)
+    wanted = staleness.in_scope(db, job)
+    if job.kind == "upload" and outdated:
+        months = fitting.months_in_scope(db, job, InForce.of(db, job.fleet_id).settings.timezone)
+        moved = among(_s.version, [v for v in outdated if month_of_version(v) in months])
+        others = db.scalars(select(_s.trajectory_id).where(_s.fleet_id == job.fleet_id, moved))
+        wanted = among(_t.id, {*staleness.changes(db, job).trajectories, *others})
+    return staleness.in_batches(db, wanted, _lacking(current))
+
+
+def _assess(db: Connection, job: Job, planned: list[int]) -> Redone:
+    fleet_id = job.fleet_id
+    lock(db, fleet_id, REVIEWS_LOCK, shared=True)
+    held = among(_t.id, staleness.hold(db, planned))
+    due = select(_t.id, seconds(_t.start)).where(held, _lacking(_stored_versions(db, fleet_id)[0]))
+    ids, start_s = np.array(db.execute(due).all(), np.float64).reshape(-1, 2).T
+    zone = InForce.of(db, fleet_id).settings.timezone
+    months, scored = months_of(start_s, zone), []
+    for month in np.unique(months).tolist():
+        in_force, standard = standards.load(db, fleet_id, month)
+        # Otherwise the job that has just changed the zone or the months comes here next.
+        if standard and in_force.settings.timezone == zone:
+            matched = load_routes(db, fleet_id, ids[months == month].astype(np.int64).tolist())
+            review, dismissal_ids = review_of(db, fleet_id, matched)
+            found = standard.assess(matched, in_force.settings.scoring, review)
+            scored.append((_score_rows(found, matched, in_force, month), found, dismissal_ids))
+    redone = [id for rows, *_ in scored for id in rows["trajectory_id"]]
+    if scored:
+        # Each statement locks its drivers' sums in order, so there is one for all the months.
+        db.execute(delete(trip_scores).where(among(_s.trajectory_id, redone)))
+        joined = {name: [v for rows, *_ in scored for v in rows[name]] for name in scored[0][0]}
+        copy(db, trip_scores, fleet_id, joined)
+    for _, found, dismissal_ids in scored:
+        if len(found.events):
+            copy(db, trip_events, fleet_id, _event_rows(found, dismissal_ids))
+    return Redone(trajectories=redone)
+
+
+def _score_rows(
+    found: Assessment, matched: Matched, in_force: InForce, month: int
+) -> dict[str, Any]:
+    trips, start_s = matched.trajectories.trips, matched.trajectories.fixes.first("time_s")
     ledger = found.ledger | moments(found.ledger["measured_m"], found.ledger["risk"], start_s)
-    columns = {
+    return {
         "trajectory_id": trips["id"].tolist(),
         "driver_id": trips["driver_id"].tolist(),
-        "start": _times(start_s),
-        "model_id": [standard.model_id] * count,
-        "version": [standard.version] * count,
+        "start": datetimes(start_s),
+        "model_id": [in_force.id_for(month)] * len(trips),
+        "version": [in_force.version(month)] * len(trips),
         "ways": _ways(matched),
         **{name: values.tolist() for name, values in ledger.items()},
     }
-    db.execute(delete(trip_scores).where(among(_s.trajectory_id, columns["trajectory_id"])))
-    copy(db, trip_scores, fleet_id, columns)
-    if len(found.events):
-        copy(db, trip_events, fleet_id, _event_rows(found, dismissal_ids))
-    return {"scored": count}
-
-
-def follow_up(db: Connection, job: Job) -> None:
-    """Older trips follow a new model in a job of their own, unless one is already due to."""
-    standard, j = Standard.of(db, job.fleet_id), job_table.c
-    if standard is None:
-        return
-    behind = exists().where(_s.fleet_id == job.fleet_id, standard.outdated, _s.version > 0)
-    due = exists().where(j.fleet_id == job.fleet_id, j.kind == "relabel", j.id != job.id)
-    if db.scalar(select(behind & ~due.where(j.state.in_(jobs.UNFINISHED)))):
-        jobs.submit(db, job.fleet_id, "relabel", {}, parent=job)
-
-
-def _touched(db: Connection, job: Job) -> list[int]:
-    return changes.touched(db, job).trajectories
 
 
 def _ways(matched: Matched) -> list[bytes]:
@@ -182,8 +145,8 @@ def _event_rows(found: Assessment, dismissal_ids: list[int]) -> dict[str, Any]:
         "trajectory_id": trajectory_id.tolist(),
         "driver_id": trajectories.trips["driver_id"].to_numpy()[trip].tolist(),
         "kind": np.take(KINDS, table["kind"]).tolist(),
-        "start": _times(table["start_s"]),
-        "end": _times(table["end_s"]),
+        "start": datetimes(table["start_s"]),
+        "end": datetimes(table["end_s"]),
         "lat": _rounded(table["lat"], 7),
         "lon": _rounded(table["lon"], 7),
         "distance_m": _rounded(table["distance_m"], 1),
@@ -199,13 +162,8 @@ def _event_rows(found: Assessment, dismissal_ids: list[int]) -> dict[str, Any]:
     }
 
 
-def _times(time_s: Array) -> list[Any]:
-    return timestamps(time_s).to_pydatetime().tolist()
-
-
 def _rounded(values: Array, digits: int) -> list[float | None]:
     return cells(values.round(digits))
 
 
-BASELINES = Stage("baselines", _fit_baselines, _plan_baselines, weight=0.5)
 SCORE = Stage("score", _assess, _plan)

@@ -7,16 +7,18 @@ from pydantic import BaseModel, Field
 from sqlalchemy import (
     ColumnElement,
     Connection,
+    Row,
     Table,
     exists,
     func,
     insert,
     literal,
+    or_,
     select,
     update,
 )
 
-from app.db.engine import transaction
+from app.db.engine import lock, transaction
 from app.db.queries import Cursor, dicts, page
 from app.db.tables.fleets import api_keys
 from app.db.tables.networks import networks, road_ways
@@ -25,13 +27,20 @@ from app.db.tables.trajectories import trajectories
 from app.services import jobs
 from app.services.access import Caller
 from app.services.errors import not_found
-from app.services.intake.batches import merged_ids
-from app.services.jobs import Job, Json, Stage
+from app.services.intake.vehicles import present_name
+from app.services.jobs import Job, Json, Request, Stage
 from app.services.scoring import assessing, events
+from app.services.trips import staleness
 
 Decision = Literal["dismissal", "limit_correction"]
 _TABLES: dict[str, Table] = {"dismissal": dismissals, "limit_correction": limit_corrections}
 _s, _t = trip_scores.c, trajectories.c
+
+
+class ReviewRequest(Request):
+    kind = "review"
+    decision: Decision
+    decision_id: int
 
 
 class ReviewResult(BaseModel):
@@ -45,7 +54,7 @@ class ReviewResult(BaseModel):
 def dismiss(caller: Caller, event_id: int, note: str | None) -> UUID:
     """Dismissing an event twice records it once."""
     with transaction() as db:
-        assessing.await_steps(db, caller.fleet_id)
+        lock(db, caller.fleet_id, "dismissals")
         event = events.find(db, caller.fleet_id, event_id)
         key = {name: event[name] for name in ("vehicle_id", "kind", "start", "end")}
         standing = select(dismissals.c.id).filter_by(fleet_id=caller.fleet_id, undone_at=None)
@@ -70,7 +79,7 @@ def undo(caller: Caller, decision: Decision, decision_id: int) -> UUID:
     with transaction() as db:
         _find(db, caller.fleet_id, decision, decision_id)
         standing = update(table).filter_by(id=decision_id, undone_at=None)
-        db.execute(standing.values(undone_at=func.now(), undone_by=_name(caller)))
+        db.execute(standing.values(undone_at=func.now(), undone_by=_name(caller), applied=False))
         return _apply(db, caller.fleet_id, decision, decision_id)
 
 
@@ -104,32 +113,40 @@ def _record(db: Connection, caller: Caller, table: Table, row: Json) -> int:
 
 
 def _apply(db: Connection, fleet_id: int, decision: Decision, decision_id: int) -> UUID:
-    return jobs.submit(db, fleet_id, "review", {"decision": decision, "decision_id": decision_id})
+    return jobs.submit(db, fleet_id, ReviewRequest(decision=decision, decision_id=decision_id))
 
 
-def _outdate(db: Connection, job: Job, payload: Json) -> Json:
-    """Mark the trips that the decision bears on. It may have been erased since."""
-    assessing.await_steps(db, job.fleet_id)
-    table = _TABLES[job.params["decision"]]
-    row = db.execute(select(table).filter_by(id=job.params["decision_id"])).first()
-    if row is None:
-        return {}
-    concerned: ColumnElement[bool]
-    if table is dismissals:
-        vehicle_id = merged_ids(db, job.fleet_id).get(row.vehicle_id, row.vehicle_id)
-        trips = select(_t.id).filter_by(fleet_id=job.fleet_id, vehicle_id=vehicle_id)
-        concerned = _s.trajectory_id.in_(trips.where(_t.start <= row.end, _t.end >= row.start))
-    else:
-        way = literal(row.way_id.to_bytes(8, "little", signed=True))
-        concerned = func.pg_catalog.position(_s.ways, way) > 0
-    marked = update(trip_scores).filter_by(fleet_id=job.fleet_id).where(concerned).values(version=0)
-    return {"trajectories": list(db.scalars(marked.returning(_s.trajectory_id)))}
+def _plan(db: Connection, job: Job) -> list[None]:
+    waiting = (exists().where(t.c.fleet_id == job.fleet_id, ~t.c.applied) for t in _TABLES.values())
+    return [None] if db.scalar(select(or_(*waiting))) else []
+
+
+def _outdate(db: Connection, job: Job, _: None) -> None:
+    """Mark the trips that new decisions bear on, once the steps that did not know them are over."""
+    lock(db, job.fleet_id, assessing.REVIEWS_LOCK)
+    for table in _TABLES.values():
+        waiting = update(table).filter_by(fleet_id=job.fleet_id, applied=False).values(applied=True)
+        for row in db.execute(waiting.returning(table)).all():
+            concerned = _during(db, row) if table is dismissals else _along(row)
+            ids = db.scalars(select(_s.trajectory_id).where(_s.fleet_id == job.fleet_id, concerned))
+            staleness.outdate_scores(db, staleness.hold(db, ids))
+
+
+def _during(db: Connection, dismissal: Row[Any]) -> ColumnElement[bool]:
+    name = present_name(db, dismissal.fleet_id, dismissal.vehicle_id)
+    trips = select(_t.id).filter_by(fleet_id=dismissal.fleet_id, vehicle_id=name)
+    return _s.trajectory_id.in_(trips.where(_t.start <= dismissal.end, _t.end >= dismissal.start))
+
+
+def _along(correction: Row[Any]) -> ColumnElement[bool]:
+    way = literal(correction.way_id.to_bytes(8, "little", signed=True))
+    return func.pg_catalog.position(_s.ways, way) > 0
 
 
 def summarise(db: Connection, job: Job) -> ReviewResult:
-    url = f"/v1/{job.params['decision'].replace('_', '-')}s/{job.params['decision_id']}"
-    count = len(job.results(db, "review")[0].get("trajectories", ()))
-    return ReviewResult(**job.params, url=url, trajectories=count)
+    asked = job.request(ReviewRequest)
+    url = f"/v1/{asked.decision.replace('_', '-')}s/{asked.decision_id}"
+    return ReviewResult(**asked.model_dump(), url=url, trajectories=staleness.count_redone(db, job))
 
 
-OUTDATE = Stage("review", _outdate)
+OUTDATE = Stage("review", _outdate, _plan, weight=0.1)

@@ -15,12 +15,12 @@ from sqlalchemy.dialects.postgresql import insert
 from app.db.engine import lock
 from app.db.queries import among
 from app.db.tables.drivers import driver_models
+from app.db.tables.fleets import fleets
 from app.db.tables.topics import driver_topics, fleet_topics
 from app.services import jobs
 from app.services.fleet_settings import settings_of
-from app.services.jobs import Job, Json, Stage
+from app.services.jobs import Job, Request, Stage
 from app.services.topics import fitting
-from app.services.trips import changes
 from odograph.topics import FleetTopics, TopicParams
 
 FLEET_SAMPLE_DRIVERS = 200
@@ -35,6 +35,15 @@ _ENOUGH = case((_m.fix_count > LONG_HISTORY_FIXES, _d.fix_count * (1 + GROWTH)),
 DUE = _d.fix_count.is_(None) | (_m.fix_count > _ENOUGH) | _d.fleet_topics_id.is_distinct_from(_f.id)
 
 
+class TopicsRequest(Request):
+    kind = "topics"
+
+
+class Fitted(BaseModel):
+    fleet: bool = False
+    drivers: int = 0
+
+
 class TopicsResult(BaseModel):
     kind: Literal["topics"] = "topics"
     drivers: int = Field(description="How many were fitted. An overlapping job may take some.")
@@ -42,29 +51,47 @@ class TopicsResult(BaseModel):
 
 
 def follow_up(db: Connection, job: Job) -> None:
-    shared = _shared(db, job)
-    if (
-        changes.touched(db, job).drivers
-        or (shared and _params(shared) != settings_of(db, job.fleet_id).topics)
-        or db.scalar(select(_due(job).exists()))
-    ):
-        jobs.submit(db, job.fleet_id, "topics", {}, parent=job)
+    if _any_due(db, job.fleet_id):
+        jobs.submit(db, job.fleet_id, TopicsRequest(), parent=job)
 
 
-def _fit_fleet(db: Connection, job: Job, payload: Json) -> Json:
-    """Fit the shared topics if the settings have changed, or the fleet has doubled or halved."""
+def fit_leftovers(db: Connection) -> None:
+    """Those of a job that was cancelled or failed."""
+    for fleet_id in db.scalars(select(fleets.c.id)).all():
+        if _any_due(db, fleet_id):
+            jobs.submit_once(db, fleet_id, TopicsRequest())
+
+
+def _any_due(db: Connection, fleet_id: int) -> bool:
+    if db.scalar(select(_due(fleet_id).exists())):
+        return True
+    old, params = _shared(db, fleet_id), settings_of(db, fleet_id).topics
+    return old is not None and not _stands(old, params, *_size(db, fleet_id))
+
+
+def _size(db: Connection, fleet_id: int) -> tuple[int, int]:
+    """How many drivers and fixes the fleet's models have."""
+    totals = select(func.count(), func.coalesce(func.sum(_m.fix_count), 0))
+    drivers, fixes = db.execute(totals.where(_m.fleet_id == fleet_id)).one()
+    return drivers, int(fixes)
+
+
+def _stands(old: Row[Any], params: TopicParams, drivers: int, fixes: int) -> bool:
+    """The shared topics stand until the settings change, or the fleet doubles or halves."""
+    growth = drivers / old.driver_count, fixes / old.fix_count
+    return _params(old) == params and all(0.5 < ratio < 2 for ratio in growth)
+
+
+def _fit_fleet(db: Connection, job: Job, _: None) -> Fitted:
     lock(db, job.fleet_id, "fleet_topics")
-    params, old = settings_of(db, job.fleet_id).topics, _shared(db, job)
-    ours = _m.fleet_id == job.fleet_id
-    drivers, fixes = db.execute(select(func.count(), func.sum(_m.fix_count)).where(ours)).one()
+    params, old = settings_of(db, job.fleet_id).topics, _shared(db, job.fleet_id)
+    ours, (drivers, fixes) = _m.fleet_id == job.fleet_id, _size(db, job.fleet_id)
     if not drivers:
         db.execute(delete(fleet_topics).filter_by(fleet_id=job.fleet_id))
-        return {"fitted": False}
-    same_settings = old is not None and _params(old) == params
-    if old and same_settings and old.model:
-        growth = drivers / old.driver_count, fixes / old.fix_count
-        if all(0.5 < ratio < 2 for ratio in growth):
-            return {"fitted": False}
+        return Fitted()
+    stands = old is not None and _stands(old, params, drivers, fixes)
+    if old and stands and old.model:
+        return Fitted()
 
     sample = select(_m.driver_id).where(ours).order_by(func.md5(_m.driver_id))
     names = db.scalars(sample.limit(FLEET_SAMPLE_DRIVERS)).all()
@@ -72,24 +99,27 @@ def _fit_fleet(db: Connection, job: Job, payload: Json) -> Json:
         db, job.fleet_id, names, params, FLEET_SAMPLE_FIXES // min(drivers, FLEET_SAMPLE_DRIVERS)
     )
     model = fitting.fit_shared(driving, params)
-    if model is None and old and same_settings:
-        return {"fitted": False}
+    if model is None and stands:
+        return Fitted()
     row = {"id": uuid4(), "params": asdict(params), "driver_count": drivers, "fix_count": fixes}
     row |= {"model": model, "fitted_at": func.now()}
     store = insert(fleet_topics).values(fleet_id=job.fleet_id, **row)
     db.execute(store.on_conflict_do_update(fleet_topics.primary_key, set_=row))
-    return {"fitted": model is not None}
+    return Fitted(fleet=model is not None)
 
 
-def _plan_drivers(db: Connection, job: Job) -> list[Json]:
-    sizes = [(row.id, row.fix_count) for row in db.execute(_due(job))]
-    return [{"ids": batch} for batch in jobs.batched(sizes, 100_000)]
+def _plan_drivers(db: Connection, job: Job) -> list[list[int]]:
+    sizes = [(row.id, row.fix_count) for row in db.execute(_due(job.fleet_id))]
+    return list(jobs.batched(sizes, 100_000))
 
 
-def _fit_drivers(db: Connection, job: Job, payload: Json) -> Json:
-    shared, due = _shared(db, job), db.execute(_due(job).where(among(_m.id, payload["ids"]))).all()
+def _fit_drivers(db: Connection, job: Job, ids: list[int]) -> Fitted:
+    shared, due = (
+        _shared(db, job.fleet_id),
+        db.execute(_due(job.fleet_id).where(among(_m.id, ids))).all(),
+    )
     if shared is None or not due:
-        return {"fitted": 0}
+        return Fitted()
     params, fleet = _params(shared), FleetTopics.from_bytes(shared.model) if shared.model else None
     driving = fitting.load(db, job.fleet_id, [row.driver_id for row in due], params)
     fits = fitting.fit_each(driving, params, fleet)
@@ -108,16 +138,16 @@ def _fit_drivers(db: Connection, job: Job, payload: Json) -> Json:
         newer = store.excluded.fitted_at > _d.fitted_at
         key = driver_topics.primary_key
         db.execute(store.on_conflict_do_update(key, set_=dict(store.excluded), where=newer), rows)
-    return {"fitted": len(rows)}
+    return Fitted(drivers=len(rows))
 
 
-def _due(job: Job) -> Select[Any]:
+def _due(fleet_id: int) -> Select[Any]:
     drivers = select(_m.id, _m.driver_id, _m.fix_count).select_from(DRIVERS)
-    return drivers.where(_m.fleet_id == job.fleet_id, DUE).order_by(_m.id)
+    return drivers.where(_m.fleet_id == fleet_id, DUE).order_by(_m.id)
 
 
-def _shared(db: Connection, job: Job) -> Row[Any] | None:
-    return db.execute(select(fleet_topics).where(_f.fleet_id == job.fleet_id)).first()
+def _shared(db: Connection, fleet_id: int) -> Row[Any] | None:
+    return db.execute(select(fleet_topics).where(_f.fleet_id == fleet_id)).first()
 
 
 def _params(shared: Row[Any]) -> TopicParams:
@@ -126,8 +156,8 @@ def _params(shared: Row[Any]) -> TopicParams:
 
 def summarise(db: Connection, job: Job) -> TopicsResult:
     return TopicsResult(
-        drivers=sum(step["fitted"] for step in job.results(db, "driver topics")),
-        fleet_topics_fitted=any(step["fitted"] for step in job.results(db, "fleet topics")),
+        drivers=sum(step.drivers for step in job.results(db, Fitted)),
+        fleet_topics_fitted=any(step.fleet for step in job.results(db, Fitted)),
     )
 
 

@@ -1,1 +1,1 @@
-"""Stored trajectories: matching and slicing them, and reading them back."""
+"""Stored trajectories: what is stale about them, and reading them back."""

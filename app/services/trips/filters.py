@@ -8,7 +8,7 @@ from uuid import UUID
 from sqlalchemy import ColumnElement, Connection, case, func, literal, or_, select, true
 
 from app.db.queries import Query, among, looked_up, seconds
-from app.db.tables.base import SLACK_S, Time
+from app.db.tables.base import Time
 from app.db.tables.scoring import trip_scores
 from app.db.tables.trajectories import analyses, trajectories
 from app.db.tables.uploads import fix_batches
@@ -73,8 +73,8 @@ def from_upload(upload_id: UUID) -> ColumnElement[bool]:
         case((_b.upload_id == upload_id, True), else_=False),
         _b.fleet_id == _t.fleet_id,
         _b.vehicle_id == _t.vehicle_id,
-        _b.start_s.between(start_s - DAY_S, end_s + SLACK_S),
-        _b.end_s >= start_s - SLACK_S,
+        _b.start_s.between(start_s - DAY_S, end_s),
+        _b.end_s >= start_s,
         _b.trip_id.is_(None) | (_b.trip_id == _t.trip_id),
     )
     return holding.order_by(_b.start_s.desc()).offset(0).exists()
@@ -84,7 +84,7 @@ def span_of_upload(fleet_id: int, upload_id: UUID) -> tuple[ColumnElement[Any], 
     """Two times between which its trips lie whole. A batch lasts less than a day."""
     first, last = (
         select(func.to_timestamp(time_s)).where(_b.upload_id == upload_id).scalar_subquery()
-        for time_s in (func.min(_b.start_s) - SLACK_S, func.max(_b.start_s) + DAY_S)
+        for time_s in (func.min(_b.start_s), func.max(_b.start_s) + DAY_S)
     )
     return first - longest_trip(fleet_id), last + longest_trip(fleet_id)
 
@@ -92,11 +92,11 @@ def span_of_upload(fleet_id: int, upload_id: UUID) -> tuple[ColumnElement[Any], 
 def _near_upload(fleet_id: int, upload_id: UUID) -> Query:
     """The ids of all trips that may hold its fixes, some more than once."""
     trip, batch = trajectories.alias().c, fix_batches.alias()
-    earliest = func.to_timestamp(batch.c.start_s - SLACK_S) - longest_trip(fleet_id)
+    earliest = func.to_timestamp(batch.c.start_s) - longest_trip(fleet_id)
     near = select(trip.id).where(
         trip.fleet_id == fleet_id,
         trip.vehicle_id == batch.c.vehicle_id,
-        trip.start.between(earliest, func.to_timestamp(batch.c.end_s + SLACK_S)),
+        trip.start.between(earliest, func.to_timestamp(batch.c.end_s)),
     )
     found = near.order_by(trip.vehicle_id, trip.start).offset(0).lateral()
     return (

@@ -1,53 +1,89 @@
-"""The stops between a vehicle's trips."""
+"""The stops between a vehicle's trips: keeping them in step with the trips, and listing them."""
 
-from datetime import UTC, datetime
+from collections.abc import Sequence
 
-from sqlalchemy import text
+import numpy as np
+import pandas as pd
+from sqlalchemy import Connection, select, text
 
-from app.db.engine import transaction
-from app.db.queries import Cursor
-from app.db.tables.stops import stops_query
+from app.db.bulk import copy
+from app.db.queries import Cursor, dicts, page, seconds
+from app.db.tables.stops import vehicle_stops
 from app.services.jobs import Json
+from app.services.times import EVER_S, WINDOWS, Window, bound, just_after, within
 from app.services.trips.filters import Filter
+from odograph.cutting.stops import stops_between
+from odograph.units import DAY_S
 
-_EARLIEST, _LATEST = (time.replace(tzinfo=UTC) for time in (datetime.min, datetime.max))  # noqa: DTZ901
-_ITS_TRIPS = "FROM trajectories WHERE (fleet_id, vehicle_id) = (v.fleet_id, v.vehicle_id)"
-_LONGEST = '(SELECT max("end" - start) FROM trajectories WHERE fleet_id = :fleet_id)'
-_CURSOR = "CASE WHEN v.vehicle_id = :after_vehicle THEN :after_start ELSE '-infinity' END"
-_FROM = f"greatest(:since, {_CURSOR})"
-# A page needs only some of a vehicle's trips. They run from any that overlaps the last one before
-# the page, until the period is over or a page's worth of them have begun after a stop.
-_TRIPS = f"""t.start BETWEEN coalesce(
-    (SELECT max(start) {_ITS_TRIPS} AND start < {_FROM}) - {_LONGEST}, '-infinity'
-) AND least('infinity', (SELECT min(start) {_ITS_TRIPS} AND start >= :until), (
-    SELECT start FROM (
-        SELECT id, start {_ITS_TRIPS} AND start >= {_FROM} ORDER BY start
-    ) begun WHERE start >= :until OR NOT EXISTS (
-        SELECT {_ITS_TRIPS} AND id <> begun.id AND "end" >= begun.start - interval '1 s'
-           AND start BETWEEN begun.start - {_LONGEST} - interval '1 s' AND begun.start
-    ) ORDER BY start OFFSET :limit LIMIT 1
-))"""
-_STOPS = f's."end" >= :since AND s.start < :until AND s.start > {_CURSOR}'
-_PAGE = text(f"""
-    SELECT vehicle_id, kind, start, "end", lat, lon, date_part('epoch', "end" - start) AS duration_s
-    FROM ({stops_query(_TRIPS, _STOPS, ":limit")}) stops
-    WHERE fleet_id = :fleet_id AND vehicle_id >= :after_vehicle
-      AND (CAST(:vehicle_id AS text) IS NULL OR vehicle_id = :vehicle_id)
-    ORDER BY vehicle_id, start LIMIT :limit
+_s = vehicle_stops.c
+_ENDS = ["vehicle_id", "start", "start_lat", "start_lon", "end", "lat", "lon"]
+_OF_VEHICLE = "fleet_id = :fleet_id AND vehicle_id = w.vehicle_id"
+
+_NEIGHBOURS = text(f"""
+    SELECT w.vehicle_id, coalesce((
+        SELECT date_part('epoch', max(start)) FROM trajectories
+        WHERE {_OF_VEHICLE} AND start < to_timestamp(w.start_s)
+    ), {-EVER_S}), coalesce((
+        SELECT date_part('epoch', min(start)) FROM trajectories
+        WHERE {_OF_VEHICLE} AND start >= to_timestamp(w.end_s)
+    ), {EVER_S}) FROM {WINDOWS}
+""")
+_TRIPS = text(f"""
+    SELECT w.vehicle_id, date_part('epoch', start), start_lat, start_lon,
+           date_part('epoch', "end"), end_lat, end_lon
+    FROM {WINDOWS}, LATERAL (
+        SELECT start, start_lat, start_lon, "end", end_lat, end_lon FROM trajectories
+        WHERE {_OF_VEHICLE} AND start < to_timestamp(w.end_s) AND start >= to_timestamp(w.start_s)
+            - (SELECT max("end" - start) FROM trajectories WHERE fleet_id = :fleet_id)
+        OFFSET 0
+    ) t
+""")
+_FIRST_AND_LAST_FIX = text(f"""
+    SELECT w.vehicle_id, first.*, last.* FROM {WINDOWS}, LATERAL (
+        SELECT start_s, lat, lon FROM fix_batches WHERE {_OF_VEHICLE} ORDER BY 1, 2, 3 LIMIT 1
+    ) first, LATERAL (
+        SELECT end_s, coalesce(end_lat, lat), coalesce(end_lon, lon) FROM fix_batches
+        WHERE {_OF_VEHICLE}
+          AND start_s >= (SELECT max(start_s) - {DAY_S} FROM fix_batches WHERE {_OF_VEHICLE})
+        ORDER BY 1 DESC, 2, 3 LIMIT 1
+    ) last
+""")
+_DROP = text(f"""
+    DELETE FROM vehicle_stops s USING {WINDOWS}
+    WHERE s.fleet_id = :fleet_id AND s.vehicle_id = w.vehicle_id
+      AND s."end" >= to_timestamp(w.start_s) AND s."end" < to_timestamp(w.end_s)
 """)
 
 
+def refresh(db: Connection, fleet_id: int, changed: Sequence[Window]) -> None:
+    """Redo the stops round one window of each of some vehicles, which the caller holds.
+
+    Those are the stops that end after the trip before the window has begun, up to the next trip.
+    """
+    around = [Window.through(*row) for row in db.execute(_NEIGHBOURS, bound(fleet_id, changed))]
+    ending = [window._replace(start_s=just_after(window.start_s)) for window in around]
+    db.execute(_DROP, bound(fleet_id, ending))
+    given = bound(fleet_id, around)
+    trips, seen = (
+        pd.DataFrame(db.execute(query, given).all(), columns=_ENDS).astype(
+            dict.fromkeys(_ENDS[1:], np.float64)
+        )
+        for query in (_TRIPS, _FIRST_AND_LAST_FIX)
+    )
+    found = stops_between(trips, seen)
+    end_s = found["end"].astype(np.int64).to_numpy() / 1e6
+    found = found[within(ending, found["vehicle_id"].to_numpy(), end_s)]
+    copy(db, vehicle_stops, fleet_id, {name: found[name].tolist() for name in found})
+
+
 def listing(fleet_id: int, which: Filter, after: Cursor, limit: int) -> list[Json]:
-    """By vehicle, then start."""
-    after_vehicle, after_start = after or ("", _EARLIEST)
-    given = {
-        "fleet_id": fleet_id,
-        "vehicle_id": which.vehicle_id,
-        "since": which.since or _EARLIEST,
-        "until": which.until or _LATEST,
-        "after_vehicle": after_vehicle,
-        "after_start": after_start,
-        "limit": limit,
-    }
-    with transaction() as db:
-        return [row._asdict() for row in db.execute(_PAGE, given)]
+    """By vehicle, then start. A vehicle's stops do not overlap, so they end in that order too."""
+    query = select(vehicle_stops, seconds(_s.end - _s.start).label("duration_s"))
+    query = query.where(_s.fleet_id == fleet_id)
+    if which.vehicle_id is not None:
+        query = query.where(_s.vehicle_id == which.vehicle_id)
+    if which.since:
+        query = query.where(_s.end >= which.since)
+    if which.until:
+        query = query.where(_s.start < which.until)
+    return dicts(page(query, (_s.vehicle_id, _s.end), after, limit))

@@ -21,13 +21,17 @@ from odograph.trajectories import Trajectories
 
 _t = trajectories.c
 # A subquery, since PostgreSQL without statistics joins each trip to every vehicle of its fleet.
-_TYPE = select(vehicles.c.type).filter_by(fleet_id=_t.fleet_id, vehicle_id=_t.vehicle_id)
+VEHICLE_TYPE = (
+    select(vehicles.c.type)
+    .filter_by(fleet_id=_t.fleet_id, vehicle_id=_t.vehicle_id)
+    .scalar_subquery()
+)
 _TRIPS = (
     _t.id,
     _t.trip_id,
     _t.vehicle_id,
     _t.driver_id,
-    _TYPE.scalar_subquery().label("vehicle_type"),
+    VEHICLE_TYPE.label("vehicle_type"),
     _t.arrived,
     _t.digest,
 )
@@ -73,6 +77,18 @@ def load_matched(db: Connection, fleet_id: int, ids: Iterable[int]) -> Matched:
     """Check its length before use: with no trajectory, its tables have no columns."""
     trips, tables = load(db, fleet_id, ids, "matched_fixes", "path", "edges")
     return Matched(trips, *tables)
+
+
+def load_routes(
+    db: Connection, fleet_id: int, ids: Iterable[int], *, paths: bool = True
+) -> Matched:
+    """Without edges, which scoring does not use. Check its length before use.
+
+    Paths are most of the bytes, and only speeding needs them. Without, the fixes stand in.
+    """
+    packed = ("matched_fixes", "path") if paths else ("matched_fixes",)
+    trips, tables = load(db, fleet_id, ids, *packed)
+    return Matched(trips, tables[0], tables[-1], Ragged(np.zeros(len(trips) + 1), {}))
 
 
 def load_slices(

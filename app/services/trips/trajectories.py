@@ -9,19 +9,19 @@ from sqlalchemy import (
     Connection,
     Select,
     case,
-    exists,
     func,
     select,
 )
 
 from app.db.engine import transaction
 from app.db.queries import Cursor, among, dicts, page
-from app.db.tables.live import live_vehicles, open_trips
+from app.db.tables.live import live_vehicles
 from app.db.tables.trajectories import analyses, trajectories
 from app.services import shapes
 from app.services.errors import Conflict, not_found
 from app.services.jobs import Json
 from app.services.trips.filters import Filter
+from app.services.trips.open_trips import IS_OPEN
 from app.services.trips.stored import load_matched
 from odograph.matching import Matched
 from odograph.ragged import Ragged
@@ -62,7 +62,9 @@ def require_analysed(db: Connection, fleet_id: int, trajectory_id: int) -> None:
     if row is None:
         raise not_found("trajectory", trajectory_id)
     if row.trajectory_id is None:
-        raise Conflict("not_processed", "It is not processed yet. Wait for its upload's job.")
+        raise Conflict(
+            "not_processed", "It is not processed yet. Wait for the fleet's jobs to end."
+        )
 
 
 def matched(db: Connection, fleet_id: int, trajectory_id: int) -> Matched:
@@ -95,17 +97,17 @@ def route_of(trip: Matched) -> Json:
 
 
 def _summaries() -> Select[Any]:
-    v, provisional = live_vehicles.c, exists().where(open_trips.c.trajectory_id == _t.id)
+    v = live_vehicles.c
     live = select(live_vehicles).where(v.fleet_id == _t.fleet_id, v.vehicle_id == _t.vehicle_id)
     live = live.where(v.trajectory_id == _t.id)
 
     def so_far(now: Any, stored: Any) -> Any:
         latest = live.with_only_columns(now).scalar_subquery()
-        return func.coalesce(case((provisional, latest)), stored)
+        return func.coalesce(case((IS_OPEN, latest)), stored)
 
     return select(
         *(_t[name] for name in ("id", "trip_id", "vehicle_id", "driver_id", "start", "arrived")),
-        provisional.label("provisional"),
+        IS_OPEN.label("provisional"),
         so_far(v.trip_end, _t.end).label("end"),
         so_far(v.trip_fixes, _t.fix_count).label("fixes"),
         _t.set_aside.label("fixes_set_aside"),

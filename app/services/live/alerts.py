@@ -16,7 +16,6 @@ from app.services.drivers.predictions import predict
 from app.services.frames import kmh
 from app.services.live.states import State
 from app.services.notifications.notices import Notice, Type, as_json
-from app.services.trips import slices
 from odograph.behaviour import LABELS
 from odograph.live import Followed
 from odograph.ragged import Ragged
@@ -35,7 +34,7 @@ def of_driving(found: Followed, held: Sequence[State], model_id: UUID | None) ->
     if found.labels.rows:
         labels = words.worded(found.labels, [model_id] * len(found.labels))
         labels["previous_label"] = pd.Categorical.from_codes(found.labels["previous_label"], LABELS)
-        frame = pd.DataFrame(slices.shaped(found.slices, labels))
+        frame = pd.DataFrame(words.shaped(found.slices, labels))
         notices += _notices("slice", found, found.labels.group, frame)
         abnormal = np.flatnonzero(found.labels["turned_abnormal"]).tolist()
         notices += [notices[row]._replace(type="driving.abnormal") for row in abnormal]
@@ -87,7 +86,7 @@ def check_speeds(found: Followed, held: Sequence[State], speed_units: Sequence[s
 
 def predictions(db: Connection, held: Sequence[State], recent: Ragged) -> list[Notice]:
     """For drivers who have a model, those who have waited longest first."""
-    waited_s = {k: s.end.timestamp() - s.predicted_s for k, s in enumerate(held) if s.open}
+    waited_s = {k: s.end.timestamp() - s.predicted_s for k, s in enumerate(held) if s.driving}
     if not (due := [k for k, seconds in waited_s.items() if seconds >= PREDICT_EVERY_S]):
         return []
     m = driver_models.c
@@ -97,7 +96,7 @@ def predictions(db: Connection, held: Sequence[State], recent: Ragged) -> list[N
     for k in sorted((k for k in due if held[k].driver_id in known), key=lambda k: -waited_s[k]):
         state, own = held[k], recent.select(["time_s", "lat", "lon", "heading_deg"]).take([k])
         start = state.trip_start or state.start
-        trip = own.where(own["time_s"] >= start.timestamp() - 1e-3)
+        trip = own.where(own["time_s"] >= start.timestamp())
         answer = predict(state.fleet_id, state.driver_id, trip)
         state.destinations, state.predicted_s = as_json(answer["items"]), state.end.timestamp()
         body = {name: getattr(state, name) for name in ("trajectory_id", *_ABOUT, "lat", "lon")}

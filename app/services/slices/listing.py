@@ -1,25 +1,19 @@
 """A trajectory's slices."""
 
-from typing import Any
-
 import numpy as np
 
 from app.db.engine import transaction
 from app.services import weather
 from app.services.behaviour import words
 from app.services.errors import not_found
-from app.services.frames import kmh, records, rounded
+from app.services.frames import records, rounded
 from app.services.jobs import Json
 from app.services.live import provisional
 from app.services.live.rules import rules_of
 from app.services.trips.stored import load_slices
 from app.services.trips.trajectories import require_analysed
 from odograph.feature_extraction import FEATURE_NAMES, feature_matrix
-from odograph.slicing import Slices, slices
-from odograph.slicing.result import readable
-
-_AS_THEY_ARE = ["start", "end", "lat", "lon", "speeding", "speed_source", "road_class"]
-_ROUNDED = ["heading_deg", "weight_s", "distance_m", "interval_s", "anomaly_score"]
+from odograph.slicing import slices
 
 
 def listing(
@@ -39,7 +33,7 @@ def listing(
                 raise not_found("trajectory", trajectory_id)
             features, labels = stored.optional("values"), words.stored(db, sliced, speed_unit)
         outside = weather.columns_of(db, fleet_id, sliced)
-    columns = shaped(sliced, labels) | {
+    columns = words.shaped(sliced, labels) | {
         **dict(zip(outside, rounded(outside, 4).T, strict=True)),
         "slice": sliced.table.numbers(),
         "provisional": np.full(len(sliced), bool(trip)),
@@ -49,14 +43,3 @@ def listing(
         for item, values in zip(items, features[rows].tolist(), strict=True):
             item["features"] = dict(zip(FEATURE_NAMES, values, strict=True))
     return items
-
-
-def shaped(sliced: Slices, labels: dict[str, Any]) -> dict[str, Any]:
-    """The columns that a reply and a live notice share."""
-    whole = readable(sliced.table) | labels
-    return {
-        **{name: whole[name] for name in (*_AS_THEY_ARE, *labels)},
-        **{name: rounded(whole[name], 4) for name in _ROUNDED},
-        "mean_speed_kmh": kmh(whole["mean_speed_mps"]),
-        "speed_limit_kmh": kmh(whole["limit_mps"]),
-    }

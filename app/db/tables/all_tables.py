@@ -3,6 +3,7 @@
 from app.db.tables import (  # noqa: F401
     behaviour,
     drivers,
+    erasures,
     fleets,
     jobs,
     live,
@@ -10,6 +11,7 @@ from app.db.tables import (  # noqa: F401
     notifications,
     score_sums,
     scoring,
+    staleness,
     stops,
     topics,
     trajectories,

@@ -1,7 +1,6 @@
 """Jobs that judge predictions on a fleet's own later trips, and refit the weights to the fleet."""
 
 from collections.abc import Iterator
-from dataclasses import asdict
 from typing import Literal
 from uuid import UUID
 
@@ -16,7 +15,7 @@ from app.services import jobs
 from app.services.drivers.models import weights_of
 from app.services.errors import not_found
 from app.services.fleet_settings import settings_of
-from app.services.jobs import Job, Json, Stage
+from app.services.jobs import Job, Json, Request, Stage
 from app.services.jobs.runner import report_progress
 from app.services.trips.stored import load_trajectories
 from odograph.destinations import Evaluation, PredictionWeights
@@ -30,6 +29,16 @@ HABITUAL_TRIPS, TRIPS_TO_REFIT, MARGIN = 5, 2000, 0.01
 MOST_DRIVERS, MOST_TRIPS_EACH, MOST_TRIPS, MOMENTS = 300, 1000, 10_000, 10_000
 
 _m, _t, _w = driver_models.c, trajectories.c, prediction_weights.c
+
+
+class EvaluationRequest(Request):
+    kind = "prediction_evaluation"
+    radius_m: float
+    driver_id: str | None = None
+
+
+class WeightsRequest(Request):
+    kind = "prediction_weights"
 
 
 class EvaluationResult(BaseModel):
@@ -51,17 +60,15 @@ class WeightsResult(BaseModel):
 
 def start_evaluation(fleet_id: int, driver_id: str | None, radius_m: float) -> UUID:
     with transaction() as db:
-        params: Json = {"radius_m": radius_m}
-        if driver_id is not None:
-            if not db.scalar(select(_m.id).filter_by(fleet_id=fleet_id, driver_id=driver_id)):
-                raise not_found("driver", driver_id)
-            params["drivers"] = [driver_id]
-        return jobs.submit(db, fleet_id, "prediction_evaluation", params)
+        modelled = select(_m.id).filter_by(fleet_id=fleet_id, driver_id=driver_id)
+        if driver_id is not None and not db.scalar(modelled):
+            raise not_found("driver", driver_id)
+        return jobs.submit(db, fleet_id, EvaluationRequest(radius_m=radius_m, driver_id=driver_id))
 
 
 def start_refit(fleet_id: int) -> UUID:
     with transaction() as db:
-        return jobs.submit(db, fleet_id, "prediction_weights", {})
+        return jobs.submit(db, fleet_id, WeightsRequest())
 
 
 def describe_weights(fleet_id: int) -> Json:
@@ -71,12 +78,12 @@ def describe_weights(fleet_id: int) -> Json:
     return {"weights": "fleet" if adopted else "default", "last_fit": report}
 
 
-def _sample(db: Connection, job: Job, fewest_trips: int) -> dict[str, int]:
+def _sample(db: Connection, job: Job, fewest_trips: int, only: str | None = None) -> dict[str, int]:
     """Drivers in an order that only their names decide, with how many trips to take of each."""
     chosen = select(_m.driver_id, func.least(_m.trip_count, MOST_TRIPS_EACH))
     chosen = chosen.where(_m.fleet_id == job.fleet_id, _m.trip_count >= fewest_trips)
-    if "drivers" in job.params:
-        chosen = chosen.where(_m.driver_id.in_(job.params["drivers"]))
+    if only is not None:
+        chosen = chosen.where(_m.driver_id == only)
     sample: dict[str, int] = {}
     for name, trips in db.execute(chosen.order_by(func.md5(_m.driver_id)).limit(MOST_DRIVERS)):
         if sum(sample.values()) < MOST_TRIPS:
@@ -93,21 +100,22 @@ def _trips_of(db: Connection, fleet_id: int, sample: dict[str, int]) -> Iterator
         )
 
 
-def _evaluate(db: Connection, job: Job, payload: Json) -> Json:
-    sample = _sample(db, job, FEWEST_TRIPS)
+def _evaluate(db: Connection, job: Job, _: None) -> EvaluationResult:
+    asked = job.request(EvaluationRequest)
+    sample = _sample(db, job, FEWEST_TRIPS, asked.driver_id)
     trips, params = sum(sample.values()), settings_of(db, job.fleet_id).drivers
     per_trip = min(20, MOMENTS / max(1, LATER_SHARE * trips))
-    _, later = replay(_trips_of(db, job.fleet_id, sample), params=params, later_per_trip=per_trip)
+    later = replay(_trips_of(db, job.fleet_id, sample), params=params, later_per_trip=per_trip)[1]
     weights = weights_of(db, job.fleet_id)
-    return {
-        "drivers": len(sample),
-        "trips": trips,
-        "weights": "default" if weights is PredictionWeights.default() else "fleet",
-        "evaluation": asdict(judge(later, weights, job.params["radius_m"])),
-    }
+    return EvaluationResult(
+        drivers=len(sample),
+        trips=trips,
+        weights="default" if weights is PredictionWeights.default() else "fleet",
+        evaluation=judge(later, weights, asked.radius_m),
+    )
 
 
-def _refit(db: Connection, job: Job, payload: Json) -> Json:
+def _refit(db: Connection, job: Job, _: None) -> WeightsResult:
     sample = _sample(db, job, HABITUAL_TRIPS)
     trips, params = sum(sample.values()), settings_of(db, job.fleet_id).drivers
     default, content, per_trip = PredictionWeights.default(), None, min(5, MOMENTS / max(1, trips))
@@ -127,15 +135,16 @@ def _refit(db: Connection, job: Job, payload: Json) -> Json:
             f"This needs drivers with {HABITUAL_TRIPS} trips, who return to some of their places."
         )
         report = WeightsResult(adopted=False, trips=trips, note=note)
-    found = report.model_dump()
     db.execute(
         insert(prediction_weights)
         .values(fleet_id=job.fleet_id, trips_then=0)
         .on_conflict_do_nothing()
     )
     its_row = update(prediction_weights).filter_by(fleet_id=job.fleet_id)
-    db.execute(its_row.values(content=content, report=found, revision=_w.revision + 1))
-    return found
+    db.execute(
+        its_row.values(content=content, report=report.model_dump(), revision=_w.revision + 1)
+    )
+    return report
 
 
 def follow_up(db: Connection, job: Job) -> None:
@@ -149,7 +158,7 @@ def follow_up(db: Connection, job: Job) -> None:
             index_elements=[_w.fleet_id], set_={"trips_then": trips}, where=_w.trips_then == then
         )
         if db.scalar(claim.returning(_w.fleet_id)):
-            jobs.submit(db, job.fleet_id, "prediction_weights", {}, parent=job)
+            jobs.submit(db, job.fleet_id, WeightsRequest(), parent=job)
 
 
 EVALUATE = Stage("evaluate", _evaluate)

@@ -1,15 +1,16 @@
 """The stage that matches trajectories to roads, slices them and describes the slices."""
 
-from sqlalchemy import Connection, delete, update
+from sqlalchemy import ColumnElement, Connection, delete
 
 from app.db.bulk import copy
-from app.db.queries import among
-from app.db.tables.scoring import trip_scores
-from app.db.tables.trajectories import analyses
+from app.db.queries import among, distinct_values, looked_up
+from app.db.tables.trajectories import analyses, trajectories
 from app.services import networks, shapes
 from app.services.fleet_settings import settings_of
 from app.services.jobs import Job, Json, Stage
-from app.services.trips import changes
+from app.services.trips import staleness
+from app.services.trips.open_trips import IS_JUST_BEGUN
+from app.services.trips.staleness import Redone, analysis_version
 from app.services.trips.stored import load_trajectories
 from odograph.behaviour import observe
 from odograph.blocks import spans
@@ -24,21 +25,38 @@ from odograph.slicing import SliceParams, slices
 WRITE_FIXES = 25_000
 
 
-def _plan(db: Connection, job: Job) -> list[Json]:
-    return changes.in_batches(db, changes.touched(db, job).trajectories, ~changes.ANALYSED)
+def any_outdated(db: Connection, fleet_id: int) -> bool:
+    stored = distinct_values(db, analyses.c.version, fleet_id)
+    return bool(set(stored) - {analysis_version(settings_of(db, fleet_id))})
 
 
-def _analyse(db: Connection, job: Job, payload: Json) -> None:
-    ids = changes.hold(db, payload["ids"], ~changes.ANALYSED)
+def _lacking(version: int) -> ColumnElement[bool]:
+    return ~looked_up(analyses.c.trajectory_id == trajectories.c.id, analyses.c.version == version)
+
+
+def _plan(db: Connection, job: Job) -> list[list[int]]:
+    wanted = [
+        staleness.in_scope(db, job),
+        _lacking(analysis_version(settings_of(db, job.fleet_id))),
+    ]
+    if not staleness.only_adds_fixes(job):
+        wanted.append(~IS_JUST_BEGUN)
+    return staleness.in_batches(db, *wanted)
+
+
+def _analyse(db: Connection, job: Job, planned: list[int]) -> Redone:
+    settings = settings_of(db, job.fleet_id)
+    version = analysis_version(settings)
+    ids = staleness.hold(db, planned, _lacking(version))
     trips = load_trajectories(db, job.fleet_id, ids)
-    params = settings_of(db, job.fleet_id).slicing
     db.execute(delete(analyses).where(among(analyses.c.trajectory_id, ids)))
-    # Their scores stand until the job replaces them, so that no scorecard has a gap meanwhile.
-    db.execute(update(trip_scores).where(among(trip_scores.c.trajectory_id, ids)).values(version=0))
+    staleness.outdate_scores(db, ids)
     for first, stop in spans(trips.fixes.offsets, WRITE_FIXES):
         matched, network_ids = networks.match(db, job.fleet_id, trips.take(slice(first, stop)))
         columns: Json = {"trajectory_id": ids[first:stop], "network_id": network_ids}
-        copy(db, analyses, job.fleet_id, columns | _results(matched, params))
+        columns["version"] = [version] * len(network_ids)
+        copy(db, analyses, job.fleet_id, columns | _results(matched, settings.slicing))
+    return Redone(trajectories=ids)
 
 
 def _results(matched: Matched, params: SliceParams) -> Json:

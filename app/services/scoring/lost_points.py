@@ -6,19 +6,21 @@ from sqlalchemy import select
 
 from app.db.engine import transaction
 from app.db.queries import among
-from app.db.tables.scoring import trip_events, trip_scores
+from app.db.tables.scoring import trip_events
 from app.db.tables.trajectories import trajectories
 from app.services.errors import Conflict
 from app.services.fleet_settings import settings_of
 from app.services.frames import kmh, records
 from app.services.jobs import Json
-from app.services.scoring import baselines
+from app.services.scoring import standards
 from app.services.scoring.assessing import review_of
 from app.services.scoring.periods import Period
 from app.services.scoring.scorecards import ledger
+from app.services.trips.stored import load_routes
 from app.services.trips.trajectories import require_analysed
 from odograph.events import KINDS
 from odograph.scoring import PARTS, apportion
+from odograph.scoring.months import months_of
 from odograph.scoring.params import PACE, SLOW_ZONES
 from odograph.scoring.risk import EVENT_PARTS
 
@@ -73,13 +75,12 @@ def comparisons(fleet_id: int, trajectory_id: int, part: str | None) -> pd.DataF
     """Worked out again from the trip's fixes and its model, which is quicker than storing them."""
     with transaction() as db:
         require_analysed(db, fleet_id, trajectory_id)
-        model_id = db.scalar(select(trip_scores.c.model_id).filter_by(trajectory_id=trajectory_id))
-        matched = baselines.load_routes(db, fleet_id, [trajectory_id])
-        if model_id is None or not len(matched) or not baselines.fitted(db, model_id):
+        matched, settings = load_routes(db, fleet_id, [trajectory_id]), settings_of(db, fleet_id)
+        months = months_of(matched.trajectories.fixes.first("time_s"), settings.timezone).tolist()
+        if not (standard := months and standards.load(db, fleet_id, *months)[1]):
             raise Conflict("not_processed", "It is not scored yet. Wait for its job.")
         review, _ = review_of(db, fleet_id, matched)
-        params = settings_of(db, fleet_id).scoring
-    found = baselines.load(model_id).assess(matched, params, review).comparisons()
+    found = standard.assess(matched, settings.scoring, review).comparisons()
     found = found[found["part"] == part] if part else found
     speeds = found["part"].isin([PARTS[PACE], PARTS[SLOW_ZONES]])
     total = found.groupby("part", observed=True)["excess"].transform("sum")

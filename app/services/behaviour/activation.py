@@ -11,17 +11,19 @@ from app.db.engine import transaction
 from app.db.tables.behaviour import active_behaviour_models
 from app.services import jobs
 from app.services.behaviour import models, reports
-from app.services.behaviour.labels import labelled_by
+from app.services.behaviour.labels import RelabelRequest, labelled_by
 from app.services.behaviour.refitting import fit
 from app.services.behaviour.samples import require_slices, sampled_slices
 from app.services.fleet_settings import settings_of
-from app.services.jobs import Job, Json, Stage
+from app.services.jobs import Job, Request, Stage
+from app.services.trips.staleness import Reprocess
 from odograph.behaviour import BehaviourParams
 from odograph.behaviour.params import PAPER_MAIN, PAPER_SUPPLEMENTARY
 from odograph.feature_selection import select_features
 
 
-class FitRequest(BaseModel):
+class FitRequest(Request):
+    kind = "behaviour_fit"
     model_config = ConfigDict(
         extra="forbid", json_schema_extra={"examples": [{"features": "selected", "seed": 1}]}
     )
@@ -39,6 +41,10 @@ class FitRequest(BaseModel):
     seed: int = Field(default=0, ge=0, lt=2**31)
     activate: bool = Field(default=False, description="Also relabel the fleet's slices with it.")
     pin: bool = Field(default=False, description="Activate it, and stop automatic refits.")
+
+
+class Fitted(BaseModel):
+    model_id: UUID
 
 
 class FitResult(BaseModel):
@@ -61,14 +67,13 @@ def request_fit(fleet_id: int, request: FitRequest) -> UUID:
             params = replace(
                 params, main_features=PAPER_MAIN, supplementary_features=PAPER_SUPPLEMENTARY
             )
-        asked = request.model_copy(update={"params": params}).model_dump(mode="json")
-        return jobs.submit(db, fleet_id, "behaviour_fit", asked)
+        return jobs.submit(db, fleet_id, request.model_copy(update={"params": params}))
 
 
 def activate(fleet_id: int, model_id: UUID, *, pin: bool) -> UUID:
     with transaction() as db:
         _activate(db, fleet_id, model_id, pin)
-        return jobs.submit(db, fleet_id, "relabel", {})
+        return jobs.submit(db, fleet_id, RelabelRequest())
 
 
 def unpin(fleet_id: int, model_id: UUID) -> UUID:
@@ -78,7 +83,7 @@ def unpin(fleet_id: int, model_id: UUID) -> UUID:
         models.describe(db, fleet_id, model_id)
         this = update(active_behaviour_models).filter_by(fleet_id=fleet_id, model_id=model_id)
         db.execute(this.values(pinned=False))
-        return jobs.submit(db, fleet_id, "reprocess", {})
+        return jobs.submit(db, fleet_id, Reprocess())
 
 
 def _activate(db: Connection, fleet_id: int, model_id: UUID, pin: bool) -> None:
@@ -88,9 +93,9 @@ def _activate(db: Connection, fleet_id: int, model_id: UUID, pin: bool) -> None:
     models.make_active(db, fleet_id, model_id, pinned=pin or already)
 
 
-def _fit(db: Connection, job: Job, payload: Json) -> Json:
-    request, sliced = FitRequest(**job.params), sampled_slices(db, job.fleet_id)
-    params = BehaviourParams(**job.params["params"])
+def _fit(db: Connection, job: Job, _: None) -> Fitted:
+    request, sliced = job.request(FitRequest), sampled_slices(db, job.fleet_id)
+    params = request.params or BehaviourParams()
     if request.features == "selected":
         found = select_features(sliced, seed=request.seed)
         params = replace(
@@ -101,15 +106,15 @@ def _fit(db: Connection, job: Job, payload: Json) -> Json:
     reports.store(db, model_id, model.report(sliced).to_dict())
     if request.activate or request.pin:
         _activate(db, job.fleet_id, model_id, request.pin)
-    return {"model_id": str(model_id)}
+    return Fitted(model_id=model_id)
 
 
 def summarise(db: Connection, job: Job) -> FitResult:
-    model_id = job.results(db, "fit")[0]["model_id"]
+    model_id = job.results(db, Fitted)[0].model_id
     url = f"/v1/behaviour-models/{model_id}"
     return FitResult(
         model_id=model_id, model_url=url, report_url=f"{url}/report", slices=labelled_by(db, job)
     )
 
 
-FIT = Stage("fit", _fit)
+FIT = Stage("fit model", _fit)

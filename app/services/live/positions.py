@@ -61,10 +61,10 @@ def _described(row: Row[Any]) -> Json:
         "heard_at": row.heard_s,
         "speed_kmh": None if row.speed_mps is None else round(KMH_PER_MPS * row.speed_mps, 1),
         "heading": None if row.heading_deg is None else round(row.heading_deg, 1),
-        "driving": row.open,
+        "driving": row.driving,
         "warnings": [row.speed_warning, *warnings] if row.speed_warning else warnings,
     }
-    if row.open:
+    if row.driving:
         state |= {"trajectory_id": row.trajectory_id, "trip_start": row.trip_start}
         state |= orjson.loads(row.verdict or "{}")
         state["destinations"] = orjson.loads(row.destinations or "[]")

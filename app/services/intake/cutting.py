@@ -1,36 +1,37 @@
-"""Bring stored trajectories into line with the stored fixes."""
+"""The stages that bring stored trajectories into line with the stored fixes."""
 
 import hashlib
 from collections import defaultdict
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from sqlalchemy import Connection, bindparam, delete, func, select, text, update
 
 from app.db.bulk import copy
 from app.db.queries import among
-from app.db.tables.base import SLACK_S
+from app.db.tables.fleets import fleets
 from app.db.tables.scoring import trip_scores
 from app.db.tables.trajectories import analyses, trajectories
-from app.services import shapes
+from app.services import shapes, versions
 from app.services.fleet_settings import settings_of
-from app.services.intake import windows
-from app.services.intake.batches import WINDOWS, Window, bound, forget_unused, hold_vehicles
-from app.services.intake.roster import apply_roster
-from app.services.jobs import Job, Json
-from app.services.trips import changes
+from app.services.frames import cells
+from app.services.intake import assignment, vehicles, windows
+from app.services.intake.counting import Counts
+from app.services.intake.windows import Stale
+from app.services.jobs import Job, Json, Stage
+from app.services.times import WINDOWS, Window, bound, datetimes, just_after, within
+from app.services.trips import staleness, stops
+from app.services.trips.staleness import Changes
 from app.services.trips.stored import pack_fixes
 from odograph.cutting import CONTEXT_S
-from odograph.localtime import timestamps
 from odograph.trajectories import Trajectories
 
 _NOT_COMPARED = ("driver_id", "fixes", "extent")
 
 # The trip before a window may run on into it, or learn there whether it ended at a destination.
 _PREVIOUS = text(f"""
-    SELECT w.vehicle_id, w.start_s, extract(epoch FROM t.start)::float8,
-           extract(epoch FROM t."end")::float8
+    SELECT w.vehicle_id, w.start_s, date_part('epoch', t.start), date_part('epoch', t."end")
     FROM {WINDOWS}, LATERAL (
         (SELECT start, "end" FROM trajectories
          WHERE fleet_id = :fleet_id AND vehicle_id = w.vehicle_id AND NOT given
@@ -48,29 +49,47 @@ _STORED = text(f"""
 """)
 
 
-def cut(db: Connection, job: Job, payload: Json) -> Json:
-    """Derive a payload's windows. A trajectory that has not changed is left as it is."""
-    fleet_id, planned = job.fleet_id, [Window(*window) for window in payload["windows"]]
-    names = {window.vehicle_id for window in planned}
-    hold_vehicles(db, fleet_id, names)
+class Cut(NamedTuple):
+    changes: Changes
+    added: list[int]  # those of its trajectories that are new
+    counts: Counts
+
+
+def cut(db: Connection, fleet_id: int, stale: Sequence[Stale], serial: int | None = None) -> Cut:
+    """Derive these windows, and count upload `serial`'s rows in them.
+
+    A trajectory that has not changed is left as it is.
+    """
+    names = vehicles.hold(db, fleet_id, {one.window.vehicle_id for one in stale})
+    windows.unmark(db, stale)
+    planned = [one.window._replace(vehicle_id=names[one.window.vehicle_id]) for one in stale]
     owned = list(planned)
     for name, window_s, start_s, end_s in db.execute(_PREVIOUS, bound(fleet_id, planned)):
-        until_s = window_s if end_s >= window_s - CONTEXT_S else start_s + SLACK_S
+        until_s = window_s if end_s >= window_s - CONTEXT_S else just_after(start_s)
         owned.append(Window(name, start_s - CONTEXT_S, until_s))
     params = settings_of(db, fleet_id).cutting
-    found, accepted, disputed = windows.derive(
-        db, fleet_id, params, owned, planned, job.params.get("serial")
-    )
-    rows = _rows(found) if found else []
-    result = _replace(db, fleet_id, owned, rows)
-    forget_unused(db, fleet_id, names - {row["vehicle_id"] for row in rows})
-    return {**result, "accepted": accepted, "disputed": disputed}
+    found, counts = windows.derive(db, fleet_id, params, owned, planned, serial)
+    retyped = vehicles.refresh_types(db, fleet_id, names.values())
+    changes, added = _replace(db, fleet_id, owned, _rows(found) if found else [])
+    vehicles.forget_unused(db, fleet_id, names.values())
+    changes.trajectories += retyped
+    return Cut(changes, added, counts)
+
+
+def cut_marked(db: Connection, fleet_id: int, stale: Sequence[Stale]) -> Changes:
+    """Derive those of these windows that nobody else has derived meanwhile."""
+    vehicles.hold(db, fleet_id, {one.window.vehicle_id for one in stale})
+    ids = windows.unmark(db, stale)
+    left = [one for one in stale if one.id in ids]
+    return cut(db, fleet_id, left).changes if left else Changes()
 
 
 def add(db: Connection, fleet_id: int, found: Trajectories) -> list[int]:
     """Store trips that overlap none of their vehicles', which the caller holds."""
-    ids = _insert(db, fleet_id, _rows(found))
-    apply_roster(db, fleet_id, among(trajectories.c.id, ids))
+    rows = _rows(found)
+    ids = _insert(db, fleet_id, rows)
+    assignment.assign(db, fleet_id, among(trajectories.c.id, ids))
+    stops.refresh(db, fleet_id, _hulls([_span(row) for row in rows]))
     return ids
 
 
@@ -79,9 +98,9 @@ def _rows(found: Trajectories) -> list[Json]:
     blobs = pack_fixes(fixes)
     copied = ("vehicle_id", "trip_id", "given", "driver_id", "arrived", "set_aside")
     columns = {name: trips[name].tolist() for name in copied} | {
-        "sent_driver_id": trips["driver_id"].tolist(),
-        "start": timestamps(fixes.first("time_s")).to_pydatetime().tolist(),
-        "end": timestamps(fixes.last("time_s")).to_pydatetime().tolist(),
+        "sent_driver_id": cells(trips["driver_id"].where(trips["named"])),
+        "start": datetimes(fixes.first("time_s")),
+        "end": datetimes(fixes.last("time_s")),
         "start_lat": fixes.first("lat").tolist(),
         "start_lon": fixes.first("lon").tolist(),
         "end_lat": fixes.last("lat").tolist(),
@@ -94,19 +113,22 @@ def _rows(found: Trajectories) -> list[Json]:
     return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
 
 
-def _replace(db: Connection, fleet_id: int, owned: list[Window], rows: list[Json]) -> Json:
+def _span(row: Json) -> Window:
+    return Window.through(row["vehicle_id"], row["start"].timestamp(), row["end"].timestamp())
+
+
+def _replace(
+    db: Connection, fleet_id: int, owned: list[Window], rows: list[Json]
+) -> tuple[Changes, list[int]]:
     """Make `rows` the trajectories of these windows. Each takes the id of one that it continues."""
-    spans = [
-        Window(row["vehicle_id"], row["start"].timestamp(), row["end"].timestamp() + SLACK_S)
-        for row in rows
-    ]
-    ids = changes.hold(db, db.scalars(_STORED, bound(fleet_id, _hulls(owned + spans))))
+    spans = [*owned, *map(_span, rows)]
+    ids = staleness.hold(db, db.scalars(_STORED, bound(fleet_id, _hulls(spans))))
     compared = [c for c in trajectories.c if c.name not in _NOT_COMPARED]
     query = select(*compared, trajectories.c.driver_id).where(among(trajectories.c.id, ids))
     stored = db.execute(query.order_by(trajectories.c.start, trajectories.c.id)).all()
 
     start_s = np.array([old.start.timestamp() for old in stored])
-    mine = windows.within(owned, np.array([old.vehicle_id for old in stored], object), start_s)
+    mine = within(owned, np.array([old.vehicle_id for old in stored], object), start_s)
     outdated = {old.id: old for old, is_mine in zip(stored, mine, strict=True) if is_mine}
     kept: dict[int, Any] = {}
     fresh, changed = [], []
@@ -122,13 +144,21 @@ def _replace(db: Connection, fleet_id: int, owned: list[Window], rows: list[Json
 
     db.execute(delete(trajectories).where(among(trajectories.c.id, outdated.keys() - kept.keys())))
     _update(db, changed)
-    ids = [*kept, *_insert(db, fleet_id, fresh)]
-    drivers = {old.driver_id for old in outdated.values()}
-    if ids:
-        apply_roster(db, fleet_id, among(trajectories.c.id, ids))
-        present = select(trajectories.c.driver_id).where(among(trajectories.c.id, ids))
-        drivers.update(db.scalars(present.distinct()))
-    return {"trajectories": ids, "drivers": sorted(drivers), "added": len(fresh)}
+    added = _insert(db, fleet_id, fresh)
+    ids, before = [*kept, *added], [old._asdict() for old in outdated.values()]
+    moved = assignment.assign(db, fleet_id, among(trajectories.c.id, ids))
+    stops.refresh(db, fleet_id, _hulls([*spans, *map(_span, before)]))
+
+    met = [*rows, *before]
+    drivers = {row[name] for row in met for name in ("driver_id", "sent_driver_id")} - {None}
+    staleness.outdate_drivers(db, fleet_id, drivers)
+    starts_s = sorted(row["start"].timestamp() for row in met)
+    changes = Changes(
+        trajectories=ids,
+        drivers=sorted({*drivers, *moved.drivers}),
+        starts_s=starts_s[:1] + starts_s[-1:],
+    )
+    return changes, added
 
 
 def _hulls(spans: list[Window]) -> list[Window]:
@@ -160,6 +190,7 @@ def _update(db: Connection, changed: list[tuple[Any, Json]]) -> None:
     refixed = [old.id for old, row in changed if old.digest != row["digest"]]
     for results in (analyses, trip_scores):
         db.execute(delete(results).where(among(results.c.trajectory_id, refixed)))
+    staleness.outdate_scores(db, [old.id for old, _ in changed])
     statement = update(trajectories).where(trajectories.c.id == bindparam("old_id"))
     statement = statement.values(extent=func.ST_GeomFromEWKB(bindparam("ewkb")))
     values = [
@@ -177,3 +208,29 @@ def _insert(db: Connection, fleet_id: int, rows: list[Json]) -> list[int]:
     ids = list(db.scalars(numbers.select_from(func.generate_series(1, len(rows)))).all())
     copy(db, trajectories, fleet_id, {"id": ids} | {n: [row[n] for row in rows] for n in rows[0]})
     return ids
+
+
+def _plan_recut(db: Connection, job: Job) -> list[None]:
+    present = db.scalar(select(fleets.c.cut_version).filter_by(id=job.fleet_id))
+    return [] if present == versions.CUTTING else [None]
+
+
+def _outdate_all(db: Connection, job: Job, _: None) -> None:
+    """The algorithm or its settings have changed."""
+    behind = update(fleets).where(
+        fleets.c.id == job.fleet_id, fleets.c.cut_version != versions.CUTTING
+    )
+    if db.execute(behind.values(cut_version=versions.CUTTING)).rowcount:
+        windows.outdate(db, job.fleet_id)
+
+
+def _plan_stale(db: Connection, job: Job) -> list[list[Stale]]:
+    return windows.in_steps(windows.marked(db, job.fleet_id))
+
+
+def _cut_stale(db: Connection, job: Job, stale: list[Stale]) -> Changes:
+    return cut_marked(db, job.fleet_id, stale)
+
+
+FIND_WINDOWS = Stage("find fixes", _outdate_all, _plan_recut, weight=0.1)
+CUT = Stage("cut", _cut_stale, _plan_stale)

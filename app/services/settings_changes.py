@@ -1,34 +1,18 @@
-"""The job that follows a correction: a deleted upload, a merged vehicle, a changed setting."""
+"""Changing a fleet's settings."""
 
-from typing import Any, Literal
+from typing import Any
 from uuid import UUID
 
-from pydantic import BaseModel, Field, ValidationError
-from sqlalchemy import Connection, select, update
+from pydantic import ValidationError
+from sqlalchemy import select, update
 
 from app.db.engine import transaction
 from app.db.tables.fleets import fleets
-from app.services import jobs
+from app.services import jobs, versions
 from app.services.fleet_settings import FleetSettings
-from app.services.intake import derivation, windows
-from app.services.jobs import FollowUp, Job, Json, Stage
-from app.services.trips import changes
+from app.services.jobs import Json
+from app.services.trips.staleness import Reprocess
 from odograph.errors import InputError
-
-
-class ReprocessResult(BaseModel):
-    kind: Literal["reprocess"] = "reprocess"
-    trajectories: int = Field(description="How many were looked at again.")
-    follow_ups: list[FollowUp]
-
-
-def summarise(db: Connection, job: Job) -> ReprocessResult:
-    count = len(changes.touched(db, job).trajectories)
-    return ReprocessResult(trajectories=count, follow_ups=job.follow_ups(db))
-
-
-# Parameters: `cuts`, payloads from `windows.plan`, and the `trajectories` and `drivers` touched.
-CUT = Stage("cut", derivation.cut, lambda db, job: job.params.get("cuts", ()))
 
 
 def change_settings(fleet_id: int, patch: Json) -> UUID:
@@ -43,12 +27,10 @@ def change_settings(fleet_id: int, patch: Json) -> UUID:
             causes = (f"{'.'.join(map(str, e['loc']))}: {e['msg']}" for e in error.errors())
             raise InputError("invalid_setting", "; ".join(causes)) from None
         db.execute(update(fleets).where(this).values(settings=merged))
-        params: Json = {}
+        # Every other result carries a version that covers its settings.
         if new.cutting != old.cutting:
-            params["cuts"] = windows.plan(db, fleet_id)
-        if new.slicing != old.slicing:
-            params |= changes.invalidate(db, fleet_id)
-        return jobs.submit(db, fleet_id, "reprocess", params)
+            db.execute(update(fleets).where(this).values(cut_version=versions.OUTDATED))
+        return jobs.submit(db, fleet_id, Reprocess())
 
 
 def _patched(target: Any, patch: Any) -> Any:

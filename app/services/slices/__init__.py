@@ -1,0 +1,1 @@
+"""Slices of driving: making them from trips, listing them and exporting them."""

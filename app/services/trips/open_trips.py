@@ -1,0 +1,57 @@
+"""Whether a trip is open. Nothing else reads or writes that.
+
+A trip from a tracker is open from when it is first seen until it has ended and been through every
+stage. Meanwhile its stored fixes may be only its first, and its results are worked out on request.
+"""
+
+from collections.abc import Iterable
+
+from sqlalchemy import Connection, delete, exists, select
+from sqlalchemy.dialects.postgresql import insert
+
+from app.db.queries import among, looked_up, seconds
+from app.db.tables.live import live_vehicles, live_windows, open_trips
+from app.db.tables.trajectories import trajectories
+from app.services.times import Window
+from app.services.trips.staleness import HAS_ANALYSIS
+
+_t, _o, _v, _w = trajectories.c, open_trips.c, live_vehicles.c, live_windows.c
+
+IS_OPEN = looked_up(_o.trajectory_id == _t.id)
+# The batch path has not had it yet, so it is no use to a stage.
+IS_JUST_BEGUN = IS_OPEN & ~HAS_ANALYSIS
+
+# The batch path may put a trip's ends a little apart from where they were first seen, so a trip
+# counts as handed over once its middle is.
+_MIDDLE_S = (seconds(_t.start) + seconds(_t.end)) / 2
+_STILL_FOLLOWED = exists().where(
+    _v.fleet_id == _t.fleet_id,
+    _v.vehicle_id == _t.vehicle_id,
+    (_v.driving & (_v.trip_start <= _t.end)) | (_v.pending_s <= _MIDDLE_S) | (_v.end < _t.end),
+)
+_IN_BATCH_PATH = exists().where(
+    _w.fleet_id == _t.fleet_id,
+    _w.vehicle_id == _t.vehicle_id,
+    _w.start_s <= seconds(_t.end),
+    _w.end_s > seconds(_t.start),
+)
+_ENDED = select(_t.id).join(open_trips).where(~_STILL_FOLLOWED, ~_IN_BATCH_PATH)
+
+
+def add(db: Connection, ids: Iterable[int]) -> None:
+    trips = select(_t.id, _t.fleet_id).where(among(_t.id, ids))
+    db.execute(insert(open_trips).from_select(_o.keys(), trips).on_conflict_do_nothing())
+
+
+def close_ended(db: Connection, fleet_id: int) -> list[int]:
+    """Close the trips that have ended and have their results, and give their ids."""
+    ended = _ENDED.where(_o.fleet_id == fleet_id, HAS_ANALYSIS).correlate(None)
+    closed = delete(open_trips).where(_o.trajectory_id.in_(ended))
+    return list(db.scalars(closed.returning(_o.trajectory_id)))
+
+
+def left_behind(db: Connection) -> list[tuple[int, Window]]:
+    """The fleet and time of each trip that has ended, and that no job is going to close."""
+    shown = _t.fleet_id, _t.vehicle_id, seconds(_t.start), seconds(_t.end)
+    rows = db.execute(_ENDED.with_only_columns(*shown))
+    return [(fleet_id, Window.through(*span)) for fleet_id, *span in rows]
