@@ -16,6 +16,7 @@ import io
 from odograph.reading.columns.clock_detection import parse_times
 from odograph.reading.fixes.chunk import REJECTED_SCHEMA, Chunk, Layout
 from odograph.reading.fixes.rules import REASONS, check_fix, plausible_value
+from odograph.reading.formats import json_alike
 from odograph.reading.options import ReadOptions
 from odograph.reading.roster import read_roster
 from odograph.reading.sources import read_fixes, read_table
@@ -41,5 +42,6 @@ __all__ = [
 
 
 def warm_up() -> None:
-    """Compile the kernel that outlines JSON."""
+    """Compile the kernels that read JSON."""
+    json_alike.warm_up()
     list(read_fixes(io.BytesIO(b'[{"time": 1715688157, "lat": 1, "lon": 1}]')))

@@ -7,7 +7,7 @@ import pyarrow as pa
 import pytest
 
 from odograph.reading import limits
-from odograph.reading.formats import json_outline
+from odograph.reading.formats import json_alike, json_outline
 from odograph.reading.tables import replay
 from odograph.reading.tables.sheets import Batch, Sheet
 from tests.reading import samples
@@ -78,6 +78,59 @@ def test_json_text_stays_as_it_was_written():
     rows = [fix | {"vehicle": int(name), "driver": "Ann, NaN, Bo"} for fix in FIXES]
     fixes = read(json.dumps(rows))[0]
     assert (set(fixes.vehicle_id), set(fixes.driver_id)) == ({name}, {"Ann, NaN, Bo"})
+
+
+def flat(k):
+    return {"id": 89014103211118510720 + k // 150, "time": TIMES[k], "lat": LATS[k], "lon": 1e1}
+
+
+def nested(k):
+    extras = {"ignition": k % 9 > 0, "zones": [], "driver": 'é "1,2" \\' if k % 2 else None}
+    return {"at": {"coordinates": [LATS[k], 13.0]}, "ts": TIMES[k], "extras": extras}
+
+
+def feature(k):
+    point = {"type": "Point", "coordinates": [13, LATS[k]]}
+    return {"type": "Feature", "geometry": point, "properties": {"time": TIMES[k], "car": 1.10}}
+
+
+@pytest.mark.parametrize("as_lines", [False, True])
+@pytest.mark.parametrize("record", [flat, nested, feature])
+def test_runs_of_json_are_read_as_their_records_are(monkeypatch, record, as_lines):
+    records = [record(k) for k in range(4_000)]
+    records[3_000] |= {"speed_kmh": 40}
+    records[3_500] = dict(list(records[3_500].items())[:-1]) | {"lat": "n/a"}
+    records[3_900] = None
+    text = json.dumps({"driver": "Ann", "rows": records}, indent=1)
+    text = "\n".join(map(json.dumps, records)) if as_lines else text
+    options = {"columns": {"lat": "at.coordinates.0", "lon": "at.coordinates.1"}}
+    options = options if record is nested else {}
+    monkeypatch.setattr(limits, "MB", 20_000)
+    monkeypatch.setattr(json_outline, "_BLOCK_CHARACTERS", 40_000)
+    tables, cells = [], json_alike.Alike.cells
+    monkeypatch.setattr(
+        json_alike.Alike, "cells", lambda *a: tables.append(cells(*a)) or tables[-1]
+    )
+    fixes, rejected, _ = read(text, **options)
+    assert sum(len(table) for table in tables if table is not None) > 2_000
+    monkeypatch.setattr(json_alike.Alike, "cells", lambda *_: None)
+    one_by_one = read(text, **options)
+    assert fixes.equals(one_by_one[0])
+    assert rejected[["row", "reason"]].equals(one_by_one[1][["row", "reason"]])
+
+
+def test_fixes_are_found_far_into_an_array_beside_a_larger_one(monkeypatch):
+    monkeypatch.setattr(json_outline, "_BLOCK_CHARACTERS", 100)
+    body = {"new": FIXES[6:] * 9, "old": [{"battery": 80}] * 50 + FIXES[:6]}
+    assert read(json.dumps(body))[0].time_s.nunique() == len(FIXES)
+
+
+def test_a_workbook_keeps_its_margins_and_refuses_a_vast_sheet():
+    rows = [[], *([None, time, lat, 13.4] for time, lat in samples.points())]
+    fixes = read(samples.workbook({"a": rows}), columns={"time": "2", "lat": "3", "lon": "4"})[0]
+    assert_drive(fixes, speed=False)
+    vast = [["time"], *[[]] * 10_000, [None] * 16_000 + [1]]
+    assert refusal(samples.workbook({"a": vast})).code == "too_large"
 
 
 def test_an_nmea_instant_may_span_two_blocks():

@@ -8,7 +8,6 @@ import json
 import re
 from collections.abc import Container, Iterator
 from dataclasses import dataclass
-from itertools import repeat
 from typing import Any
 
 import numpy as np
@@ -20,7 +19,7 @@ from odograph.reading import limits
 from odograph.reading.containers.member import Member
 from odograph.reading.formats.json_cells import Flat, decode, flatten
 
-_BLOCK_CHARACTERS = limits.MB // 16
+_BLOCK_CHARACTERS = 2 * limits.MB  # the first is an eighth of that
 _QUOTE, _BACKSLASH, _COMMA, _OPEN_ARRAY, _CLOSE_ARRAY, _OPEN_OBJECT, _CLOSE_OBJECT = b'"\\,[]{}'
 _DEEPEST = 0  # its place in the state of `_cuts`
 
@@ -52,20 +51,18 @@ def outline_of(member: Member) -> Outline:
     )
 
 
-def records_of(
-    member: Member, arrays: Container[int] | None = None, *, first_only: bool = False
-) -> Iterator[tuple[int, Any]]:
-    """The items of these outermost arrays, or of all, each with its array's number.
-
-    With `first_only`, just some from the start of each.
-    """
-    array, begun = -1, False
+def runs_of(member: Member, arrays: Container[int] | None = None) -> Iterator[tuple[int, bytes]]:
+    """Runs of whole items of these outermost arrays, or of all, each with its array's number."""
+    array = -1
     for text, mark in _pieces(member):
         if mark == b"[":
-            array, begun = array + 1, False
-        elif mark and (arrays is None or array in arrays) and not (first_only and begun):
-            begun = True
-            yield from zip(repeat(array), _parse(f"[{text.decode()}]", member))
+            array += 1
+        elif mark and (arrays is None or array in arrays):
+            yield array, text
+
+
+def items_of(run: bytes, member: Member) -> list:
+    return _parse(f"[{run.decode()}]", member)
 
 
 def whole_document(member: Member) -> Any:
@@ -100,7 +97,7 @@ def _pieces(member: Member) -> Iterator[tuple[bytes, bytes]]:
     array are followed by "," or by the bracket that closes it.
     """
     state, held, text = np.zeros(5, np.int64), bytearray(), member.open_text()
-    block = text.read(_BLOCK_CHARACTERS).lstrip("\ufeff").encode(errors="replace")
+    block = text.read(_BLOCK_CHARACTERS // 8 + 1).lstrip("\ufeff").encode(errors="replace")
     while block:
         cuts, start = _cuts(np.frombuffer(block, np.uint8), state), 0
         if state[_DEEPEST] > limits.MAX_NESTING:

@@ -4,18 +4,29 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from functools import partial
-from itertools import chain, count, islice
+from itertools import chain, islice
 from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from odograph.errors import InputError
 from odograph.reading import limits
 from odograph.reading.containers.member import Member
 from odograph.reading.formats.geojson import fixes_of_feature
+from odograph.reading.formats.json_alike import LEAST_BYTES, Alike
 from odograph.reading.formats.json_cells import Flat, Lists, cell, decode, flatten
-from odograph.reading.formats.json_outline import Outline, outline_of, records_of, whole_document
+from odograph.reading.formats.json_outline import (
+    Outline,
+    items_of,
+    outline_of,
+    runs_of,
+    whole_document,
+)
 from odograph.reading.options import ReadOptions
 from odograph.reading.tables.records import Record, batches_of
-from odograph.reading.tables.sheets import TRACK, TRACK_NUMBER, Sheet
+from odograph.reading.tables.sheets import TRACK, TRACK_NUMBER, Batch, Sheet
 from odograph.reading.values.column_names import meaning
 
 _POSITION_ROLES = ("lat", "lat_lon", "lon_lat", "geometry")
@@ -25,6 +36,8 @@ _MOST_OUTER_VALUES = 100
 _TOP_LINES = 6  # that tell JSON Lines from one document
 _TOP_ITEMS = 20  # that tell whether an array holds fixes
 _TO_THE_SECOND = len("2024-05-14T12:02:37")
+
+Records = Iterator[Record | Batch]
 
 
 def read_json(member: Member, options: ReadOptions) -> Iterator[Sheet]:
@@ -51,7 +64,7 @@ def read_json(member: Member, options: ReadOptions) -> Iterator[Sheet]:
         yield sheet
 
 
-def _sheet(source: str, format: str, records: Callable[[Sheet], Iterator[Record]]) -> Sheet:
+def _sheet(source: str, format: str, records: Callable[[Sheet], Records]) -> Sheet:
     sheet: Sheet = Sheet(source, format, lambda: batches_of(records(sheet), source))
     sheet.consumed = (TRACK, TRACK_NUMBER)
     return sheet
@@ -61,9 +74,11 @@ def _arrays_by_layout(member: Member, outline: Outline) -> list[dict[int, str]]:
     """The arrays that name a position, or else the largest, grouped by their fixes' names."""
     layouts: dict[int, frozenset[str]] = {}
     if len(outline.arrays) > 1:
-        for number, item in records_of(member, outline.arrays, first_only=True):
-            if number not in layouts and (layout := _layout(item)):
+        unknown = set(outline.arrays)
+        for number, run in runs_of(member, unknown):
+            if layout := next(filter(None, map(_layout, items_of(run, member))), None):
                 layouts[number] = layout
+                unknown.remove(number)
     largest = next(iter(outline.arrays))
     if not any(len(layout) > 1 for layout in layouts.values()):
         layouts.setdefault(largest, frozenset())
@@ -112,26 +127,59 @@ def _is_json_lines(member: Member) -> bool:
 
 def _in_document(
     member: Member, arrays: dict[int, str], around: dict[int, Flat], sheet: Sheet
-) -> Iterator[Record]:
-    rows = count(1)
-    items = records_of(member, arrays) if arrays else [(0, whole_document(member))]
-    for number, (array, item) in enumerate(items, 1):
-        for cells, fault in _fixes(item, around.get(array, {}), sheet, number):
-            yield Record(next(rows), cells, None, fault)
+) -> Records:
+    alike, row, number = Alike(), 0, 0
+    for array, run in runs_of(member, arrays) if arrays else [(0, b"")]:
+        outer = around.get(array, {})
+        if (table := alike.cells(run, partial(_fixes, outer=outer, sheet=sheet))) is not None:
+            for name in filter(outer.get, table.column_names):  # for records that lack the key
+                filled = table[name].fill_null(outer[name])
+                table = table.set_column(table.column_names.index(name), name, filled)
+            yield Batch(table, row + 1 + np.arange(len(table)))
+            row, number = row + len(table), number + len(table)
+            continue
+        items = items_of(run, member) if arrays else [whole_document(member)]
+        for item in items:
+            number += 1
+            for cells, fault in _fixes(item, outer, sheet, number):
+                row += 1
+                yield Record(row, cells, None, fault)
+        if len(run) >= LEAST_BYTES:
+            alike.learn(items)
 
 
-def _in_lines(member: Member, sheet: Sheet) -> Iterator[Record]:
-    for number, line in member.lines():
-        try:
-            fixes = list(_fixes(decode(line[max(line.find("{"), 0) :]), {}, sheet, number))
-        except (ValueError, RecursionError):
-            fixes = [({}, "malformed")]
-        shown = line[: limits.MAX_SHOWN_CHARACTERS]
-        for cells, fault in fixes:
-            yield Record(number, cells, shown, fault)
+def _in_lines(member: Member, sheet: Sheet) -> Records:
+    alike, first = Alike(), 1
+    for block in filter(None, member.blocks(limits.MB // 4, 2 * limits.MB)):
+        block = block.removesuffix("\n")
+        numbers = first + np.arange(block.count("\n") + 1)
+        first += len(numbers)
+        run = block.encode(errors="replace")
+        table = alike.cells(run, partial(_fixes, outer={}, sheet=sheet))
+        if table is not None and len(table) == len(numbers):
+            yield Batch(table, numbers, partial(_lines, block))
+            continue
+        items = []
+        for number, line in zip(numbers.tolist(), block.split("\n"), strict=True):
+            if line.strip():
+                try:
+                    items.append(decode(line[max(line.find("{"), 0) :].rstrip(", \t")))
+                    fixes = list(_fixes(items[-1], {}, sheet, number))
+                except (ValueError, RecursionError):
+                    fixes = [({}, "malformed")]
+                shown = line[: limits.MAX_SHOWN_CHARACTERS]
+                yield from (Record(number, cells, shown, fault) for cells, fault in fixes)
+        if len(run) >= LEAST_BYTES:
+            alike.learn(items)
 
 
-def _fixes(item: Any, outer: Flat, sheet: Sheet, number: int) -> Iterator[tuple[Flat, str | None]]:
+def _lines(block: str) -> pa.Array:
+    return pc.split_pattern(pa.array([block]), "\n").values
+
+
+def _fixes(
+    item: Any, outer: Flat, sheet: Sheet, number: int = 0
+) -> Iterator[tuple[Flat, str | None]]:
     """The cells and fault of each fix in a record, with the values of the records around it."""
     if isinstance(item, list) and 2 < len(item) < 100:
         item = {str(place): value for place, value in enumerate(item, 1)}

@@ -10,7 +10,7 @@ from typing import Any
 
 from odograph.reading.containers.member import Member
 from odograph.reading.formats.json_cells import Flat, cell
-from odograph.reading.formats.json_outline import records_of
+from odograph.reading.formats.json_outline import items_of, runs_of
 from odograph.reading.options import ReadOptions
 from odograph.reading.tables.records import Record, batches_of
 from odograph.reading.tables.sheets import Sheet
@@ -27,12 +27,15 @@ _TAKEOUT_FILE = re.compile(r"\d{4}_[A-Z]+|Records|Timeline Edits")  # all are on
 
 
 def read_timeline(member: Member, options: ReadOptions) -> Iterator[Sheet]:
+    def items() -> Iterator[Any]:
+        return (item for _, run in runs_of(member) for item in items_of(run, member))
+
     def records() -> Iterator[Record]:
-        spans = sorted(filter(None, (_other_travel(item) for _, item in records_of(member))))
+        spans = sorted(filter(None, map(_other_travel, items())))
         starts_s = [start_s for start_s, _ in spans]
         ends_s = [0.0, *accumulate((end_s for _, end_s in spans), max)]
         rows = count(1)
-        for _, item in records_of(member):
+        for item in items():
             for time_s, point in _points(item):
                 other = time_s < ends_s[bisect_left(starts_s, time_s)]
                 yield Record(next(rows), _cells(time_s, point), None, "not_driving" * other or None)

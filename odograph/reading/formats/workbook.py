@@ -7,9 +7,13 @@ import warnings
 import zipfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import partial
-from itertools import islice
+from functools import cache, lru_cache, partial
+from itertools import chain, islice, repeat, zip_longest
 from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from odograph.errors import InputError
 from odograph.reading import limits
@@ -17,27 +21,34 @@ from odograph.reading.containers.member import Member, damaged
 from odograph.reading.formats.xml_tracks import refuse_entities
 from odograph.reading.options import ReadOptions
 from odograph.reading.tables.headers import TOP_ROWS, Header, find_header
-from odograph.reading.tables.records import Record, batches_of
 from odograph.reading.tables.sheets import Batch, Sheet
+from odograph.reading.values.cells import Cells, text_array
 
-_EXCEL_ROWS = 1_048_576
+_CELLS_PER_BATCH = 400_000
 _UNNAMED = re.compile(r"(?i)(sheet|tabelle|feuil|hoja|planilha|foglio|blad|лист) ?\d*( ?\(\d+\))?")
 
 Page = Callable[[], Iterator[Any]]  # gives the values of each row
 
 
 def read_xlsx(member: Member, options: ReadOptions) -> Iterator[Sheet]:
-    import openpyxl
+    from python_calamine import CalamineWorkbook, SheetTypeEnum
 
-    def values(page: Any) -> Iterator[Any]:
-        page.reset_dimensions()  # some writers state them wrongly
-        return islice(page.iter_rows(values_only=True), _EXCEL_ROWS)
+    @lru_cache(2)
+    def load(title: str) -> Any:
+        return book.get_sheet_by_name(title, load_merged_cells=False)
+
+    def values(title: str) -> Iterator[Any]:
+        page = load(title)
+        if not page.start:
+            return iter(())
+        margin = [""] * page.start[1]
+        return (margin + row for row in page.iter_rows()) if margin else page.iter_rows()
 
     with _reading(member.source):
         _check_parts(member)
-        book = openpyxl.load_workbook(member.file, read_only=True, data_only=True, keep_links=False)
-    pages: dict[str, Page] = {page.title: partial(values, page) for page in book.worksheets}
-    return _sheets(member, options, "xlsx", pages)
+        book = CalamineWorkbook.from_filelike(member.open())
+    titles = [page.name for page in book.sheets_metadata if page.typ == SheetTypeEnum.WorkSheet]
+    return _sheets(member, options, "xlsx", {title: partial(values, title) for title in titles})
 
 
 def read_xls(member: Member, options: ReadOptions) -> Iterator[Sheet]:
@@ -45,7 +56,7 @@ def read_xls(member: Member, options: ReadOptions) -> Iterator[Sheet]:
 
     def value(cell: Any) -> object:
         if cell.ctype != xlrd.XL_CELL_DATE:
-            return None if cell.ctype == xlrd.XL_CELL_ERROR else cell.value
+            return "" if cell.ctype == xlrd.XL_CELL_ERROR else cell.value
         time = xlrd.xldate_as_datetime(cell.value, book.datemode)
         return time.time() if cell.value < 1 else time
 
@@ -63,16 +74,19 @@ def read_xls(member: Member, options: ReadOptions) -> Iterator[Sheet]:
 def _sheets(
     member: Member, options: ReadOptions, format: str, pages: dict[str, Page]
 ) -> Iterator[Sheet]:
-    headers = {
-        title: find_header(list(islice(_rows(page, member.source), TOP_ROWS)), options)
-        for title, page in pages.items()
-    }
-    several = sum(header.recognised >= 3 for header in headers.values()) > 1
-    for title, header in headers.items():
+    @cache
+    def header(title: str) -> Header:
+        with _reading(member.source):
+            top = [row[: limits.MAX_COLUMNS + 1] for row in islice(pages[title](), TOP_ROWS)]
+        return find_header([list(map(_text, row)) for row in top], options)
+
+    of_fixes = (title for title in pages if header(title).recognised >= 3)
+    several = len(list(islice(of_fixes, 2))) > 1
+    for title, page in pages.items():
         source = f"{member.source}/{title}"
         name = title if several and not _UNNAMED.fullmatch(title) else ""
-        read = partial(_read, pages[title], header, source)
-        yield header.describe(Sheet(source, format, read, name=name))
+        read = partial(_read, page, header(title), source)
+        yield header(title).describe(Sheet(source, format, read, name=name))
 
 
 @contextmanager
@@ -83,6 +97,8 @@ def _reading(source: str) -> Iterator[None]:
     except InputError:
         raise
     except Exception as error:  # either library raises whatever a damaged part happens to cause
+        if "Cell limit" in str(error):
+            raise limits.too_large(source, "a sheet that spans over 100 million cells") from error
         raise damaged(source, error) from error
 
 
@@ -96,29 +112,36 @@ def _check_parts(member: Member) -> None:
             refuse_entities(part.read(65_536).decode("latin-1"), member.source)
 
 
-def _rows(page: Page, source: str) -> Iterator[list[str]]:
-    rows = page()
-    while True:
-        with _reading(source):
-            some = list(islice(rows, TOP_ROWS))
-        if not some:
-            return
-        yield from ([_text(value) for value in row[: limits.MAX_COLUMNS + 1]] for row in some)
-
-
 def _text(value: object) -> str:
     if isinstance(value, datetime.datetime | datetime.time):
         return value.isoformat()
+    if isinstance(value, datetime.date):
+        return f"{value}T00:00:00"
     if isinstance(value, float) and value.is_integer():
         return str(int(value))
-    return "" if value is None else str(value)
+    return str(value)
+
+
+def _column(values: tuple) -> Cells:
+    kinds = set(map(type, values))
+    if kinds == {float}:
+        numbers = np.array(values)
+        if (np.abs(numbers) < 1e10).all():  # Arrow writes larger ones with an exponent
+            return pa.array(numbers).cast(pa.string())
+    return text_array(list(values if kinds == {str} else map(_text, values)))
 
 
 def _read(page: Page, header: Header, source: str) -> Iterator[Batch]:
-    rows = islice(enumerate(_rows(page, source), 1), header.first_data_row, None)
-    records = (
-        Record(number, dict(zip(header.names, cells, strict=False)), ",".join(cells))
-        for number, cells in rows
-        if any(cells)
-    )
-    return batches_of(records, source)
+    names = header.names
+    rows = islice(enumerate(page(), 1), header.first_data_row, None)
+    filled = (pair for pair in rows if pair[1].count("") < len(pair[1]))
+    while True:
+        with _reading(source):
+            some = list(islice(filled, _CELLS_PER_BATCH // len(names) if names else 0))
+        if not some:
+            return
+        numbers, values = zip(*some, strict=True)
+        columns = chain(zip_longest(*values, fillvalue=""), repeat(("",) * len(some)))
+        cells = pa.table(list(map(_column, islice(columns, len(names)))), names)
+        lines = partial(pc.binary_join_element_wise, *cells.columns, ",")
+        yield Batch(cells, np.array(numbers), lines)

@@ -39,11 +39,15 @@ def batch_of(records: list[Record], source: str, names: Iterable[str] | None = N
     )
 
 
-def batches_of(records: Iterable[Record], source: str) -> Iterator[Batch]:
-    """Gather records into batches of bounded size."""
+def batches_of(records: Iterable[Record | Batch], source: str) -> Iterator[Batch]:
+    """Gather records into batches of bounded size. A batch among them is passed on."""
     held: list[Record] = []
     cells = 0
     for record in records:
+        if isinstance(record, Batch):
+            yield from [batch_of(held, source), record] if held else [record]
+            held, cells = [], 0
+            continue
         held.append(record)
         cells += len(record.cells)
         if len(held) == _RECORDS_PER_BATCH or cells > _CELLS_PER_BATCH:
