@@ -218,3 +218,24 @@ SELECT fleet_id, id, 'start', coalesce(to_jsonb(stage), 'null'),
        CASE WHEN finished_at IS NULL THEN now() END
 FROM resumed;
 UPDATE jobs SET stage = 'start' WHERE finished_at IS NULL;
+
+-- A corrected limit lists its ways, and keeps the street's name and the limit that it replaced.
+
+ALTER TABLE limit_corrections
+    ADD extent text, ADD forward_way_ids bigint[], ADD backward_way_ids bigint[],
+    ADD road_name text, ADD previous_limit_kmh float, ADD previous_limit_source text;
+UPDATE limit_corrections c SET (road_name, previous_limit_kmh, previous_limit_source) = (
+    SELECT w.name,
+           CASE c.direction WHEN 'backward' THEN backward_limit_kmh ELSE forward_limit_kmh END,
+           CASE c.direction WHEN 'backward' THEN backward_limit_source ELSE forward_limit_source END
+    FROM networks n JOIN road_ways w ON w.network_id = n.id
+    WHERE (n.fleet_id, w.way_id) = (c.fleet_id, c.way_id) ORDER BY n.serial DESC LIMIT 1
+);
+UPDATE limit_corrections SET
+    extent = 'way',
+    forward_way_ids = CASE direction WHEN 'backward' THEN '{}' ELSE ARRAY[way_id] END,
+    backward_way_ids = CASE direction WHEN 'forward' THEN '{}' ELSE ARRAY[way_id] END,
+    previous_limit_source = coalesce(previous_limit_source, 'unknown');
+ALTER TABLE limit_corrections
+    ALTER extent SET NOT NULL, ALTER forward_way_ids SET NOT NULL,
+    ALTER backward_way_ids SET NOT NULL, ALTER previous_limit_source SET NOT NULL;

@@ -103,6 +103,7 @@ def management(call):
     call("change_vehicle", {"type": "van"})
     call("merge_vehicles", {"other_id": "van-7"})
     call("change_settings", {"timezone": "Europe/Berlin", "scoring": {"van": {"cap_kmh": 100}}})
+    call("preview_limit_correction", way_id=1, extent="street")
     call("correct_limit", {"way_id": 1, "limit_kmh": 50, "note": "New sign."})
     event = call("list_events", kind="speeding", order="severity")["items"][0]
     call.ids |= {"event_id": event["id"], "trajectory_id": event["trajectory_id"]}

@@ -88,6 +88,29 @@ def test_an_export_names_its_period_and_takes_an_order_and_a_unit(midnights):
     assert midnights.get("/v1/scorecards/export").content.startswith(b'"driver_id"')
 
 
-@pytest.mark.parametrize("typed", ["jose", " JOSÉ ødeg ", "odegard", "Jose\u0301"])
+@pytest.mark.parametrize("typed", ["jose", " JOSÉ ødeg ", "odegard", "jose-o", "Jose\u0301"])
 def test_search_ignores_case_accents_and_spaces(midnights, typed):
     assert drivers(midnights, "drivers", contains=typed) == ["José  Ødegård"]
+
+
+@pytest.mark.parametrize("step", ["day", "week", "month"])
+def test_the_fleets_trend_is_made_of_its_periods_figures(midnights, step):
+    steps = midnights.items("/v1/scorecards/trend", step=step)
+    ends = [one["period"] for one in steps[1:]] + ["2025-01-01"]
+    first_days = {"day": ["05-13", "05-14"], "week": ["05-13"], "month": ["05-01"]}[step]
+    assert [one["period"][5:] for one in steps] == first_days
+    series = pd.DataFrame(
+        one
+        for name in drivers(midnights, "scorecards")
+        for one in midnights.json(f"/v1/drivers/{name}/scorecard", by=step)["series"]
+    )
+    for one, end in zip(steps, ends, strict=True):
+        period = {"from": one["period"], "to": end}
+        totals = midnights.json("/v1/scorecards", **period)["fleet"]
+        assert (one["drivers"], one["distance_km"]) == (totals["drivers"], totals["distance_km"])
+        assert one["events"] == len(midnights.items("/v1/events", **period, counted=True)) > 0
+        rate = 100 * one["events"] / one["distance_km"]
+        assert one["events_per_100_km"] == pytest.approx(rate, rel=0.01)
+        scores = series["score"][series["period"] == one["period"]]
+        assert scores.min() - 20 < one["median_score"] < scores.max() + 20
+    assert midnights.items("/v1/scorecards/trend", to="2000-01-01") == []

@@ -1,17 +1,19 @@
 """A reviewer's decisions. Each is recorded, can be undone, and outlasts reprocessing."""
 
 from datetime import datetime
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
-from fastapi import APIRouter, Depends, Request, Response
+from fastapi import APIRouter, Depends, Query, Request, Response
 from pydantic import BaseModel, ConfigDict, Field
 
 from app.api.jobs import STARTS_JOB, accepted
 from app.api.paging import Number, Page, Pager, Paging
-from app.api.parameters import Admin, Reader, RowId
+from app.api.parameters import Admin, During, Reader, RowId
 from app.api.routes.events import Kind
 from app.services.access import Caller
-from app.services.scoring import review
+from app.services.scoring import corrections, review, review_log
+from app.services.scoring.periods import Period
+from app.services.scoring.streets import Direction, Extent
 
 router = APIRouter(prefix="/v1", tags=["Scorecards"])
 
@@ -31,15 +33,22 @@ class Note(BaseModel):
     )
 
 
+WayId = Annotated[
+    int, Field(gt=-(2**62), lt=2**62, description="As events give it.", examples=[4247505])
+]
+EXTENT = "`street` adds the ways that connect with it, and have its name and mapped limit."
+
+
 class NewLimit(Note):
-    way_id: int = Field(gt=-(2**62), lt=2**62, description="As events give it.", examples=[4247505])
-    direction: Literal["forward", "backward", "both"] = "both"
+    way_id: WayId
+    direction: Direction = "both"
+    extent: Extent = Field("way", description=EXTENT)
     limit_kmh: float = Field(ge=5, le=400, examples=[70])
 
 
 class Record(BaseModel):
     id: int
-    note: str | None
+    note: str | None = Field(description="A later reviewer's follows on a line, after their name.")
     created_by: str = Field(description="The name of the key.")
     created_at: datetime
     undone_by: str | None
@@ -47,22 +56,48 @@ class Record(BaseModel):
 
 
 class Dismissal(Record):
-    """Covers the vehicle's events of this kind that lie mostly within this time."""
+    """Covers the vehicle's events of this kind that overlap this time."""
 
     vehicle_id: str
     kind: Kind
     start: datetime
     end: datetime
+    trajectory_id: int | None = Field(description="Null if the vehicle no longer has a trip then.")
+    driver_id: str | None
+    event_id: int | None = Field(description="Null if no such event is found any more.")
+    road_name: str | None
 
 
-class LimitCorrection(Record):
+class Covered(BaseModel):
+    way_ids: list[int]
+    road_name: str | None
+    previous_limit_kmh: float | None = Field(description="A car's, before this correction.")
+    previous_limit_source: str = Field(examples=["posted", "inferred", "corrected", "unknown"])
+
+
+class LimitCorrection(Covered, Record):
     way_id: int
-    direction: Literal["forward", "backward", "both"]
+    direction: Direction
+    extent: Extent
     limit_kmh: float
 
 
-def _listed(fleet_id: int, decision: review.Decision, paging: Pager) -> Any:
-    return paging.by_key(lambda *page: review.listing(fleet_id, decision, *page), id=Number)
+class CorrectionExtent(Covered):
+    length_m: float
+    geometry: dict[str, Any] = Field(description="A GeoJSON MultiLineString.")
+
+
+def _listed(
+    fleet_id: int,
+    decision: review_log.Decision,
+    driver_id: str | None,
+    period: Period,
+    paging: Pager,
+) -> Any:
+    drivers = None if driver_id is None else [driver_id]
+    return paging.by_key(
+        lambda *page: review_log.listing(fleet_id, decision, drivers, period, *page), id=Number
+    )
 
 
 @router.post("/events/{event_id}/dismissal", **STARTS_JOB)
@@ -70,17 +105,21 @@ def dismiss_event(caller: Reviewer, event_id: RowId, body: Note | None = None) -
     """Dismiss an event.
 
     The event stays listed, marked as dismissed, and the job scores its trip again without it.
+    Dismissing it again only adds the note.
     """
     return accepted(caller.fleet_id, review.dismiss(caller, event_id, body.note if body else None))
 
 
 @router.get("/dismissals", response_model=Page[Dismissal])
-def list_dismissals(fleet_id: Reader, paging: Paging) -> Any:
+def list_dismissals(
+    fleet_id: Reader, period: During, paging: Paging, driver_id: str | None = None
+) -> Any:
     """List dismissals.
 
-    The newest comes first. Those that were undone are included.
+    The newest comes first. Those that were undone are included. A driver or a period keeps those on
+    their trips that start in it.
     """
-    return _listed(fleet_id, "dismissal", paging)
+    return _listed(fleet_id, "dismissal", driver_id, period, paging)
 
 
 @router.get("/dismissals/{dismissal_id}", response_model=Dismissal)
@@ -89,7 +128,7 @@ def get_dismissal(fleet_id: Reader, dismissal_id: RowId) -> Any:
 
     The reply says which key made it, when and why, and whether it was undone.
     """
-    return review.get(fleet_id, "dismissal", dismissal_id)
+    return review_log.get(fleet_id, "dismissal", dismissal_id)
 
 
 @router.delete("/dismissals/{dismissal_id}", **STARTS_JOB)
@@ -107,17 +146,44 @@ def correct_limit(caller: Reviewer, body: NewLimit) -> Response:
 
     The new limit replaces the mapped one in past and future events and scores, for all vehicles at
     all times. Slices and routes keep the mapped limit. The latest correction of a way holds.
+    A street is resolved to its ways now. Sending the same again only adds the note.
     """
     return accepted(caller.fleet_id, review.correct_limit(caller, body.model_dump()))
 
 
 @router.get("/limit-corrections", response_model=Page[LimitCorrection])
-def list_limit_corrections(fleet_id: Reader, paging: Paging) -> Any:
+def list_limit_corrections(
+    fleet_id: Reader, period: During, paging: Paging, driver_id: str | None = None
+) -> Any:
     """List limit corrections.
 
-    The newest comes first. Those that were undone are included.
+    The newest comes first. Those that were undone are included. A driver or a period keeps those on
+    the roads of their trips that start in it.
     """
-    return _listed(fleet_id, "limit_correction", paging)
+    return _listed(fleet_id, "limit_correction", driver_id, period, paging)
+
+
+@router.get("/limit-corrections/extent", response_model=CorrectionExtent)
+def preview_limit_correction(
+    fleet_id: Reader,
+    way_id: WayId,
+    direction: Direction = "both",
+    extent: Annotated[Extent, Query(description=EXTENT)] = "way",
+) -> Any:
+    """See what a correction would cover.
+
+    Gives its ways, their lines and the present limit. Nothing is changed.
+    """
+    return corrections.preview(fleet_id, way_id, direction, extent)
+
+
+@router.get("/limit-corrections/{correction_id}/extent", response_model=CorrectionExtent)
+def get_limit_correction_extent(fleet_id: Reader, correction_id: RowId) -> Any:
+    """See what a correction covers.
+
+    Gives the lines of its ways, as far as the fleet's roads still hold them.
+    """
+    return review_log.extent(fleet_id, correction_id)
 
 
 @router.get("/limit-corrections/{correction_id}", response_model=LimitCorrection)
@@ -126,7 +192,7 @@ def get_limit_correction(fleet_id: Reader, correction_id: RowId) -> Any:
 
     The reply says which key made it, when and why, and whether it was undone.
     """
-    return review.get(fleet_id, "limit_correction", correction_id)
+    return review_log.get(fleet_id, "limit_correction", correction_id)
 
 
 @router.delete("/limit-corrections/{correction_id}", **STARTS_JOB)

@@ -12,9 +12,10 @@ from pydantic import BaseModel, Field
 from app.api.downloads import CSV, Bom, attachment, gives_file
 from app.api.paging import Page, Paging
 from app.api.parameters import DRIVER, DriverId, During, Reader, RowId
+from app.api.routes.events import Kind
 from app.services import fleet_settings
 from app.services.frames import records
-from app.services.scoring import export, lost_points, scorecards
+from app.services.scoring import export, lost_points, scorecards, trend
 from app.services.scoring.scorecards import Step
 from odograph.scoring import ScoreParams
 from odograph.scoring.params import PARTS
@@ -95,6 +96,24 @@ class DriverScorecard(Scorecard):
     made_at: datetime
 
 
+class EventRate(BaseModel):
+    events: int | None = Field(description="Null if none could be detected.")
+    measured_km: float
+    per_100_km: float | None = Field(description="Of `measured_km`.")
+
+
+class FleetStep(BaseModel):
+    period: date = Field(description="Its first day, in the fleet's zone. Weeks start on Monday.")
+    drivers: int
+    distance_km: float
+    events: int | None = Field(description="Those not dismissed. Null if none could be detected.")
+    events_per_100_km: float | None = Field(description="Of `distance_km`.")
+    kinds: dict[Kind, EventRate]
+    median_score: float | None = Field(
+        description="Of the scores in the `series` of the drivers ranked in the whole period."
+    )
+
+
 class CostlyEvent(BaseModel):
     id: int
     points_lost: float
@@ -167,6 +186,16 @@ def export_scorecards(
     zone = fleet_settings.get(fleet_id).zone
     whole = export.scorecard_table(table, period, zone, distance_unit)
     return attachment(export.file_name(period, zone), CSV, csv_parts(whole.schema, [whole]), bom)
+
+
+@router.get("/scorecards/trend", response_model=Page[FleetStep])
+def list_fleet_trend(fleet_id: Reader, period: During, paging: Paging, step: Step = "week") -> Any:
+    """Follow the fleet over time.
+
+    Gives each day, week or month in which a trip starts. Scores compare drivers with each other, so
+    it is the events per 100 km that show the whole fleet changing.
+    """
+    return paging.by_position(lambda rows: trend.steps(fleet_id, period, step)[rows])
 
 
 @router.get(f"{DRIVER}/scorecard", response_model=DriverScorecard)

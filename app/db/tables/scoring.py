@@ -3,6 +3,7 @@
 from typing import Any
 
 from sqlalchemy import (
+    ARRAY,
     BigInteger,
     Boolean,
     Column,
@@ -123,6 +124,12 @@ limit_corrections = _decision(
     required("way_id", BigInteger),
     required("direction", Text),
     required("limit_kmh", Double),
+    # What it was resolved to, and what the roads said, when it was sent.
+    required("extent", Text),
+    *(required(name, ARRAY(BigInteger)) for name in ("forward_way_ids", "backward_way_ids")),
+    Column("road_name", Text),
+    Column("previous_limit_kmh", Double),
+    required("previous_limit_source", Text),
     Index(None, "fleet_id", "id"),
 )
 

@@ -35,6 +35,6 @@ def listing(fleet_id: int, after: Cursor, limit: int, contains: str = "") -> lis
 
 
 def _plain(text: str) -> str:
-    """Without case, accents or spaces."""
+    """Without case, accents, spaces or hyphens."""
     letters = unicodedata.normalize("NFKD", text).casefold().translate(_STROKED)
-    return "".join(c for c in letters if not (unicodedata.combining(c) or c.isspace()))
+    return "".join(c for c in letters if not (unicodedata.combining(c) or c.isspace() or c == "-"))

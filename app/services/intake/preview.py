@@ -21,7 +21,7 @@ from app.services.networks.notices import missing_roads
 from odograph.cutting.notes import cutting_notes, fix_counts
 from odograph.events.manoeuvres import SHARP_WINDOW_S
 from odograph.events.motion import LONGEST_STEP_S
-from odograph.localtime import timestamps
+from odograph.localtime import timestamps, zone_at
 from odograph.reading import Chunk
 from odograph.trajectories import Trajectories
 from odograph.units import DAY_S, KMH_PER_MPS
@@ -67,6 +67,7 @@ def _preview(db: Connection, job: Job, _: None) -> PreviewResult:
         missing=missing_roads(round(count * np.mean(shares == 0)) if count else 0),
         notes=cutting_notes(**signs),
         sample=[SampleFix(**fix) for fix in sample],
+        local_timezone=zone_at(sample[0]["lat"], sample[0]["lon"]) if sample else None,
         vehicle_count=len(vehicles),
         vehicles=[VehicleCoverage(**vehicle) for vehicle in vehicles[:LISTED_VEHICLES]],
         median_interval_s=interval_s,

@@ -83,6 +83,9 @@ class PreviewResult(Account):
 
     kind: Literal["preview"] = "preview"
     sample: list[SampleFix]
+    local_timezone: str | None = Field(
+        None, description="Where the first fix lies.", examples=["Europe/Lisbon"]
+    )
     vehicle_count: int
     vehicles: list[VehicleCoverage] = Field(description="The first 1,000.")
     median_interval_s: float | None = Field(description="Null if no trip has two fixes.")

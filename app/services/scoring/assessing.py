@@ -8,19 +8,19 @@ from sqlalchemy import ColumnElement, Connection, delete, select
 from app.db.bulk import copy
 from app.db.engine import lock
 from app.db.queries import among, distinct_values, looked_up, seconds
-from app.db.tables.scoring import dismissals, limit_corrections, trip_events, trip_scores
+from app.db.tables.scoring import dismissals, trip_events, trip_scores
 from app.db.tables.trajectories import trajectories
 from app.services.frames import cells
 from app.services.intake.batches import merged_ids
 from app.services.jobs import Job, Stage
-from app.services.scoring import fitting, standards
+from app.services.scoring import corrections, fitting, standards
 from app.services.scoring.standards import InForce, month_of_version
 from app.services.times import datetimes
 from app.services.trips import staleness
 from app.services.trips.staleness import HAS_ANALYSIS, Redone
 from app.services.trips.stored import bytes_by_group, load_routes
 from odograph.arrays import Array
-from odograph.events import EVENT_LIMIT_SOURCES, KINDS, Correction, Dismissal, Review
+from odograph.events import EVENT_LIMIT_SOURCES, KINDS, Dismissal, Review
 from odograph.localtime import timestamps
 from odograph.matching.matched import Matched
 from odograph.scoring import Assessment
@@ -28,9 +28,8 @@ from odograph.scoring.cards import moments
 from odograph.scoring.months import months_of
 from odograph.units import KMH_PER_MPS
 
-DIRECTIONS = {"forward": (False,), "backward": (True,), "both": (False, True)}
 REVIEWS_LOCK = "reviews"  # shared by the steps that read decisions, so that they can be waited for
-_t, _s, _d, _c = trajectories.c, trip_scores.c, dismissals.c, limit_corrections.c
+_t, _s, _d = trajectories.c, trip_scores.c, dismissals.c
 
 
 def review_of(db: Connection, fleet_id: int, matched: Matched) -> tuple[Review, list[int]]:
@@ -46,13 +45,7 @@ def review_of(db: Connection, fleet_id: int, matched: Matched) -> tuple[Review, 
         for row, name in named.items()
         if name in vehicle_ids
     }
-    query = select(limit_corrections).filter_by(fleet_id=fleet_id, undone_at=None).order_by(_c.id)
-    corrections = [
-        Correction(row.way_id, backward, row.limit_kmh / KMH_PER_MPS)
-        for row in db.execute(query)
-        for backward in DIRECTIONS[row.direction]
-    ]
-    return Review(list(dismissed.values()), corrections), list(dismissed)
+    return Review(list(dismissed.values()), corrections.in_force(db, fleet_id)), list(dismissed)
 
 
 def any_outdated(db: Connection, fleet_id: int) -> bool:

@@ -46,6 +46,18 @@ def stamp(db: Connection, fleet_id: int, period: Period) -> int | None:
     return db.scalar(select(func.bit_xor(_sums.stamp)).where(_sums.span == "month", *months))
 
 
+def months(db: Connection, fleet_id: int, period: Period) -> list[tuple[Period, int]]:
+    """The period's part of each UTC month that has a score, with its `stamp`."""
+    since, until = period.bounds
+    query = select(_sums.start, func.bit_xor(_sums.stamp)).where(_sums.span == "month")
+    query = query.where(*_starting(_sums, fleet_id, _floor(since, "month"), until))
+    found = []
+    for start, stamp in db.execute(query.group_by(_sums.start)):
+        end = _floor(start.astimezone(UTC) + _LONGEST["month"], "month")
+        found.append((Period(max(start, since), min(end, until)), stamp))
+    return found
+
+
 def sums(db: Connection, fleet_id: int, period: Period) -> tuple[list[str], dict[str, Floats]]:
     """The drivers with a trip in the period, in order of name, and their sums of `COLUMNS`."""
     if not (pieces := list(_pieces(fleet_id, *period.bounds, ("month", "day")))):

@@ -19,21 +19,17 @@ from sqlalchemy import (
 )
 
 from app.db.engine import lock, transaction
-from app.db.queries import Cursor, dicts, page
 from app.db.tables.fleets import api_keys
-from app.db.tables.networks import networks, road_ways
-from app.db.tables.scoring import dismissals, limit_corrections, trip_scores
+from app.db.tables.scoring import dismissals, trip_scores
 from app.db.tables.trajectories import trajectories
 from app.services import jobs
 from app.services.access import Caller
-from app.services.errors import not_found
 from app.services.intake.vehicles import present_name
 from app.services.jobs import Job, Json, Request, Stage
-from app.services.scoring import assessing, events
+from app.services.scoring import assessing, corrections, events, review_log
+from app.services.scoring.review_log import TABLES, Decision
 from app.services.trips import staleness
 
-Decision = Literal["dismissal", "limit_correction"]
-_TABLES: dict[str, Table] = {"dismissal": dismissals, "limit_correction": limit_corrections}
 _s, _t = trip_scores.c, trajectories.c
 
 
@@ -52,7 +48,7 @@ class ReviewResult(BaseModel):
 
 
 def dismiss(caller: Caller, event_id: int, note: str | None) -> UUID:
-    """Dismissing an event twice records it once."""
+    """Dismissing an event twice records it once, with both notes."""
     with transaction() as db:
         lock(db, caller.fleet_id, "dismissals")
         event = events.find(db, caller.fleet_id, event_id)
@@ -60,46 +56,25 @@ def dismiss(caller: Caller, event_id: int, note: str | None) -> UUID:
         standing = select(dismissals.c.id).filter_by(fleet_id=caller.fleet_id, undone_at=None)
         known = db.scalar(standing.filter_by(**key))
         known = known or db.scalar(standing.filter_by(id=event["dismissal_id"]))
-        decision_id = known or _record(db, caller, dismissals, key | {"note": note})
-        return _apply(db, caller.fleet_id, "dismissal", decision_id)
+        return _decide(db, caller, "dismissal", known, key | {"note": note})
 
 
-def correct_limit(caller: Caller, correction: Json) -> UUID:
-    own = select(networks.c.id).filter_by(fleet_id=caller.fleet_id)
-    way = road_ways.c.network_id.in_(own), road_ways.c.way_id == correction["way_id"]
+def correct_limit(caller: Caller, asked: Json) -> UUID:
+    """A correction that is already in force is recorded once, with both notes."""
     with transaction() as db:
-        if not db.scalar(select(exists().where(*way))):
-            raise not_found("way", correction["way_id"])
-        decision_id = _record(db, caller, limit_corrections, correction)
-        return _apply(db, caller.fleet_id, "limit_correction", decision_id)
+        lock(db, caller.fleet_id, "limit corrections")
+        where = (asked[name] for name in ("way_id", "direction", "extent"))
+        row = asked | corrections.proposed(db, caller.fleet_id, *where)
+        known = corrections.same_in_force(db, caller.fleet_id, row)
+        return _decide(db, caller, "limit_correction", known, row)
 
 
 def undo(caller: Caller, decision: Decision, decision_id: int) -> UUID:
-    table = _TABLES[decision]
     with transaction() as db:
-        _find(db, caller.fleet_id, decision, decision_id)
-        standing = update(table).filter_by(id=decision_id, undone_at=None)
+        review_log.find(db, caller.fleet_id, decision, decision_id)
+        standing = update(TABLES[decision]).filter_by(id=decision_id, undone_at=None)
         db.execute(standing.values(undone_at=func.now(), undone_by=_name(caller), applied=False))
         return _apply(db, caller.fleet_id, decision, decision_id)
-
-
-def get(fleet_id: int, decision: Decision, decision_id: int) -> Json:
-    with transaction() as db:
-        return _find(db, fleet_id, decision, decision_id)
-
-
-def listing(fleet_id: int, decision: Decision, after: Cursor, limit: int) -> list[Json]:
-    """Newest first, the undone too."""
-    table = _TABLES[decision]
-    query = select(table).filter_by(fleet_id=fleet_id)
-    return dicts(page(query, [table.c.id], after, limit, descending=True))
-
-
-def _find(db: Connection, fleet_id: int, decision: str, decision_id: int) -> Json:
-    query = select(_TABLES[decision]).filter_by(fleet_id=fleet_id, id=decision_id)
-    if (row := db.execute(query).first()) is None:
-        raise not_found(decision, decision_id)
-    return row._asdict()
 
 
 def _name(caller: Caller) -> Any:
@@ -107,9 +82,25 @@ def _name(caller: Caller) -> Any:
     return func.coalesce(name, f"key {caller.key_id}")
 
 
-def _record(db: Connection, caller: Caller, table: Table, row: Json) -> int:
-    added = insert(table).values(fleet_id=caller.fleet_id, created_by=_name(caller), **row)
-    return db.execute(added.returning(table.c.id)).scalar_one()
+def _decide(
+    db: Connection, caller: Caller, decision: Decision, known_id: int | None, row: Json
+) -> UUID:
+    table = TABLES[decision]
+    if known_id is None:
+        added = insert(table).values(fleet_id=caller.fleet_id, created_by=_name(caller), **row)
+        known_id = db.execute(added.returning(table.c.id)).scalar_one()
+    elif row["note"]:
+        _add_note(db, caller, table, known_id, row["note"])
+    return _apply(db, caller.fleet_id, decision, known_id)
+
+
+def _add_note(db: Connection, caller: Caller, table: Table, decision_id: int, note: str) -> None:
+    """On a line of its own after its writer's name, unless it is only being sent again."""
+    this = table.c.id == decision_id
+    query = select(table.c.note, table.c.created_by, _name(caller)).where(this)
+    notes, first_writer, writer = db.execute(query).one()
+    if f"\n{writer}: {note}\n" not in f"\n{first_writer}: {notes or ''}\n":
+        db.execute(update(table).where(this).values(note=f"{notes or ''}\n{writer}: {note}"))
 
 
 def _apply(db: Connection, fleet_id: int, decision: Decision, decision_id: int) -> UUID:
@@ -117,14 +108,14 @@ def _apply(db: Connection, fleet_id: int, decision: Decision, decision_id: int) 
 
 
 def _plan(db: Connection, job: Job) -> list[None]:
-    waiting = (exists().where(t.c.fleet_id == job.fleet_id, ~t.c.applied) for t in _TABLES.values())
+    waiting = (exists().where(t.c.fleet_id == job.fleet_id, ~t.c.applied) for t in TABLES.values())
     return [None] if db.scalar(select(or_(*waiting))) else []
 
 
 def _outdate(db: Connection, job: Job, _: None) -> None:
     """Mark the trips that new decisions bear on, once the steps that did not know them are over."""
     lock(db, job.fleet_id, assessing.REVIEWS_LOCK)
-    for table in _TABLES.values():
+    for table in TABLES.values():
         waiting = update(table).filter_by(fleet_id=job.fleet_id, applied=False).values(applied=True)
         for row in db.execute(waiting.returning(table)).all():
             concerned = _during(db, row) if table is dismissals else _along(row)
@@ -139,8 +130,9 @@ def _during(db: Connection, dismissal: Row[Any]) -> ColumnElement[bool]:
 
 
 def _along(correction: Row[Any]) -> ColumnElement[bool]:
-    way = literal(correction.way_id.to_bytes(8, "little", signed=True))
-    return func.pg_catalog.position(_s.ways, way) > 0
+    way_ids = corrections.way_ids(correction._mapping)
+    packed = (literal(way_id.to_bytes(8, "little", signed=True)) for way_id in way_ids)
+    return or_(*(func.pg_catalog.position(_s.ways, way) > 0 for way in packed))
 
 
 def summarise(db: Connection, job: Job) -> ReviewResult:
