@@ -1,6 +1,6 @@
 """The streets whose speed limit most needs a look, judged by how a fleet drives them."""
 
-from collections.abc import Mapping
+from collections.abc import Sequence
 from typing import Literal, get_args
 
 import numpy as np
@@ -9,8 +9,11 @@ from scipy.sparse import coo_array, csgraph
 
 from odograph.arrays import Bools, Ints
 from odograph.errors import InputError
-from odograph.matching.matched import Matched, MatchFlag
+from odograph.events.review import Correction
+from odograph.matching.matched import MatchFlag
+from odograph.ragged import Ragged
 from odograph.roads.limits import CEILING, UNKNOWN
+from odograph.roads.ways import Ways
 
 Reason = Literal["mostly_speeding", "no_limit"]
 
@@ -18,13 +21,33 @@ LEAST_SPEEDING_DRIVERS = 2  # one driver's habit says nothing of the map
 LEAST_SPEEDING_PASSES = 3
 
 
+def way_labels(networks: Sequence[Ways], way_ids: Ints) -> pd.DataFrame:
+    """The `name` of each way and a point of it, by id, from the first network that has it."""
+    wanted = np.unique(way_ids)
+    name, place = np.full(len(wanted), None), np.full((2, len(wanted)), np.nan)
+    for ways in reversed(networks):
+        entry = ways.way_id.searchsorted(wanted).clip(max=len(ways) - 1)
+        has = ways.way_id[entry] == wanted
+        middle = ways.nodes.offsets[entry[has]] + ways.nodes.offsets[entry[has] + 1] - 1
+        name[has] = ways.names(entry[has])
+        place[:, has] = ways.nodes["lat"][middle // 2], ways.nodes["lon"][middle // 2]
+    columns = {"name": pd.array(name, "str"), "lat": place[0], "lon": place[1]}
+    return pd.DataFrame(columns, index=wanted).dropna(subset="lat")
+
+
 def streets_to_check(
-    matched: Matched, speeding: pd.DataFrame, names: Mapping[int, str | None], reason: Reason
+    driven: Ragged,
+    drivers: Sequence[str],
+    speeding: pd.DataFrame,
+    labels: pd.DataFrame,
+    reason: Reason,
+    corrections: Sequence[Correction] = (),
 ) -> pd.DataFrame:
     """A row for each street that needs a look, the most pressing first.
 
-    `speeding` has the `trajectory` (a row number of `matched`), `start_s` and `end_s` of each
-    speeding event, and `names` the name of each way. A pass is one trip's driving on a street.
+    `driven` is the `edges` of a match, and `drivers` has each trip's driver. `speeding` has the
+    `trajectory` (a trip's number), `start_s` and `end_s` of each speeding event, and `labels` is
+    from `way_labels`. A pass is one trip's driving on a street. A corrected way has had its look.
 
     With `mostly_speeding`, over half of a street's drivers sped on at least half of their passes,
     so its limit may be wrong. With `no_limit` it has no limit or only a ceiling, and the most
@@ -33,7 +56,9 @@ def streets_to_check(
     """
     if reason not in get_args(Reason):
         raise InputError("bad_parameter", f"The reasons are {' and '.join(get_args(Reason))}.")
-    edges = _edges(matched, speeding, names)
+    edges = _edges(driven, drivers, speeding).join(labels, on="way_id", how="inner")
+    corrected = [2 * one.way_id + one.backward for one in corrections]
+    edges = edges[~(2 * edges["way_id"] + edges["backward"]).isin(corrected)]
     if reason == "no_limit":
         edges = edges[edges["limit_source"].isin((UNKNOWN, CEILING))]
     edges = edges.assign(street=_streets(edges), sped_m=edges["length_m"] * edges["sped"])
@@ -82,35 +107,27 @@ def _streets(edges: pd.DataFrame) -> Ints:
     return csgraph.connected_components(joins, directed=False)[1][way]
 
 
-def _edges(
-    matched: Matched, speeding: pd.DataFrame, names: Mapping[int, str | None]
-) -> pd.DataFrame:
-    """Each edge driven, but for ferries, with its driver and a point of its way."""
-    edges, path = matched.edges, matched.path
+def _edges(edges: Ragged, drivers: Sequence[str], speeding: pd.DataFrame) -> pd.DataFrame:
+    """Each edge driven, but for ferries, with its driver and whether they sped on it."""
     shown = ("way_id", "road_class", "limit_mps", "limit_source", "length_m", "speed_mps")
     frame = pd.DataFrame({name: edges[name] for name in shown}).assign(
         backward=edges["flags"] & MatchFlag.BACKWARD > 0,
         trip=edges.group,
-        driver=pd.factorize(matched.trajectories.trips["driver_id"])[0][edges.group],
-        sped=_overlaps(matched, speeding),
+        driver=pd.factorize(pd.Series(drivers))[0][edges.group],
+        sped=_overlaps(edges, speeding),
     )
-    way_id, first = np.unique(path["way_id"], return_index=True)
-    ways = pd.DataFrame({axis: path[axis][first] for axis in ("lat", "lon")}, index=way_id)
-    ways["name"] = pd.array([names.get(way) for way in way_id.tolist()], "str")
-    return frame[edges["flags"] & MatchFlag.FERRY == 0].join(ways, on="way_id")
+    return frame[edges["flags"] & MatchFlag.FERRY == 0]
 
 
-def _overlaps(matched: Matched, speeding: pd.DataFrame) -> Bools:
+def _overlaps(edges: Ragged, speeding: pd.DataFrame) -> Bools:
     """Whether each edge was driven during one of its trip's events."""
-    edges = matched.edges
     entry_s = edges["entry_s"]
     exit_s = entry_s + edges["length_m"] / np.where(
         edges["speed_mps"] > 0, edges["speed_mps"], np.inf
     )
     sped = np.zeros(edges.rows, bool)
-    for trip, start_s, end_s in speeding[["trajectory", "start_s", "end_s"]].itertuples(
-        index=False
-    ):
+    spans = speeding[["trajectory", "start_s", "end_s"]]
+    for trip, start_s, end_s in spans.itertuples(index=False):
         own = slice(*edges.offsets[trip : trip + 2])
         sped[own] |= (start_s < exit_s[own]) & (entry_s[own] < end_s)
     return sped

@@ -38,7 +38,7 @@ def upload(
         params["columns"] = json.dumps(params["columns"])
     client, failed = Client.found(), False
     if roads:
-        client.run(roads.name, "/v1/networks", roads)
+        _print_warnings(client.run(roads.name, "/v1/networks", roads))
     for file in files or ():
         try:
             result = client.run(file.name, "/v1/trajectories", file, params=params)
@@ -52,10 +52,14 @@ def upload(
     if fetch_roads and not dry_run:
         result = client.run("Fetching roads", "/v1/networks", json={"missing": True})
         print(f"  {result['trajectories']:,} trajectories were matched again.")
-        for sentence in result["skipped"]:
-            print(f"  {sentence}")
+        _print_warnings(result)
     if failed:
         raise typer.Exit(1)
+
+
+def _print_warnings(result: dict[str, Any]) -> None:
+    for sentence in result["skipped"] + result["warnings"]:
+        print("  " + "".join(filter(str.isprintable, sentence)))
 
 
 def summary(result: dict[str, Any], *, fetching: bool = False) -> str:

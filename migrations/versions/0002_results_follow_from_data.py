@@ -3,9 +3,15 @@
 Facts are migrated. Derived results are dropped, and rebuilt in the background.
 """
 
+import tempfile
+from itertools import count
 from pathlib import Path
+from uuid import UUID
 
 from alembic import op
+from sqlalchemy import Connection, text
+
+from odograph.roads.graph import Roads
 
 revision = "0002"
 down_revision = "0001"
@@ -14,3 +20,36 @@ down_revision = "0001"
 def upgrade() -> None:
     script = Path(__file__).with_suffix(".sql").read_text(encoding="utf-8")
     op.get_bind().connection.cursor().execute(script)
+    _upgrade_roads(op.get_bind())
+
+
+def _upgrade_roads(db: Connection) -> None:
+    """Graphs gain ceilings and vehicles' own limits. Their rows are then stored again."""
+    db.execute(text("TRUNCATE road_ways"))
+    for fleet_id, file_id in db.execute(text("SELECT fleet_id, graph_file_id FROM networks")).all():
+        with tempfile.TemporaryDirectory(prefix="odograph-") as folder:
+            path = Path(folder, "graph")
+            _take_file(db, file_id, path)
+            roads = Roads.load(path)
+            roads.save(path)
+            _put_file(db, fleet_id, file_id, path)
+        shared = text("UPDATE networks SET speed_limit_share = :share WHERE graph_file_id = :id")
+        db.execute(shared, {"share": roads.ways.limits.known_share(), "id": file_id})
+
+
+def _take_file(db: Connection, file_id: UUID, path: Path) -> None:
+    take = text("DELETE FROM file_chunks WHERE file_id = :id AND seq = :seq RETURNING data")
+    with path.open("wb") as file:
+        for seq in count():
+            if (data := db.scalar(take, {"id": file_id, "seq": seq})) is None:
+                return
+            file.write(data)
+
+
+def _put_file(db: Connection, fleet_id: int, file_id: UUID, path: Path) -> None:
+    put = text(
+        "INSERT INTO file_chunks (fleet_id, file_id, seq, data) VALUES (:fleet, :id, :seq, :data)"
+    )
+    with path.open("rb") as file:
+        for seq, data in enumerate(iter(lambda: file.read(4 << 20), b"")):
+            db.execute(put, {"fleet": fleet_id, "id": file_id, "seq": seq, "data": data})

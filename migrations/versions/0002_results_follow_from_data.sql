@@ -188,6 +188,8 @@ UPDATE jobs SET params = '{}' WHERE kind IN ('erasure', 'reprocess');
 UPDATE jobs j SET params = jsonb_build_object('erasure_id', h.id) FROM half_done h
 WHERE j.id = h.job_id;
 
+ALTER TABLE steps ADD not_before timestamptz;
+
 -- Jobs that are not over start again, but after the step that used up their file.
 
 ALTER TABLE jobs

@@ -103,6 +103,10 @@ class SpeedLimits:
         limit_mps, source = self.at(entry, backward)
         return np.where(source == CEILING, np.nan, limit_mps)
 
+    def known_share(self) -> float:
+        """The share of the ways that have more than a ceiling."""
+        return float(np.mean(~np.isnan(self.known_mps(np.arange(len(self.profile))))))
+
     def contents(self) -> Contents:
         arrays = {"profile": self.profile, "limit_mps": self.limit_mps, "source": self.source}
         return Contents({"schedules": list(self.schedules.items())}, arrays)

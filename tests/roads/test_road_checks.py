@@ -4,15 +4,15 @@ import pandas as pd
 import pytest
 
 import odograph
-from odograph.road_checks import streets_to_check
+from odograph.road_checks import streets_to_check, way_labels
 from odograph.trajectories import Trajectories
 from tests.matching.drawing import along, roads_of, trip_of
 
-NAMES = {1: "High Street", 2: "High Street", 3: "High Street", 4: None}
+HIGH_STREET = {"highway": "primary", "name": "High Street"}
 ROADS = [
-    ([(0, 0), (400, 0)], {"highway": "primary", "maxspeed": "30"}),
-    ([(400, 0), (1000, 0)], {"highway": "primary", "maxspeed": "30"}),
-    ([(1000, 0), (2000, 0)], {"highway": "primary", "maxspeed": "70"}),
+    ([(0, 0), (400, 0)], HIGH_STREET | {"maxspeed": "30"}),
+    ([(400, 0), (1000, 0)], HIGH_STREET | {"maxspeed": "30"}),
+    ([(1000, 0), (2000, 0)], HIGH_STREET | {"maxspeed": "70"}),
     ([(2000, 0), (3000, 0)], {"highway": "tertiary"}),
 ]
 
@@ -23,10 +23,13 @@ def listed(reason, *drives, places=((0, 0), (3000, 0))):
         trip_of(along(places, kmh / 3.6 * 5), 5.0, trips={"driver_id": driver})
         for driver, kmh in drives
     ]
-    matched = odograph.match(roads_of(*ROADS), Trajectories.concat(trips))
+    roads = roads_of(*ROADS)
+    matched = odograph.match(roads, Trajectories.concat(trips))
     events = odograph.find_events(matched).table
     spans = {"trajectory": events.group, "start_s": events["start_s"], "end_s": events["end_s"]}
-    return streets_to_check(matched, pd.DataFrame(spans), NAMES, reason)
+    labels = way_labels([roads.ways], matched.edges["way_id"])
+    drivers = [driver for driver, _ in drives]
+    return streets_to_check(matched.edges, drivers, pd.DataFrame(spans), labels, reason)
 
 
 def test_a_street_where_most_drivers_speed_is_listed_once():

@@ -157,3 +157,49 @@ def test_what_is_not_a_road_network_is_refused(fleet, tmp_path):
     with transaction() as db:
         held = text("SELECT count(*) FROM files WHERE fleet_id = :fleet")
         assert db.scalar(held, {"fleet": fleet.fleet_id}) == 0
+
+
+def test_roads_that_cover_no_trip_say_so_and_leave_the_trips_without_roads(fleet):
+    assert fleet.upload(xml(*town(lat=52.0)), NETWORKS)["warnings"] == []  # there is no trip yet
+    fleet.upload(along_first_street())
+
+    wrong = fleet.upload(xml(*town(lat=50.0)), NETWORKS)
+
+    (warning,), (missing,) = wrong["warnings"], wrong["missing"]
+    assert "latitude 50.00 to 50.01" in warning
+    assert "near 48.00, 11.00" in warning
+    assert (missing["what"], missing["trajectories"]) == ("roads", 1)
+    assert fleet.json("/v1/roads/coverage") == {"trajectories": 1, "without_roads": 1}
+    right = fleet.upload(xml(*town()), NETWORKS)
+    assert (right["warnings"], right["missing"]) == ([], [])
+    assert fleet.json("/v1/roads/coverage") == {"trajectories": 1, "without_roads": 0}
+
+
+def test_streets_need_a_look_until_their_limit_is_corrected(fleet):
+    def listed(reason, **more):
+        return fleet.json("/v1/roads/attention", reason=reason, **more)
+
+    assert listed("no_limit") == {"items": [], "trajectories": 0, "since": None}
+    nodes, ways = town()
+    ways[1][1]["maxspeed"] = "20"
+    fleet.upload(xml(nodes, ways), NETWORKS)
+    second = nodes[ways[2][0][0]][0]
+    drives = [("a", 48.0, 8), ("b", 48.0, 9), ("a", 48.0, 10), ("b", second, 11)]
+    trips = [along_first_street(str(h), lat, hour=h).assign(vehicle_id=v) for v, lat, h in drives]
+    fleet.upload(pd.concat(trips))
+
+    (sped,), (unmapped,) = listed("mostly_speeding")["items"], listed("no_limit")["items"]
+
+    expected = {"name": "Street 0", "way_id": 1, "direction": "forward", "lat": 48}
+    expected |= {"speed_limit_kmh": 20, "speeding_passes": 3, "speeding_drivers": 2, "drivers": 2}
+    assert sped.items() >= expected.items()
+    assert sped["usual_speed_kmh"] == pytest.approx(40, abs=1)
+    assert (unmapped["way_id"], unmapped["speed_limit_source"]) == (2, "inferred")
+    early = listed("mostly_speeding", to="2024-05-14T09:30Z")
+    assert early == {"items": [], "trajectories": 2, "since": "2024-05-14T08:00:00Z"}
+    fleet.patch("/v1/settings", json={"scoring": {"inferred_limits": False}}).raise_for_status()
+    (unmapped,) = listed("no_limit")["items"]
+    assert (unmapped["speed_limit_kmh"], unmapped["speed_limit_source"]) == (None, "unknown")
+    for way_id in (1, 2):
+        fleet.result(fleet.post("/v1/limit-corrections", json={"way_id": way_id, "limit_kmh": 25}))
+    assert listed("mostly_speeding")["items"] == listed("no_limit")["items"] == []

@@ -9,13 +9,15 @@ from pydantic import BaseModel, ConfigDict, Field, model_validator
 from app.api.bodies import Body, file_or
 from app.api.jobs import STARTS_JOB, accepted
 from app.api.paging import Number, Page, Paging
-from app.api.parameters import Admin, Name, Reader, Within
+from app.api.parameters import Admin, During, Name, Reader, Within
 from app.api.routes.trajectories import Edge, MatchedFix, Route
 from app.api.schemas import MOST_FIXES, Feature, Fix, MultiLineString
 from app.services.intake.results import Missing
-from app.services.networks import areas, catalogue, one_trip, updating
+from app.services.networks import areas, catalogue, coverage, one_trip, updating
 from app.services.networks.updating import Network
+from app.services.scoring import attention
 from odograph.fixes import VehicleType
+from odograph.road_checks import Reason
 
 router = APIRouter(prefix="/v1", tags=["Roads"])
 
@@ -157,6 +159,31 @@ def list_ways(
         lambda after, n: catalogue.way_features(fleet_id, network_id, within, way_id, after, n),
         id=Annotated[int, Field(ge=0, lt=2**31)],
     )
+
+
+@router.get("/roads/coverage")
+def get_road_coverage(fleet_id: Reader) -> coverage.Coverage:
+    """Count the trips that have no roads.
+
+    They have no routes or speed limits, whatever networks the fleet has elsewhere.
+    """
+    return coverage.get(fleet_id)
+
+
+@router.get("/roads/attention")
+def list_roads_to_check(
+    fleet_id: Reader,
+    period: During,
+    reason: Reason = "mostly_speeding",
+    limit: Annotated[int, Query(ge=1, le=1000)] = 20,
+) -> attention.Attention:
+    """List the streets that need a look.
+
+    With `mostly_speeding`, most of their drivers speed, so the limit may be wrong. With `no_limit`,
+    they are much driven and have no limit or only an inferred one. The period's latest 2,000 trips
+    are looked at, up to 20,000 km. A street leaves the lists once its limit is corrected.
+    """
+    return attention.streets(fleet_id, reason, period, limit)
 
 
 @router.post("/match", response_model=Match)

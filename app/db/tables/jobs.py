@@ -50,6 +50,7 @@ steps = Table(
     required("stage", Text),
     required("payload", JSONB),
     Column("due_at", Time),  # its place in the queue; null once done, failed or cancelled
+    Column("not_before", Time),  # set when it puts itself off
     required("attempts", Integer, server_default="0"),
     required("progress", Double, server_default="0"),
     Column("result", JSONB(none_as_null=True)),  # once it is done: its models, by type

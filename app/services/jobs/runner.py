@@ -8,6 +8,7 @@ import logging
 import time
 from contextlib import AbstractContextManager, nullcontext
 from contextvars import ContextVar
+from datetime import timedelta
 from typing import Any
 
 from sqlalchemy import Connection, Row, exists, func, select, text, update
@@ -23,6 +24,7 @@ from app.services.jobs.watchdog import watching
 from odograph.errors import InputError
 
 MAX_ATTEMPTS = 10
+PUT_OFF_FOR = timedelta(seconds=1)
 
 Watch = AbstractContextManager[None]
 
@@ -33,9 +35,14 @@ _running: ContextVar[int] = ContextVar("step")
 _CLAIM = text("""
     SELECT id, more, pg_backend_pid() AS backend_pid FROM (
         SELECT id, lead(id) OVER (ORDER BY due_at, id) IS NOT NULL AS more
-        FROM steps WHERE due_at IS NOT NULL ORDER BY due_at, id OFFSET 0
+        FROM steps WHERE due_at IS NOT NULL AND coalesce(not_before <= now(), true)
+        ORDER BY due_at, id OFFSET 0
     ) due WHERE pg_try_advisory_lock(id) LIMIT 1
 """)
+
+
+class Later(Exception):
+    """Raised by a step that must wait its turn, so that its worker can do others meanwhile."""
 
 
 class _Withdrawn(Exception):
@@ -97,6 +104,11 @@ def _attempt(db: Connection, kinds: Kinds, step_id: int, watch: Watch) -> None:
         _run(db, job, kind, step, watch)
         return
     except _Withdrawn:
+        return
+    except Later:
+        with transaction(db):
+            put_off = _still_due(step_id).values(not_before=func.now() + PUT_OFF_FOR)
+            db.execute(put_off.values(attempts=step.attempts - 1))
         return
     except InputError as error:
         code, detail = error.code, error.detail

@@ -8,7 +8,6 @@ from functools import lru_cache
 from pathlib import Path
 from uuid import UUID, uuid4
 
-import numpy as np
 import shapely
 from filelock import FileLock
 from geoalchemy2.shape import from_shape
@@ -50,7 +49,7 @@ def add(db: Connection, fleet_id: int, name: str, source: str, ways: Ways) -> Ad
         "graph_file_id": graph_file_id,
         "ways": len(ways),
         "turn_restrictions": len(ways.restrictions),
-        "speed_limit_share": float(np.mean(~np.isnan(ways.limits.known_mps(np.arange(len(ways)))))),
+        "speed_limit_share": ways.limits.known_share(),
         "bbox": areas.bbox_of(ways.nodes["lat"], ways.nodes["lon"]),
         "area": from_shape(shapely.multipolygons(areas.around(*roads.footprint())), srid=4326),
     }
@@ -63,7 +62,7 @@ def remove(db: Connection, fleet_id: int, network_id: UUID) -> None:
     _outdate_area(db, fleet_id, network_id)
     gone = delete(networks).filter_by(fleet_id=fleet_id, id=network_id)
     files.discard(db, db.scalar(gone.returning(networks.c.graph_file_id)))
-    (_folder() / f"{network_id}.graph").unlink(missing_ok=True)
+    _path(network_id).unlink(missing_ok=True)
     _mapped.cache_clear()
 
 
@@ -75,7 +74,7 @@ def _outdate_area(db: Connection, fleet_id: int, network_id: UUID) -> None:
 
 def opened(db: Connection, network_id: UUID) -> Roads | None:
     """None if the network has just been deleted."""
-    path = _folder() / f"{network_id}.graph"
+    path = _path(network_id)
     try:
         return _mapped(path)
     except FileNotFoundError:
@@ -100,14 +99,19 @@ def _folder() -> Path:
     return settings().cache_dir / "roads"
 
 
+def _path(network_id: UUID) -> Path:
+    """A copy from before a migration rewrote the graph has another name."""
+    return _folder() / f"{network_id}.{Roads.FORMAT}.graph"
+
+
 @lru_cache(maxsize=64)
 def _mapped(path: Path) -> Roads:
     return Roads.load(path)
 
 
 def _drop_strays(db: Connection) -> None:
-    """Free the disk of networks that were deleted through another machine."""
-    known = set(map(str, db.scalars(select(networks.c.id))))
+    """Free the disk of networks that were migrated, or deleted through another machine."""
+    known = {_path(id).stem for id in db.scalars(select(networks.c.id))}
     for path in _folder().glob("*-*"):
         if path.stem not in known and path.stat().st_mtime < time.time() - _STRAY_FOR_S:
             path.unlink(missing_ok=True)

@@ -14,8 +14,18 @@ from app.db.tables.networks import networks
 from app.services import files, jobs
 from app.services.errors import Forbidden
 from app.services.jobs import FollowUp, Job, Json, Request, Stage
-from app.services.networks import areas, catalogue, downloads, graphs, missing
+from app.services.networks import (
+    areas,
+    catalogue,
+    coverage,
+    geofabrik,
+    graphs,
+    missing,
+    nominatim,
+    overpass,
+)
 from app.services.networks.graphs import Added
+from app.services.networks.notices import Missing, missing_roads
 from app.services.networks.settings import RoadSettings
 from app.services.trips import staleness
 from odograph.errors import InputError
@@ -46,6 +56,10 @@ class Skipped(BaseModel):
     reason: str
 
 
+class Incomplete(BaseModel):
+    warning: str
+
+
 class Network(BaseModel):
     """Its roads are © OpenStreetMap contributors, under the ODbL, unless they are your own."""
 
@@ -54,7 +68,7 @@ class Network(BaseModel):
     source: Literal["file", "overpass", "geofabrik"]
     ways: int
     turn_restrictions: int
-    speed_limit_share: float = Field(description="Of its ways, with a known limit.")
+    speed_limit_share: float = Field(description="Of its ways, with a limit that is not inferred.")
     bbox: list[float] = Field(description="West, south, east, north.", min_length=4, max_length=4)
     created_at: datetime
 
@@ -65,6 +79,8 @@ class NetworkResult(BaseModel):
     new_networks: int = Field(description="A network that the fleet already has changes nothing.")
     skipped: list[str] = Field(description="Why an area that lacks roads got none.")
     trajectories: int = Field(description="How many were matched again.")
+    warnings: list[str] = Field([], description="Roads that fit no trip, or only part of the area.")
+    missing: list[Missing] = Field([], description="The fleet's trips that still have no roads.")
     follow_ups: list[FollowUp]
 
 
@@ -119,7 +135,7 @@ def _locate(db: Connection, job: Job, wanted: Json) -> Located:
         towns, larger = missing.wanted_areas(db, job.fleet_id)
     else:
         place = wanted.get("place")
-        area = downloads.place_area(place) if place else areas.of_bbox(*wanted["bbox"])
+        area = nominatim.place_area(place) if place else areas.of_bbox(*wanted["bbox"])
         small = areas.square_km(area) <= RoadSettings().city_km2
         towns, larger = ([area], []) if small else ([], [area])
     found = [Area(shape=area.wkb_hex, source="overpass") for area in towns]
@@ -130,18 +146,20 @@ def _plan_fetch(db: Connection, job: Job) -> list[Area]:
     return [area for located in job.results(db, Located) for area in located.areas]
 
 
-def _fetch(db: Connection, job: Job, planned: Area) -> Added | Skipped:
+def _fetch(db: Connection, job: Job, planned: Area) -> list[BaseModel]:
     area, wanted = shapely.from_wkb(planned.shape), job.request(NetworkRequest).fetch or {}
     try:
         if planned.source == "geofabrik":
-            name, ways = downloads.regional_ways(area)
+            name, ways, warning = geofabrik.regional_ways(area)
         else:
-            name, ways = ",".join(f"{side:.2f}" for side in area.bounds), downloads.town_ways(area)
+            name = ",".join(f"{side:.2f}" for side in area.bounds)
+            ways, warning = overpass.town_ways(area), None
     except InputError as error:
         if "missing" in wanted and error.code in ("no_roads", "area_too_large"):
-            return Skipped(reason=error.detail)  # the other areas still get theirs
+            return [Skipped(reason=error.detail)]  # the other areas still get theirs
         raise
-    return graphs.add(db, job.fleet_id, wanted.get("place", name), planned.source, ways)
+    added = graphs.add(db, job.fleet_id, wanted.get("place", name), planned.source, ways)
+    return [added, Incomplete(warning=warning)] if warning else [added]
 
 
 def _plan_delete(db: Connection, job: Job) -> list[UUID]:
@@ -157,8 +175,13 @@ def summarise(db: Connection, job: Job) -> NetworkResult:
     added = job.results(db, Added)
     brought = among(networks.c.id, [network.id for network in added])
     rows = db.execute(catalogue.summaries(job.fleet_id).where(brought))
+    listed = [Network(**row._asdict()) for row in rows]
+    warnings = [found.warning for found in job.results(db, Incomplete)]
+    unused = (coverage.why_unused(db, job.fleet_id, n.id, n.name, n.bbox) for n in listed)
     return NetworkResult(
-        networks=[Network(**row._asdict()) for row in rows],
+        networks=listed,
+        warnings=[*warnings, *filter(None, unused)],
+        missing=missing_roads(coverage.count(db, job.fleet_id).without_roads),
         new_networks=sum(network.new for network in added),
         skipped=[skipped.reason for skipped in job.results(db, Skipped)],
         trajectories=staleness.count_redone(db, job),
