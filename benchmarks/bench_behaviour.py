@@ -8,10 +8,11 @@ from sklearn.metrics import adjusted_mutual_info_score, adjusted_rand_score
 import odograph
 from benchmarks import harness
 from benchmarks.harness import DATA
-from odograph.behaviour import MEASURES, BehaviourModel, TwoStep, with_drivers
+from odograph.behaviour import MEASURES, BehaviourModel, TwoStep
 from odograph.behaviour.words import flicker, sequence
 from odograph.feature_extraction import feature_matrix
 from odograph.ragged import Ragged
+from odograph.scoring.verdicts import judge_slices
 from odograph.slicing import SliceParams
 
 # Clusters, the smallest one's share, and the silhouette, from the paper's figures 9 to 12.
@@ -119,7 +120,7 @@ def simulated_styles():
             slices = odograph.slices(source)
             labels = BehaviourModel().fit(slices).label(slices)
             styles = labels["vehicle_id"].map(style)
-            share = shares[name, ground] = labels["abnormal"].groupby(styles).mean()
+            share = shares[name, ground] = labels["abnormal"].fillna(False).groupby(styles).mean()
             shared = adjusted_mutual_info_score(styles, labels["tsl1"])
             rows.append((name, ground, *(f"{share[s]:.2%}" for s in STYLES), f"{shared:.3f}"))
     header = ("input", "", *STYLES, "TSL1's mutual information with style")
@@ -137,21 +138,22 @@ def real_labels(sliced):
     rows, agreement = [], []
     for name, slices in sliced.items():
         model = BehaviourModel().fit(slices)
-        evidence = model.observe(slices)
-        labels = model.assign(evidence)
-        judged = (labels["obstacles"] == 0).mean(axis=0)
-        shares = zip(labels["exceeded"].mean(axis=0), judged, strict=True)
-        raw = labels.assign(**sequence(evidence, 0))
+        observed = model.observe(slices)
+        labels = model.assign(observed)
+        verdicts = judge_slices(slices)
+        judged = (verdicts["obstacles"] == 0).mean(axis=0)
+        shares = zip(verdicts["exceeded"].mean(axis=0), judged, strict=True)
+        raw = labels.assign(**sequence(observed, 0))
         rows.append(
             (
                 name,
-                f"{labels['abnormal'].mean():.2%}",
+                f"{np.mean(verdicts['anomaly_score'] >= 1):.2%}",
                 *(f"{over:.2%} ({seen:.0%})" for over, seen in shares),
                 f"{flicker(labels):.1%} ({flicker(raw):.1%})",
                 f"{np.mean(model.cascade.words(0)[labels['tsl1']] == raw['label']):.0%}",
             )
         )
-        agreement.append(live_agreement(model, evidence, labels))
+        agreement.append(live_agreement(model, observed, labels))
     header = ("data", "abnormal", *MEASURES, "flicker (unsequenced)", "word is TSL1's name")
     harness.table("Real driving: share of slices flagged (and judged)", header, rows)
     harness.target(
@@ -159,14 +161,14 @@ def real_labels(sliced):
     )
 
 
-def live_agreement(model, evidence, labels):
+def live_agreement(model, observed, labels):
     """Over the first 40 slices of up to 300 trips."""
-    some = np.arange(min(len(evidence), 300))
-    evidence, labels = evidence.take(some), labels.take(some)
-    number = np.arange(evidence.rows) - evidence.offsets[evidence.group]
+    some = np.arange(min(len(observed), 300))
+    observed, labels = observed.take(some), labels.take(some)
+    number = np.arange(observed.rows) - observed.offsets[observed.group]
     last, same = None, []
     for step in range(40):
-        last = model.assign(evidence.where(number == step), after=last)
+        last = model.assign(observed.where(number == step), after=last)
         same.append(last["label"] == labels["label"][number == step])
     return np.concatenate(same).mean()
 
@@ -174,12 +176,12 @@ def live_agreement(model, evidence, labels):
 def speed(slices):
     features = feature_matrix(slices)
     model = BehaviourModel()
-    once = with_drivers(model.observe(slices, features), slices.trajectories.trips["driver_id"])
-    evidence = Ragged.concat([once] * 3)
+    once = model.observe(slices, features)
+    observed = Ragged.concat([once] * 3)
     timed = {
-        "evidence": (len(slices), lambda: model.observe(slices, features)),
-        "fit": (evidence.rows, lambda: model.fit_evidence([evidence])),
-        "label": (evidence.rows, lambda: model.assign(evidence)),
+        "observed": (len(slices), lambda: model.observe(slices, features)),
+        "fit": (observed.rows, lambda: model.fit_observed([observed])),
+        "label": (observed.rows, lambda: model.assign(observed)),
     }
     rows = [
         (name, f"{n:,}", f"{harness.cpu_seconds(call, 2):.2f}") for name, (n, call) in timed.items()

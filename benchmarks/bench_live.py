@@ -191,7 +191,7 @@ def settling_fixes(day):
     That is its own last fix, unless its trip had yet to get under way or that fix was suspect.
     """
     match = partial(odograph.match, odograph.read_roads(ROADS))
-    rules = Rules(odograph.BehaviourModel().fit_evidence([]), match=match)
+    rules = Rules(odograph.BehaviourModel().fit_observed([]), match=match)
     slices = Feed(day.vehicle_id.unique(), rules).one_by_one(day).slices
     rows = day[["vehicle_id", "time"]].reset_index(names="row").rename(columns={"time": "seen"})
     return slices.merge(rows)[["vehicle_id", "end", "row"]]

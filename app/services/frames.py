@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from odograph.events.limits import EVENT_LIMIT_SOURCES
 from odograph.localtime import timestamps
 from odograph.matching import Matched, MatchFlag
 from odograph.ragged import Ragged
-from odograph.roads.limits import LIMIT_SOURCES
 from odograph.roads.ways import ROAD_CLASSES
 from odograph.units import KMH_PER_MPS
 
@@ -73,7 +73,7 @@ def _road(rows: Ragged) -> dict[str, Any]:
         "way_id": pd.arrays.IntegerArray(rows["way_id"].copy(), rows["way_id"] == -1),
         "road_class": pd.Categorical.from_codes(rows["road_class"], ROAD_CLASSES),
         "speed_limit_kmh": kmh(rows["limit_mps"]),
-        "speed_limit_source": pd.Categorical.from_codes(rows["limit_source"], LIMIT_SOURCES),
+        "speed_limit_source": pd.Categorical.from_codes(rows["limit_source"], EVENT_LIMIT_SOURCES),
         "flags": pd.Series(flags, dtype=object),
     }
 

@@ -241,3 +241,58 @@ UPDATE limit_corrections SET
 ALTER TABLE limit_corrections
     ALTER extent SET NOT NULL, ALTER forward_way_ids SET NOT NULL,
     ALTER backward_way_ids SET NOT NULL, ALTER previous_limit_source SET NOT NULL;
+
+-- Slices are judged with their trips' scores, and no longer by the behaviour model.
+
+ALTER TABLE analyses RENAME evidence TO observations;
+ALTER TABLE slice_labels DROP abnormal_count;
+ALTER TABLE trip_events ADD peak timestamptz NOT NULL;
+
+CREATE TABLE slice_verdicts (
+    trajectory_id bigint PRIMARY KEY REFERENCES analyses ON DELETE CASCADE,
+    fleet_id integer NOT NULL REFERENCES fleets ON DELETE CASCADE,
+    abnormal_count integer NOT NULL,
+    verdicts bytea COMPRESSION lz4 NOT NULL,
+    codes bytea COMPRESSION lz4 NOT NULL
+);
+CREATE INDEX slice_verdicts_fleet_id ON slice_verdicts (fleet_id);
+
+CREATE OR REPLACE VIEW slices AS
+SELECT (t.id << 20) + n AS id, t.fleet_id, t.id AS trajectory_id, n AS slice,
+       t.vehicle_id, t.driver_id, t.trip_id, l.model_id,
+       to_timestamp(ST_Z(p.geom)) AS start, to_timestamp(ST_M(p.geom)) AS "end",
+       (ARRAY['standing', 'stop-and-go', 'changing speed', 'cruising'])[1 + get_byte(l.codes, 6 * n + 0)] AS label,
+       nullif(get_byte(l.codes, 6 * n + 1), 255) AS tsl1,
+       nullif(get_byte(l.codes, 6 * n + 2), 255) AS tsl2,
+       nullif(get_byte(l.codes, 6 * n + 3), 255) AS tsl3,
+       nullif(get_byte(l.codes, 6 * n + 4), 0) = 2 AS speeding,
+       nullif(get_byte(v.codes, 2 * n + 1), 255) >= 50 AS abnormal,
+       nullif(concat_ws(', ',
+           CASE WHEN get_byte(v.codes, 2 * n + 0) & 1 > 0 THEN 'over_limit' END,
+           CASE WHEN get_byte(v.codes, 2 * n + 0) & 2 > 0 THEN 'speed' END,
+           CASE WHEN get_byte(v.codes, 2 * n + 0) & 4 > 0 THEN 'acceleration' END,
+           CASE WHEN get_byte(v.codes, 2 * n + 0) & 8 > 0 THEN 'braking' END,
+           CASE WHEN get_byte(v.codes, 2 * n + 0) & 16 > 0 THEN 'cornering' END
+       ), '') AS abnormal_in,
+       CAST(nullif(get_byte(v.codes, 2 * n + 1), 255) AS real) / 50 AS anomaly_score,
+       get_byte(l.codes, 6 * n + 5) AS mean_speed_kmh,
+       CAST(ST_Force2D(p.geom) AS geometry(Point, 4326)) AS geom
+FROM trajectories t JOIN slice_labels l ON l.trajectory_id = t.id
+     LEFT JOIN slice_verdicts v ON v.trajectory_id = t.id,
+     ST_Dump(l.points) p, LATERAL (SELECT p.path[1] - 1 AS n) numbered;
+
+CREATE FUNCTION pg_temp.describing(params jsonb) RETURNS jsonb RETURN (
+    params - ARRAY[
+        'min_passes', 'min_slices', 'min_drivers', 'least_excess_mps', 'least_excess_share',
+        'least_speed_mps', 'least_acceleration_mps2', 'least_braking_mps2', 'least_cornering_mps2'
+    ] || jsonb_build_object(
+        'pca_factors', least(params -> 'pca_factors', '138'),
+        'max_clustered', least(params -> 'max_clustered', '200000'),
+        'persistence_mps', least(params -> 'persistence_mps', '100')
+    )
+);
+UPDATE behaviour_models SET params = pg_temp.describing(params), report = NULL;
+UPDATE active_behaviour_models SET settings = pg_temp.describing(settings);
+UPDATE jobs SET params = jsonb_set(params, '{params}', pg_temp.describing(params -> 'params'))
+WHERE kind = 'behaviour_fit' AND params -> 'params' ? 'pca_factors';
+DROP FUNCTION pg_temp.describing;

@@ -1,21 +1,21 @@
-"""Behaviour labels for slices: clusters, words, and normal against abnormal.
+"""Behaviour labels for slices: how the vehicle moved, in words and in clusters.
 
-`evidence` boils each slice down to a few features and `measures`. From those, `model` finds:
+`observations` boils each slice down to a few features. From those, `model` finds its `labels`:
 - its clusters, by the `cascade` of two-step `clustering`, which `profiles` names;
-- its label, by the rules in `words`;
-- whether it is abnormal, by `anomaly` against the fleet's `norms`, with `reasons` in words.
+- its word, by the rules in `words`.
 
-`report` sums a model up as `findings`, and `twostep` offers the clustering on its own.
+Whether a slice is abnormal is the verdict of `odograph.scoring`. `report` sums a model up as
+`findings`, and `twostep` offers the clustering on its own.
 """
 
 from typing import Any
 
-from odograph.behaviour.evidence import OBSTACLES, observe, with_drivers
-from odograph.behaviour.measures import MEASURES
+from odograph.behaviour.labels import readable
 from odograph.behaviour.model import BehaviourModel
+from odograph.behaviour.observations import observe
 from odograph.behaviour.params import BehaviourParams
-from odograph.behaviour.reasons import readable
 from odograph.behaviour.words import LABELS, transitions
+from odograph.scoring.verdicts import MEASURES, OBSTACLES
 from odograph.slicing import warm_up as tiny_slices
 
 __all__ = [
@@ -29,7 +29,6 @@ __all__ = [
     "readable",
     "transitions",
     "warm_up",
-    "with_drivers",
 ]
 
 

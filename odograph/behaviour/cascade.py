@@ -13,7 +13,7 @@ from odograph.behaviour.clustering import (
     crossed,
     fit_clusters,
 )
-from odograph.behaviour.evidence import SPEEDING
+from odograph.behaviour.observations import SPEEDING
 from odograph.behaviour.params import BehaviourParams
 from odograph.feature_extraction.catalogue import CATALOGUE, UNKNOWN
 from odograph.ragged import Ragged
@@ -38,12 +38,12 @@ class Cascade:
     profiles: tuple[Floats, ...]
 
     @staticmethod
-    def fit(evidence: Ragged, params: BehaviourParams, seed: int) -> "Cascade":
-        projection = _pca(_matrix(evidence, params.supplementary_features), params.pca_factors)
+    def fit(observed: Ragged, params: BehaviourParams, seed: int) -> "Cascade":
+        projection = _pca(_matrix(observed, params.supplementary_features), params.pca_factors)
         cascade, above = Cascade(params, projection, (), ()), np.zeros(0, np.int64)
-        of_slices = profiles.of_slices(evidence)
+        of_slices = profiles.of_slices(observed)
         for level in range(len(LEVELS)):
-            rows = cascade.inputs(evidence, level, above)
+            rows = cascade.inputs(observed, level, above)
             clusters = cascade.fit_level(level, rows, seed)
             found = profiles.of_clusters(of_slices, clusters.predict(*rows), len(clusters))
             if not cascade._crosses(level):
@@ -71,27 +71,27 @@ class Cascade:
         first_seen = seen.reshape(-1, len(SPEEDING)).argmax(axis=1)
         return np.where(seen, own, parent * len(SPEEDING) + first_seen[parent])
 
-    def inputs(self, evidence: Ragged, level: int, above: Ints) -> tuple[Array, Array]:
+    def inputs(self, observed: Ragged, level: int, above: Ints) -> tuple[Array, Array]:
         """A level's continuous and categorical inputs, given the clusters of the one above."""
         if level == 0:
             main = self.params.main_features
-            codes = _matrix(evidence, [name for name in main if name in _CATEGORICAL]) - UNKNOWN
-            values = _matrix(evidence, [name for name in main if name not in _CATEGORICAL])
+            codes = _matrix(observed, [name for name in main if name in _CATEGORICAL]) - UNKNOWN
+            values = _matrix(observed, [name for name in main if name not in _CATEGORICAL])
             return values, codes.astype(np.int64)
         if level == 1:
-            return _matrix(evidence, []), np.column_stack([above, evidence["speeding"]])
+            return _matrix(observed, []), np.column_stack([above, observed["speeding"]])
         # Summed column by column: a matrix product would round differently in each size of batch.
-        factors = np.repeat(self.projection[-1][:, None], evidence.rows, axis=1)
+        factors = np.repeat(self.projection[-1][:, None], observed.rows, axis=1)
         for name, weights in zip(self.params.supplementary_features, self.projection, strict=False):
-            factors += weights[:, None] * evidence[name]
+            factors += weights[:, None] * observed[name]
         return factors.T, self._stand_ins(1)[above, None]
 
-    def assign(self, evidence: Ragged) -> dict[str, Array]:
+    def assign(self, observed: Ragged) -> dict[str, Array]:
         """Each slice's cluster at each level; -1 if the model was fitted on nothing."""
-        found = {name: np.full(evidence.rows, -1, np.int8) for name in LEVELS}
+        found = {name: np.full(observed.rows, -1, np.int8) for name in LEVELS}
         above = np.zeros(0, np.int64)
         for level, clusters in enumerate(self.levels):
-            above = clusters.predict(*self.inputs(evidence, level, above))
+            above = clusters.predict(*self.inputs(observed, level, above))
             found[LEVELS[level]][:] = above
         return found
 
@@ -116,8 +116,8 @@ class Cascade:
         return profiles.told_apart(names, self.profiles[level])
 
 
-def _matrix(evidence: Ragged, names: tuple[str, ...] | list[str]) -> Floats:
-    return np.column_stack([np.zeros((evidence.rows, 0)), *(evidence[name] for name in names)])
+def _matrix(observed: Ragged, names: tuple[str, ...] | list[str]) -> Floats:
+    return np.column_stack([np.zeros((observed.rows, 0)), *(observed[name] for name in names)])
 
 
 def _pca(values: Floats, factors: int) -> Floats:

@@ -10,7 +10,7 @@ from scipy.special import xlogy
 from odograph.archive import Contents
 from odograph.arrays import Array, Floats, Ints, offsets_of, readonly
 from odograph.behaviour.cftree import Space, agglomerate, grow_tree, nearest_clusters
-from odograph.behaviour.second_opinion import checked_k
+from odograph.behaviour.cluster_count import checked_k
 from odograph.errors import InputError
 from odograph.hashing import row_hashes
 

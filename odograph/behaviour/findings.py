@@ -88,7 +88,7 @@ class Comparison:
 
     slices: int
     same_label_share: float
-    same_abnormal_share: float
+    same_abnormal_share: float  # always 1: no verdict depends on a behaviour model
     abnormal_shares: tuple[float, float]
     cluster_counts: dict[str, tuple[int, int]]
     adjusted_rand: dict[str, float]  # 1: the same clusters, whatever their numbers; 0: chance

@@ -1,4 +1,4 @@
-"""A fleet's behaviour model: the cascade of clusters, and the norms that define abnormal."""
+"""A fleet's behaviour model: the cascade of clusters, and each slice's label."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import asdict
@@ -10,35 +10,34 @@ from numpy.typing import ArrayLike
 
 from odograph.archive import Contents, Stored
 from odograph.arrays import Array
-from odograph.behaviour.anomaly import Baselines
 from odograph.behaviour.cascade import LEVELS, Cascade
 from odograph.behaviour.clustering import Clusters
-from odograph.behaviour.evidence import matrix_of, observe, observe_blocks, with_drivers
 from odograph.behaviour.findings import Comparison, Report
-from odograph.behaviour.measures import MEASURES
-from odograph.behaviour.norms import Norms
-from odograph.behaviour.params import BehaviourParams
-from odograph.behaviour.reasons import readable
+from odograph.behaviour.labels import assign, readable
+from odograph.behaviour.observations import matrix_of, observe, observe_blocks
+from odograph.behaviour.params import BehaviourParams, upgraded
 from odograph.behaviour.sampling import chosen_trips, sample_rows, sample_trips
-from odograph.behaviour.words import sequence
 from odograph.blocks import collect
 from odograph.errors import InputError
+from odograph.events.review import Review
 from odograph.ragged import Ragged
+from odograph.scoring import ScoreModel, ScoreParams
+from odograph.scoring.verdicts import judge_slices, worded
 from odograph.slicing.result import Slices, checked_slices
 from odograph.slicing.result import readable as readable_slices
 
 
 class BehaviourModel(Stored):
     """Georgiou, Pelekis and Theodoridis, "Driver behaviour profiling based on trajectory
-    analytics", with labels in words and a test for abnormal driving.
+    analytics", with labels in words. It describes motion, and judges nobody.
 
     `fit`, `label` and `report` take slices, and their features if those are at hand. A
-    service keeps `observe(slices)` instead, and calls `fit_evidence` and `assign`.
+    service keeps `observe(slices)` instead, and calls `fit_observed` and `assign`.
     """
 
     KIND = "behaviour model"
+    FORMAT = 2
     cascade: Cascade
-    baselines: Baselines
     slices_used: int
 
     def __init__(
@@ -67,38 +66,30 @@ class BehaviourModel(Stored):
                 "bad_features", "Features go with one set of slices, not with batches."
             )
         batches = [slices] if isinstance(slices, Slices) else slices
-        return self.fit_evidence(self._evidence_to_fit(batch, features) for batch in batches)
+        return self.fit_observed(self._observed_to_fit(batch, features) for batch in batches)
 
-    def fit_evidence(self, batches: Iterable[Ragged]) -> Self:
-        """Fit on batches of `with_drivers(observe(slices), ...)`, in any order or division."""
+    def fit_observed(self, batches: Iterable[Ragged]) -> Self:
+        """Fit on batches of `observe(slices)`, in any order or division."""
         sample = sample_trips(batches, self.params.max_slices, self.seed)
         self.slices_used = sample.rows
         if sample.rows:
             clustered = sample_rows(sample, self.params.max_clustered, self.seed)
             self.cascade = Cascade.fit(clustered, self.params, self.seed)
-            self.baselines = Baselines.fit(sample, self.params)
         else:
             self.cascade = Cascade(self.params, np.zeros((1, 0)), (), ())
-            nothing = Norms.empty(len(MEASURES))
-            self.baselines = Baselines(nothing, nothing)
         return self
 
     def observe(self, slices: Slices, features: ArrayLike | None = None) -> Ragged:
-        """The evidence, with the features that this model clusters on."""
+        """What `assign` takes, with the features that this model clusters on."""
         return observe(slices, features, self.params.features)
 
-    def assign(self, evidence: Ragged, after: Ragged | None = None) -> Ragged:
+    def assign(self, observed: Ragged, after: Ragged | None = None) -> Ragged:
         """Labels as compact numbers, which `readable` words.
 
         To continue trips under way, pass as `after` the labels they have, or just the last of each.
         """
         self._require_fit()
-        clusters = self.cascade.assign(evidence)
-        words = sequence(evidence, self.params.persistence_mps, after)
-        if self.params.words_from == "cluster" and self.cascade.levels:
-            words["label"] = self.cascade.words(1)[clusters["tsl2"]].astype(np.int8)
-        verdicts = self.baselines.judge(evidence, self.params)
-        return Ragged(evidence.offsets, words | clusters | verdicts)
+        return assign(self.cascade, observed, after)
 
     def label(
         self,
@@ -106,8 +97,16 @@ class BehaviourModel(Stored):
         features: ArrayLike | None = None,
         *,
         speed_unit: Literal["km/h", "mph"] = "km/h",
+        scoring: ScoreParams | None = None,
+        review: Review | None = None,
+        standard: ScoreModel | None = None,
+        timezone: str | None = None,
     ) -> pd.DataFrame:
-        """A row per slice: its keys, time, place and speed, then its labels and their reasons."""
+        """A row per slice: its keys, time, place and speed, its labels, and whether it is abnormal.
+
+        That verdict does not depend on this model. It is that of `scorecards`, whose arguments the
+        last four are: by the monthly standards of these slices' trips, or by one frozen `standard`.
+        """
         blocks = observe_blocks(slices, features, self.params.features)
         labels, table = collect(map(self.assign, blocks), len(slices)), slices.table
         described = readable_slices(table)
@@ -116,33 +115,44 @@ class BehaviourModel(Stored):
         columns = {
             "slice": table.numbers(),
             **{name: described[name] for name in (*shown, "speeding")},
-            **readable(labels, speed_unit),
+            **readable(labels),
+            **worded(judge_slices(slices, scoring, review, standard, timezone), speed_unit),
             "tsl2_name": named,
         }
         return slices.trajectories.keyed(table.group, columns)
 
-    def report(self, slices: Slices, features: ArrayLike | None = None) -> Report:
-        """Clusters, their quality, labels and abnormal shares, as the model finds these slices."""
+    def report(
+        self, slices: Slices, features: ArrayLike | None = None, verdicts: Ragged | None = None
+    ) -> Report:
+        """Clusters, their quality, labels and abnormal shares, as the model finds these slices.
+
+        `verdicts` are those of `judge_slices`, if they are at hand.
+        """
         from odograph.behaviour.report import report
 
-        return report(self, slices, features)
+        self._require_fit()
+        verdicts = judge_slices(slices) if verdicts is None else verdicts
+        return report(self.cascade, self.seed, slices, features, verdicts)
 
-    def compare(self, other: "BehaviourModel", slices: Slices) -> Comparison:
+    def compare(
+        self, other: "BehaviourModel", slices: Slices, verdicts: Ragged | None = None
+    ) -> Comparison:
         """How far another model agrees with this one on these slices."""
         from odograph.behaviour.report import compare
 
-        return compare(self, other, slices)
+        self._require_fit()
+        other._require_fit()
+        verdicts = judge_slices(slices) if verdicts is None else verdicts
+        return compare((self.cascade, other.cascade), (self.seed, other.seed), slices, verdicts)
 
-    def _evidence_to_fit(self, slices: Slices, features: ArrayLike | None) -> Ragged:
-        """With drivers, and only of the trips that could be in the sample."""
-        drivers = checked_slices(slices).trajectories.trips["driver_id"]
+    def _observed_to_fit(self, slices: Slices, features: ArrayLike | None) -> Ragged:
+        """Only of the trips that could be in the sample."""
+        table = checked_slices(slices).table
         if len(slices) > self.params.max_slices:
-            table = with_drivers(slices.table, drivers)
             keep = np.isin(table.group, chosen_trips(table, self.params.max_slices, self.seed))
             features = None if features is None else matrix_of(slices, features)[keep]
             slices = slices.where(keep)
-        blocks = observe_blocks(slices, features, self.params.features)
-        return with_drivers(collect(blocks, len(slices)), drivers)
+        return collect(observe_blocks(slices, features, self.params.features), len(slices))
 
     def _require_fit(self) -> None:
         if not hasattr(self, "cascade"):
@@ -157,8 +167,6 @@ class BehaviourModel(Stored):
         for name, level, profiles in fitted:
             meta[name], own = level.contents()
             arrays |= _prefixed(name, own) | {f"profiles.{name}": profiles}
-        for name, norms in vars(self.baselines).items():
-            arrays |= _prefixed(name, {"contexts": norms.contexts, "quantiles": norms.quantiles})
         return Contents(meta, arrays)
 
     @classmethod
@@ -169,8 +177,13 @@ class BehaviourModel(Stored):
         profiles = _under("profiles", arrays)
         levels = tuple(Clusters.restore(Contents(meta[n], _under(n, arrays))) for n in profiles)
         model.cascade = Cascade(model.params, arrays["projection"], levels, (*profiles.values(),))
-        model.baselines = Baselines(*(Norms(**_under(n, arrays)) for n in ("places", "kinds")))
         return model
+
+    @classmethod
+    def upgrade(cls, contents: Contents, format: int) -> Self:
+        """Format 1 also held norms and thresholds of its own for abnormal driving."""
+        meta = contents.meta | {"params": upgraded(contents.meta["params"])}
+        return cls.restore(Contents(meta, contents.arrays))
 
 
 def _prefixed(prefix: str, arrays: Mapping[str, Array]) -> dict[str, Array]:

@@ -1,6 +1,6 @@
 """The settings of a behaviour model."""
 
-from dataclasses import astuple, dataclass, replace
+from dataclasses import dataclass, fields, replace
 from typing import Any, Literal
 
 from odograph.errors import InputError, require
@@ -28,44 +28,29 @@ class BehaviourParams:
     pca_factors: int = 2
     max_clusters: int = 15
     max_clustered: int = 20_000  # slices that the cascade is fitted on
-    max_slices: int = 200_000  # slices, in whole trips, that the norms are taken from
+    max_slices: int = 200_000  # slices, in whole trips, that those are drawn from
 
     cross_spen: bool = True  # TSL2 has a cluster for each TSL1 cluster and `spen`, however rare
     words_from: Literal["slice", "cluster"] = "slice"
     persistence_mps: float = 1.5  # how far slices may stray from a label before it changes
 
-    min_passes: int = 8  # for a place to have its own norm
-    min_slices: int = 100  # for a kind of road to have one
-    min_drivers: int = 3  # for either
-    # Nothing below these is abnormal, however gently everyone else drives.
-    least_excess_mps: float = 2.2  # over the limit, or over the usual speed at a place
-    least_excess_share: float = 0.1
-    least_speed_mps: float = 13.9
-    least_acceleration_mps2: float = 2.7
-    least_braking_mps2: float = 3.0
-    least_cornering_mps2: float = 4.5
-
     def __post_init__(self) -> None:
         for name in ("main_features", "supplementary_features"):
             object.__setattr__(self, name, tuple(getattr(self, name)))
         unknown = sorted(set(self.features) - set(FEATURE_NAMES))
-        numbers = [value for value in astuple(self) if not isinstance(value, str | tuple)]
-        least = (self.least_acceleration_mps2, self.least_braking_mps2, self.least_cornering_mps2)
         rules = {
             f"these are not features of the catalogue: {unknown}": not unknown,
             "name at least one main feature": len(self.main_features) > 0,
-            "every number must be from 0 to 2,000,000": all(0 <= n <= 2_000_000 for n in numbers),
             "name no feature twice in a list": all(
                 len(set(names)) == len(names)
                 for names in (self.main_features, self.supplementary_features)
             ),
-            "least_excess_mps and the least accelerations must be above 0": (
-                min(self.least_excess_mps, *least) > 0
-            ),
             "words_from is 'slice' or 'cluster'": self.words_from in ("slice", "cluster"),
             "1 <= max_clusters <= 40": 1 <= self.max_clusters <= 40,
-            "max_clustered must be above 0": self.max_clustered > 0,
-            "max_slices must be above 0": self.max_slices > 0,
+            "0 <= pca_factors <= 138": 0 <= self.pca_factors <= len(FEATURE_NAMES),
+            "1 <= max_clustered <= 200,000": 1 <= self.max_clustered <= 200_000,
+            "1 <= max_slices <= 2,000,000": 1 <= self.max_slices <= 2_000_000,
+            "0 <= persistence_mps <= 100": 0 <= self.persistence_mps <= 100,
         }
         require("Behaviour parameters", rules)
 
@@ -88,3 +73,10 @@ _PRESETS: dict[str, dict[str, Any]] = {
     "default": {},
     "paper": {"cross_spen": False, "words_from": "cluster", "persistence_mps": 0.0},
 }
+
+
+def upgraded(values: dict[str, Any]) -> dict[str, Any]:
+    """Stored parameters of the first release: without its thresholds, and within today's bounds."""
+    most = {"pca_factors": len(FEATURE_NAMES), "max_clustered": 200_000, "persistence_mps": 100}
+    kept = {f.name: values[f.name] for f in fields(BehaviourParams) if f.name in values}
+    return kept | {name: min(kept[name], top) for name, top in most.items() if name in kept}

@@ -9,7 +9,7 @@ from collections import Counter
 import numpy as np
 
 from odograph.arrays import Floats, Ints
-from odograph.behaviour.evidence import SPEEDING
+from odograph.behaviour.observations import SPEEDING
 from odograph.behaviour.words import LABELS, sequence
 from odograph.ragged import Ragged
 from odograph.units import KMH_PER_MPS
@@ -19,11 +19,11 @@ AGAINST_LIMIT = ("limit unknown", "within the limit", "speeding")  # for each of
 _NAMED_SHARE = 0.8  # of a cluster's slices, that the words in its name cover
 
 
-def of_slices(evidence: Ragged) -> Floats:
+def of_slices(observed: Ragged) -> Floats:
     """The profile of each slice alone."""
-    rules = np.eye(len(LABELS))[sequence(evidence, 0.0)["label"]]
-    verdicts = np.eye(len(SPEEDING))[evidence["speeding"]]
-    return np.column_stack([rules, verdicts, evidence["speed_mean"]])
+    rules = np.eye(len(LABELS))[sequence(observed, 0.0)["label"]]
+    verdicts = np.eye(len(SPEEDING))[observed["speeding"]]
+    return np.column_stack([rules, verdicts, observed["speed_mean"]])
 
 
 def of_clusters(slices: Floats, cluster: Ints, clusters: int) -> Floats:

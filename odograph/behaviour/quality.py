@@ -8,6 +8,7 @@ from odograph.arrays import Array, Floats, Ints
 from odograph.behaviour.cascade import LEVELS, Cascade
 from odograph.behaviour.clustering import centre_and_scale
 from odograph.behaviour.findings import Clustering, ClusterProfile
+from odograph.behaviour.profiles import motion, of_clusters, of_slices, told_apart
 from odograph.behaviour.words import LABELS, sequence
 from odograph.ragged import Ragged
 from odograph.units import KMH_PER_MPS
@@ -17,7 +18,7 @@ KMEANS_CLUSTERS = 4
 SILHOUETTE_ROWS = 2000
 
 
-def cascade_quality(cascade: Cascade, evidence: Ragged, seed: int) -> list[Clustering]:
+def cascade_quality(cascade: Cascade, observed: Ragged, seed: int) -> list[Clustering]:
     """Each level on these slices, which must be in random order."""
     params, rng = cascade.params, np.random.default_rng(seed)
     factors = [f"factor_{number + 1}" for number in range(cascade.projection.shape[1])]
@@ -25,26 +26,28 @@ def cascade_quality(cascade: Cascade, evidence: Ragged, seed: int) -> list[Clust
     shown = params.main_features, params.main_features, params.supplementary_features
     found, above = [], np.zeros(0, np.int64)
     for level, clusters in enumerate(cascade.levels):
-        rows = cascade.inputs(evidence, level, above)
+        rows = cascade.inputs(observed, level, above)
         above = clusters.predict(*rows)
         shuffled = rng.permuted(rows[0], axis=0), rng.permuted(rows[1], axis=0)
         chance = cascade.fit_level(level, shuffled, seed)
         scores = silhouette(*rows, above), silhouette(*shuffled, chance.predict(*shuffled))
-        profiles = _profiles(evidence, above, shown[level], cascade.names(level))
+        profiles = _profiles(observed, above, shown[level], cascade.names(level))
         found.append(_clustering(LEVELS[level], inputs[level], scores, profiles))
     return found
 
 
-def kmeans_baseline(evidence: Ragged, seed: int) -> Clustering:
+def kmeans_baseline(observed: Ragged, seed: int) -> Clustering:
     """The paper's reference: K-Means on standardised statistics of speed and acceleration."""
-    values = _standard(np.column_stack([evidence[name] for name in KMEANS_FEATURES]))
+    values = _standard(np.column_stack([observed[name] for name in KMEANS_FEATURES]))
     shuffled, no_codes = np.random.default_rng(seed).permuted(values, axis=0), values[:, :0]
     k = min(KMEANS_CLUSTERS, len(np.unique(values, axis=0)))
     labels, chance = (
         KMeans(k, n_init=3, random_state=seed).fit_predict(rows) for rows in (values, shuffled)
     )
     scores = silhouette(values, no_codes, labels), silhouette(shuffled, no_codes, chance)
-    profiles = _profiles(evidence, labels, KMEANS_FEATURES, None)
+    typical = of_clusters(of_slices(observed), labels, k)
+    names = told_apart([motion(profile) for profile in typical], typical)
+    profiles = _profiles(observed, labels, KMEANS_FEATURES, names)
     return _clustering("kmeans", list(KMEANS_FEATURES), scores, profiles)
 
 
@@ -76,21 +79,21 @@ def _clustering(
 
 
 def _profiles(
-    evidence: Ragged, labels: Ints, features: tuple[str, ...], names: list[str] | None
+    observed: Ragged, labels: Ints, features: tuple[str, ...], names: list[str]
 ) -> list[ClusterProfile]:
-    own, profiles = sequence(evidence, 0.0)["label"], []
+    own, profiles = sequence(observed, 0.0)["label"], []
     for cluster in np.unique(labels).tolist():
         rows = labels == cluster
         shares = np.bincount(own[rows], minlength=len(LABELS)) / rows.sum()
-        _, within, over = np.bincount(evidence["speeding"][rows], minlength=3).tolist()
+        _, within, over = np.bincount(observed["speeding"][rows], minlength=3).tolist()
         profile = ClusterProfile(
             id=cluster,
-            name=names[cluster] if names else LABELS[shares.argmax()],
+            name=names[cluster],
             share=float(rows.mean()),
-            mean_speed_kmh=KMH_PER_MPS * float(evidence["speed_mean"][rows].mean()),
+            mean_speed_kmh=KMH_PER_MPS * float(observed["speed_mean"][rows].mean()),
             speeding_share=over / (within + over) if within + over else None,
             label_shares=dict(zip(LABELS, shares.tolist(), strict=True)),
-            feature_means={name: float(evidence[name][rows].mean()) for name in features},
+            feature_means={name: float(observed[name][rows].mean()) for name in features},
         )
         profiles.append(profile)
     return profiles

@@ -1,4 +1,4 @@
-"""Bounded samples of evidence, chosen by content: the same whatever the order or the batches."""
+"""Bounded samples of slices, chosen by content: the same whatever the order or the batches."""
 
 from collections.abc import Iterable
 
@@ -8,7 +8,7 @@ from odograph.arrays import Array, Ints, offsets_of
 from odograph.hashing import row_hashes
 from odograph.ragged import Ragged
 
-_TRIP_KEY = ("start_s", "lat", "lon", "driver")
+_TRIP_KEY = ("start_s", "lat", "lon")
 
 
 def sample_trips(batches: Iterable[Ragged], max_slices: int, seed: int) -> Ragged:
@@ -26,20 +26,20 @@ def sample_trips(batches: Iterable[Ragged], max_slices: int, seed: int) -> Ragge
     return _first_trips(Ragged.concat(held), max_slices, seed)
 
 
-def sample_rows(evidence: Ragged, most: int, seed: int) -> Ragged:
+def sample_rows(observed: Ragged, most: int, seed: int) -> Ragged:
     """About `most` slices, still in their trips."""
-    if evidence.rows <= most:
-        return evidence
-    hashes = slice_hashes(evidence, seed)
-    return evidence.where(hashes <= np.partition(hashes, most - 1)[most - 1])
+    if observed.rows <= most:
+        return observed
+    hashes = slice_hashes(observed, seed)
+    return observed.where(hashes <= np.partition(hashes, most - 1)[most - 1])
 
 
-def slice_hashes(evidence: Ragged, seed: int) -> Array:
-    return row_hashes((evidence[name] for name in ("end_s", "lat", "lon")), seed)
+def slice_hashes(observed: Ragged, seed: int) -> Array:
+    return row_hashes((observed[name] for name in ("end_s", "lat", "lon")), seed)
 
 
 def chosen_trips(table: Ragged, most: int, seed: int) -> Ints:
-    """The trips that `sample_trips` draws on. `Slices.table`, with drivers, is enough to tell."""
+    """The trips that `sample_trips` draws on. `Slices.table` is enough to tell."""
     trips = np.flatnonzero(table.lengths)
     first = table.offsets[trips]
     hashes = row_hashes((table[name][first] for name in _TRIP_KEY), seed)
@@ -47,7 +47,7 @@ def chosen_trips(table: Ragged, most: int, seed: int) -> Ints:
     return trips[offsets_of(table.lengths[trips])[:-1] < most]
 
 
-def _first_trips(evidence: Ragged, most: int, seed: int) -> Ragged:
-    kept = evidence.take(chosen_trips(evidence, most, seed))
+def _first_trips(observed: Ragged, most: int, seed: int) -> Ragged:
+    kept = observed.take(chosen_trips(observed, most, seed))
     columns = {name: column[:most] for name, column in kept.columns.items()}
     return Ragged(np.minimum(kept.offsets, most), columns)

@@ -21,21 +21,21 @@ _STANDING_GAIN, _RANGE_GAIN = 3.0, 0.5
 
 
 def sequence(
-    evidence: Ragged, persistence_mps: float, after: Ragged | None = None
+    observed: Ragged, persistence_mps: float, after: Ragged | None = None
 ) -> dict[str, Array]:
     """Each slice's `label`, an index of `LABELS`, and the `strain_mps` that it is under.
 
     A label stays until successive slices have missed its rule by `persistence_mps` in all. Only
     the past counts, so a live feed agrees exactly: it passes each trip's earlier labels as `after`.
     """
-    label, strain_mps = np.full(len(evidence), -1, np.int8), np.zeros(len(evidence), np.float32)
+    label, strain_mps = np.full(len(observed), -1, np.int8), np.zeros(len(observed), np.float32)
     if after is not None:
         begun = after.lengths > 0
         last = after.offsets[1:][begun] - 1
         label[begun], strain_mps[begun] = after["label"][last], after["strain_mps"][last]
-    speeds = evidence["speed_min"], evidence["speed_mean"], evidence["speed_max"]
+    speeds = observed["speed_min"], observed["speed_mean"], observed["speed_max"]
     found = _sequence(
-        evidence.offsets, *speeds, readonly(label), readonly(strain_mps), float(persistence_mps)
+        observed.offsets, *speeds, readonly(label), readonly(strain_mps), float(persistence_mps)
     )
     return dict(zip(("label", "strain_mps"), found, strict=True))
 

@@ -22,7 +22,7 @@ CORRECTED, VEHICLE_CAP = len(LIMIT_SOURCES), len(LIMIT_SOURCES) + 1
 def limits_in_force(
     source: Matched | Trajectories, params: EventParams | None = None, review: Review | None = None
 ) -> Matched:
-    """The same trips, with the limits that their drivers are held to in `fixes` and `path`.
+    """The same trips, with the limits that their drivers are held to.
 
     `limit_source` is then an index into `EVENT_LIMIT_SOURCES`. The new column `at_most` marks
     where the true limit may be lower: under an inferred one, or a cap on a road with none known.
@@ -30,14 +30,16 @@ def limits_in_force(
     matched, params = as_matched(source), params or EventParams()
     cap_kmh = params.rules(matched.trajectories.trips["vehicle_type"])["cap_kmh"]
     cap_mps = (cap_kmh / KMH_PER_MPS).astype(np.float32)
-    fixes, path = (
+    fixes, path, edges = (
         _in_force(table, cap_mps, params.inferred_limits, review or Review())
-        for table in (matched.fixes, matched.path)
+        for table in (matched.fixes, matched.path, matched.edges)
     )
-    return replace(matched, fixes=fixes, path=path)
+    return replace(matched, fixes=fixes, path=path, edges=edges)
 
 
 def _in_force(table: Ragged, cap_mps: Floats32, inferred: bool, review: Review) -> Ragged:
+    if not table.columns:  # edges that were not loaded
+        return table
     limit_mps, source = table["limit_mps"].copy(), table["limit_source"].copy()
     if not inferred:
         limit_mps[source == CEILING] = np.nan

@@ -24,9 +24,9 @@ _SHOWN_SHARE, _LASTING_SHARE = 0.8, 0.5
 _SLOWEST_CORNER_MPS = 4
 _SHARPEST_TURN_RAD = 0.6 * math.pi  # within one window; more is a jump and its return
 # Fast roads have no kinks: above this speed, a wider window must show this much more of the turn.
-_FAST_CORNER_MPS, _FAST_CORNER_WIDENING = 15, 1.2
+_FAST_CORNER_MPS, _FAST_CORNER_WIDENING = 20, 1.2
 _APART_MPS = 1.0  # how fast positions and device may drift apart in a corner
-_JUST_UNDER = 0.99  # a doubted rate that noise could explain is put just under the doubt
+JUST_UNDER = 0.99  # the most of a threshold that is reached without proof
 
 
 class Rates(NamedTuple):
@@ -168,7 +168,7 @@ def measure_rates(m: Motion, doubted_mps2: Floats, out: Rates) -> None:
             ):
                 continue
             proven_mps2 = abs(rate_mps2) - _ALONG_SIGMAS * noise_mps / window_s
-            proven_mps2 = max(proven_mps2, _JUST_UNDER * doubted_mps2[m.trip[k]])
+            proven_mps2 = max(proven_mps2, JUST_UNDER * doubted_mps2[m.trip[k]])
             rate_mps2 = math.copysign(proven_mps2, rate_mps2)
         out.along_mps2[k], out.since[k] = rate_mps2, since
         out.sharp[k] = window_s + m.span_s[k] <= SHARP_WINDOW_S

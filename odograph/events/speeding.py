@@ -16,10 +16,9 @@ from odograph.slicing.route import Route
 MOST_ABOVE_NEIGHBOURS = 1.25
 # Where a cap is the only limit, slower driving could be breaking a limit that is not known.
 NEAR_CAP = 0.75
-_TAKEN_BACK = (
-    0.7,
-    1.4,
-)  # a neighbour that is slower by this share of a step's gain betrays a fault
+# A neighbour that is slower by this share of a step's gain betrays a fault.
+_TAKEN_BACK = (0.7, 1.4)
+_SLOW_STEP_SHARE = 0.75  # of the mean that a step is part of
 _ONE_LIMIT_SHARE = 0.9  # of a step
 
 
@@ -46,6 +45,16 @@ class Steps(NamedTuple):
 
 
 @kernel
+def _rests_on_jumps(m: Motion, k: int) -> bool:
+    """Whether a mean speed from positions is far above most of the steps that it is taken over."""
+    since, balance = k, 0
+    while m.joined[since] and m.time_s[k] - m.time_s[since] < m.span_s[k] - ROUNDING_S:
+        balance += 1 if m.step_mps[since] < _SLOW_STEP_SHARE * m.speed_mps[k] else -1
+        since -= 1
+    return balance > 0
+
+
+@kernel
 def _speed_and_doubt_mps(m: Motion, k: int) -> tuple[float, float]:
     step_s = m.time_s[k] - m.time_s[k - 1]
     both = m.device[k] and m.device[k - 1]
@@ -57,7 +66,7 @@ def _speed_and_doubt_mps(m: Motion, k: int) -> tuple[float, float]:
         return min(speed_mps, device_mps), math.sqrt(2) * POSITION_NOISE_M / max(
             step_s, MANOEUVRE_STEP_S
         )
-    if not (m.precise[k] and m.precise[k - 1]):
+    if not (m.precise[k] and m.precise[k - 1]) or _rests_on_jumps(m, k):
         return math.nan, 0.0
     before_mps = m.speed_mps[k - 1] if m.joined[k - 1] else math.nan
     after_mps = m.speed_mps[k + 1] if k + 1 < m.joined.size and m.joined[k + 1] else math.nan
@@ -111,7 +120,7 @@ def judge_steps(m: Motion, path: Route, cap_mps: Floats, out: Steps) -> None:
                 under_m += max(end_m - max(path.along_m[p], m.along_m[k - 1]), 0.0)
             p += 1
         if cap_mps[trip] < highest_mps or path.limit_source[segment] == VEHICLE_CAP:
-            highest_mps, segment = cap_mps[trip], -1
+            highest_mps, segment = np.fmin(cap_mps[trip], highest_mps), -1
             under_m = under_m if firm else step_m
         if highest_mps == np.inf:
             continue

@@ -1,6 +1,7 @@
 """One step for many vehicles: the trips under way, and their new slices, labels and events."""
 
 from collections.abc import Callable
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -10,11 +11,13 @@ from odograph.arrays import Array, Bools, Floats, Ints
 from odograph.behaviour import BehaviourModel
 from odograph.cleaning.jumps import without_coarse
 from odograph.cutting.stream import CutParams, cut
-from odograph.events import Events, find_events
+from odograph.events import Events, Review, limits_in_force
 from odograph.live.progress import fresh_progress, last_labels, mark, rewind
 from odograph.live.recent import context_s
 from odograph.matching.matched import Matched, as_matched
 from odograph.ragged import Ragged
+from odograph.scoring import Assessment, ScoreModel, ScoreParams
+from odograph.scoring.verdicts import judge
 from odograph.slicing import Checkpoints, SliceParams, Slices, resume
 from odograph.slicing.checkpoints import KEEP_FROM, LAST_SLICE
 from odograph.slicing.screening import TIME_SLACK_S
@@ -24,13 +27,26 @@ LEAD_S = 30.0  # matched before the fixes that are sliced, so that the road is k
 
 
 class Rules(NamedTuple):
-    """A fleet's model and settings, and how it matches trips and finds their events."""
+    """A fleet's model and settings, how it matches trips, and what it judges them by."""
 
     model: BehaviourModel
     cutting: CutParams = CutParams()
     slicing: SliceParams = SliceParams()
     match: Callable[[Trajectories], Matched] = as_matched
-    find_events: Callable[[Matched], Events] = find_events
+    scoring: ScoreParams = ScoreParams()
+    standard: ScoreModel | None = None  # without one, only events make a slice abnormal
+    review: Callable[[Matched], Review] = lambda _: Review()
+
+    def assessed(self, matched: Matched) -> tuple[Matched, Assessment]:
+        """The trips with the limits in force, and their events and evidence."""
+        review, standard = self.review(matched), self.standard or _no_standard()
+        found = standard.assess(matched, self.scoring, review)
+        return limits_in_force(matched, self.scoring, review), found
+
+
+@cache
+def _no_standard() -> ScoreModel:
+    return ScoreModel.fit([])
 
 
 class Followed(NamedTuple):
@@ -42,7 +58,7 @@ class Followed(NamedTuple):
     progress: Array  # `open` is false if it has ended
     trips: Trajectories  # as much of each as the recent fixes hold
     slices: Slices
-    labels: Ragged  # `turned_abnormal` marks the first abnormal slice of each run
+    labels: Ragged  # with verdicts; `turned_abnormal` marks the first abnormal slice of each run
     events: Events
     new_events: Bools  # of its rows
 
@@ -70,9 +86,8 @@ def follow(
 
     rewind(state, np.where(continued, earliest_s[vehicle], np.inf))
     trips = Trajectories(vehicles.iloc[vehicle].reset_index(drop=True), fixes)
-    matched, slices = _sliced(trips, state, rules)
-    labels = _labelled(slices, state, rules.model)
-    events = rules.find_events(matched)
+    found, slices = _sliced(trips, state, rules)
+    labels, events = _labelled(slices, found, state, rules.model), found.events
     new_events = _unreported(events.table, state)
     latest = np.diff(vehicle, append=-1) != 0
     progress[vehicle[latest]] = state[latest]
@@ -110,24 +125,26 @@ def _trips(
     return fixes, vehicle, continued, state
 
 
-def _sliced(trips: Trajectories, state: Array, rules: Rules) -> tuple[Matched, Slices]:
-    """Match the end of each trip afresh, and carry DTRB on from its checkpoint."""
+def _sliced(trips: Trajectories, state: Array, rules: Rules) -> tuple[Assessment, Slices]:
+    """Match and assess the end of each trip afresh, and carry DTRB on from its checkpoint."""
     fixes = trips.fixes
     from_s = np.minimum(state["checkpoint"][:, KEEP_FROM], state["end_s"])
     tails = fixes.where(fixes["time_s"] >= from_s[fixes.group] - LEAD_S)
-    matched = rules.match(Trajectories(trips.trips, tails))
+    matched, found = rules.assessed(rules.match(Trajectories(trips.trips, tails)))
     needed = tails["time_s"] >= from_s[tails.group]
     own = Trajectories(trips.trips, tails.where(needed))
     source = Matched(own, matched.fixes.where(needed), matched.path, matched.edges)
     slices, after = resume(source, Checkpoints(state["checkpoint"]), rules.slicing)
     state["checkpoint"] = after.values
-    return matched, slices
+    return found, slices
 
 
-def _labelled(slices: Slices, state: Array, model: BehaviourModel) -> Ragged:
+def _labelled(slices: Slices, found: Assessment, state: Array, model: BehaviourModel) -> Ragged:
     """Label new slices as the sequel of each trip's last one, and remember them in `state`."""
     last = last_labels(state)
     labels = model.assign(model.observe(slices), after=last)
+    verdicts = judge(found, slices.table)
+    labels = labels.assign(**verdicts.columns, abnormal=verdicts["anomaly_score"] >= 1)
     begun, previous = labels.lengths > 0, {}
     for name in ("label", "abnormal"):
         previous[name] = np.roll(labels[name], 1)

@@ -1,8 +1,10 @@
 """Driver scorecards that compare like with like, and say how sure they are.
 
-Trips are cut into `stretches`. `baselines` holds what is usual for those and for manoeuvres, and
-`comparison` how far each differs; `model` runs both. The `ledger` sums that and the events by trip,
-`risk` turns any sum of trips into penalties, and `cards` those into scorecards.
+Trips are cut into `stretches`. A `model` is one standard of what is usual for those and for
+manoeuvres: `baselines` by place, `centres` by hour and week, and the shipped `reference`. `fitting`
+makes it from the trips that `months` chooses, and `comparison` says how far each row differs.
+The `ledger` sums that and the events by trip, `risk` turns any sum of trips into penalties, and
+`cards` those into scorecards. `verdicts` reads the same evidence slice by slice.
 """
 
 import numpy as np
@@ -10,7 +12,7 @@ import pandas as pd
 
 from odograph.events.review import Review
 from odograph.matching.matched import Matched
-from odograph.scoring.cards import REASONS, apportion, summarise
+from odograph.scoring.cards import REASONS, apportion, series, summarise
 from odograph.scoring.ledger import Assessment
 from odograph.scoring.model import ScoreModel, assessments
 from odograph.scoring.params import PARTS, ScoreParams, Weights
@@ -29,6 +31,7 @@ __all__ = [
     "apportion",
     "assessments",
     "scorecards",
+    "series",
     "summarise",
     "warm_up",
 ]

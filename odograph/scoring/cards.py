@@ -21,13 +21,13 @@ EPOCH_S = 1.7e9  # days count from here, so that sums of their squares keep thei
 # Standard deviations of risk, each a base and a share of the risk: between ordinary trips, and
 # between what was measured and what was not.
 TRIP_SCATTER, UNSEEN_SCATTER, SCATTER_SHARE = 0.15, 0.05, 0.3
-# What nine in ten real drivers stay within, of the risk that only comparison with others shows;
+# What nearly all real drivers stay within, of the risk that only comparison with others shows;
 # and the share of the distance that is compared in a fleet that has enough drivers.
-ALONE_RISK, COMPARABLE_SHARE = 0.3, 0.5
+ALONE_RISK, COMPARABLE_SHARE = 0.33, 0.5
 ORDINARY_TRIP_M = 6000.0
 # A trend needs this many trips and this much spread in time. It is clear at this many errors, if
 # it comes to this many points.
-TREND_TRIPS, TREND_SPREAD_DAYS, TREND_SIGMAS, TREND_POINTS = 4, 0.25, 2, 5
+TREND_TRIPS, TREND_SPREAD_DAYS, TREND_SIGMAS, TREND_POINTS = 4, 0.25, 2, 7
 TREND_FLEET = 5  # so many drivers with a trend show the fleet's own
 
 REASONS = {
@@ -55,25 +55,31 @@ def moments(measured_m: Any, risk: Any, start_s: Any) -> dict[str, Any]:
 
 
 def summarise(
-    ledger: pd.DataFrame,
-    params: ScoreParams | None = None,
-    by: str | list[Any] = "driver_id",
-    expected: float = ORDINARY_SCORE,
+    ledger: pd.DataFrame, params: ScoreParams | None = None, by: str | list[Any] = "driver_id"
 ) -> pd.DataFrame:
-    """Scorecards from rows of `Assessment.frame()`, grouped as in pandas. The best come first.
+    """Scorecards from rows of `Assessment.frame()`, grouped as in pandas. The best come first."""
+    index, sums = _summed(ledger, by)
+    columns = cards(sums, params or ScoreParams(), against_each_other=by in KEYS)
+    return pd.DataFrame(columns, index).iloc[in_order(columns)].reset_index()
 
-    Thin evidence is drawn towards the score `expected`. For one driver's days, pass their own.
+
+def series(ledger: pd.DataFrame, params: ScoreParams | None, by: str | list[Any]) -> pd.DataFrame:
+    """One driver's scorecard in steps, such as days, in the order of `by`.
+
+    Each step is scored as if the whole period had been like it, so that alike steps all get the
+    period's score. One with little driving is then drawn towards that score.
     """
+    index, sums = _summed(ledger, by)
+    whole = {name: column.sum(keepdims=True) for name, column in sums.items()}
+    columns = cards(sums, params or ScoreParams(), whole)
+    return pd.DataFrame(columns, index).reset_index()
+
+
+def _summed(ledger: pd.DataFrame, by: str | list[Any]) -> tuple[pd.Index, dict[str, Floats]]:
     start_s = (ledger["start"] - pd.Timestamp(0, tz="UTC")).dt.total_seconds()
     rows = ledger.assign(trips=1, **moments(ledger["measured_m"], ledger["risk"], start_s))
     sums = rows.groupby(by)[["trips", *SUMS, *moments(0, 0, 0)]].sum()
-    columns = cards(
-        {name: sums[name].to_numpy(np.float64) for name in sums},
-        params or ScoreParams(),
-        expected,
-        against_each_other=by in KEYS,
-    )
-    return pd.DataFrame(columns, sums.index).iloc[in_order(columns)].reset_index()
+    return sums.index, {name: sums[name].to_numpy(np.float64) for name in sums}
 
 
 def apportion(ledger: pd.DataFrame, params: ScoreParams | None = None) -> pd.DataFrame:
@@ -95,6 +101,13 @@ def apportion(ledger: pd.DataFrame, params: ScoreParams | None = None) -> pd.Dat
     return lost[lost["points"] > 0].sort_values("points", ascending=False, kind="stable")
 
 
+def event_rates(sums: Mapping[str, Floats], params: ScoreParams) -> Floats:
+    """(card, kind of event): the points that each unit of an event's charged severity costs."""
+    columns, names = cards(sums, params), [PARTS[part] for part in EVENT_PARTS]
+    rates = [ratio(columns[f"{name}_event_points"], sums[f"{name}_severity"]) for name in names]
+    return np.nan_to_num(np.column_stack(rates))
+
+
 def in_order(columns: Mapping[str, Array]) -> Array:
     """The ranked, then the rest, each by score. Ties keep their order."""
     return np.lexsort((-np.nan_to_num(columns["score"], nan=-1), ~columns["ranked"]))
@@ -103,52 +116,71 @@ def in_order(columns: Mapping[str, Array]) -> Array:
 def cards(
     sums: Mapping[str, Floats],
     params: ScoreParams,
-    expected: float = ORDINARY_SCORE,
+    whole: Mapping[str, Floats] | None = None,
     *,
     against_each_other: bool = True,
 ) -> dict[str, Array]:
     """Columns of scorecards, from the sums of `trips`, `SUMS` and `moments` for each.
 
-    Trends are `against_each_other`, unless the cards are of different times.
+    They may be the steps of one `whole`: see `series`. Trends are `against_each_other`, unless the
+    cards are of different times.
     """
-    found, distance_m = risks(sums, params.weights), sums["distance_m"]
-    prior = np.log(100 / max(expected, 0.1)) / STEEPNESS
-    believed = np.minimum(sums["measured_m"] / ENOUGH_M, 1)
+    evidence, believed, distance_m = sums, _believed(sums), sums["distance_m"]
+    prior: Any = np.log(100 / ORDINARY_SCORE) / STEEPNESS
+    if whole:
+        scale = np.nan_to_num(ratio(whole["measured_m"], sums["measured_m"]), nan=1)
+        evidence = {name: scale * sums[name] for name in SUMS}
+        # The prior at which a step that is just like the whole gets the whole's risk.
+        trusted, own = _believed(whole), np.nan_to_num(risks(whole, params.weights).risk)
+        believed = believed * trusted
+        prior = own + np.nan_to_num(ratio((1 - trusted) * (prior - own), 1 - believed))
+    found = risks(evidence, params.weights)
     risk = believed * found.risk + (1 - believed) * prior
     score = score_of(risk)
     points_per_risk = np.where(risk > 0, ratio(100 - score, risk), 0)
     thin_points = np.where(np.isnan(score), np.nan, points_per_risk * (1 - believed) * prior)
     error, trips = _error(sums, risk)
     face_value = risks(sums, params.weights, FACE_VALUE).risk
-    compared = np.nan_to_num(ratio(sums["pace_m"], COMPARABLE_SHARE * distance_m)).clip(0, 1)
     return {
         "score": score.round(1),
-        **_interval(risk, face_value, prior, error, found.seen, compared),
+        **_interval(risk, face_value, prior, error, found.seen, _alone(sums)),
         **_ranking(sums, score.round(1), params),
         "trips": sums["trips"].astype(np.int64),
         "distance_km": distance_m / 1000,
         "duration_h": sums["duration_s"] / HOUR_S,
         "measured_share": ratio(sums["measured_m"], distance_m).clip(0, 1),
-        **_trend(sums, score, error, trips, against_each_other),
+        **_trend(sums, score, error, trips, against_each_other and not whole),
         "thin_evidence_points": thin_points,
         **_parts(sums, found, points_per_risk * believed),
     }
+
+
+def _believed(sums: Mapping[str, Floats]) -> Floats:
+    return np.minimum(sums["measured_m"] / ENOUGH_M, 1)
 
 
 def score_of(risk: Floats) -> Floats:
     return 100 * np.exp(-STEEPNESS * risk)
 
 
+def _alone(sums: Mapping[str, Floats]) -> Floats:
+    """The risk that may be hidden where there is nobody to compare with on the same roads.
+
+    Half as much again may be hidden where not even a limit judges the speed.
+    """
+    shown_m = np.array([sums["pace_m"], 2 * sums["judged_m"]])
+    uncompared, unjudged = 1 - ratio(shown_m, COMPARABLE_SHARE * sums["distance_m"]).clip(0, 1)
+    return ALONE_RISK * np.nan_to_num(uncompared + unjudged / 2, nan=1)
+
+
 def _interval(
-    risk: Floats, face_value: Floats, prior: float, error: Floats, seen: Floats, compared: Floats
+    risk: Floats, face_value: Floats, prior: Any, error: Floats, seen: Floats, alone: Floats
 ) -> dict[str, Array]:
     """`low` and `high`, rounded outwards. They also hold the risk before it was shrunk."""
     least, most = np.sort([risk, face_value], axis=0)
     # What was not measured may be unlike the rest, and is as likely as anyone's to be poor.
     spread = SIGMAS * np.hypot(error, (1 - seen) * (UNSEEN_SCATTER + SCATTER_SHARE * risk))
     unseen = 0.5 * (1 - seen) * np.maximum(prior - risk, 0)
-    # With nobody to compare with on the same roads, pace is unknown and so is the local standard.
-    alone = (1 - compared) * ALONE_RISK
     spread = np.hypot(spread, alone / 3)
     low, high = (
         score_of(most + np.hypot(spread, unseen + alone)),

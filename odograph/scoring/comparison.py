@@ -30,10 +30,8 @@ MOST_PACE, MOST_GAIN, MOST_UNSTEADINESS, MOST_HARSHNESS = 0.3, 0.15, 1.0, 0.7
 ODD_GAIN = 0.2  # a slow zone this far from its trip's pace weighs half
 PACE_PRIOR = 0.5  # the weight that draws a trip's own pace towards the usual
 SPEED_BIN_MPS = 7
-FULL_CHANGE_MPS, MOST_CHANGES = (
-    8,
-    1.5,
-)  # a change of speed weighs 1 at the first, and grows this far
+# A change of speed weighs 1 at the first of these, and grows until it is so many times as large.
+FULL_CHANGE_MPS, MOST_CHANGES = 8, 1.5
 WINDOW_S, LONGEST_WINDOW_S = 2, 11  # over which an acceleration is measured, at best and at worst
 HARMLESS_MPS = 8.3  # where no limit is known
 CREEP_MPS = 5.5

@@ -11,8 +11,8 @@ from odograph.events.detection import HARSH_ACCELERATION, HARSH_BRAKING, Examine
 from odograph.scoring.comparison import FULL_CHANGE_MPS, window_s
 
 COEFFICIENTS = {
-    HARSH_ACCELERATION: (0.236, 0.376, -0.089, 0.097, -0.092, 0.113, -0.287),
-    HARSH_BRAKING: (0.028, 0.295, -0.181, 0.481, -0.165, 0.169, -0.303),
+    HARSH_ACCELERATION: (0.186, 0.354, -0.078, 0.197, -0.141, 0.132, -0.298),
+    HARSH_BRAKING: (-0.039, 0.257, -0.177, 0.617, -0.228, 0.201, -0.307),
 }
 
 

@@ -25,7 +25,7 @@ from odograph.slicing.result import (
 )
 from odograph.slicing.route import Route
 from odograph.slicing.screening import TIME_SLACK_S, Track, screen
-from odograph.trajectories import Trajectories
+from odograph.trajectories import Trajectories, checked
 
 BATCH_FIXES = 1 << 13  # scanned at a time, so that the scratch arrays stay in the cache
 
@@ -44,8 +44,8 @@ def slices(
     if preset and params:
         raise TypeError("Give params or a preset. SliceParams.preset(name, ...) combines them.")
     params = SliceParams.preset(preset) if preset else params
-    matched = as_matched(source)
-    return resume(matched, Checkpoints.fresh(len(matched)), params)[0]
+    trips = source if isinstance(source, Matched) else checked(source)
+    return resume(trips, Checkpoints.fresh(len(trips)), params)[0]
 
 
 def resume(
@@ -86,6 +86,7 @@ def resume(
         Ragged(offsets, {name: column[:count] for name, column in table.items()}),
         Ragged(offsets, dict(zip(SERIES_COLUMNS, series[:, :count], strict=True))),
         _outcomes(raw.lengths, np.diff(offsets), interval_s, dropped, params),
+        source if isinstance(source, Matched) else None,
     )
     return sliced, Checkpoints(state)
 

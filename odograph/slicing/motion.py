@@ -67,7 +67,7 @@ def write_speed(
         resolution_s, noise_mps = interval_s, DEVICE_NOISE_MPS
         row[AT.acceleration_noise_mps2] = noise_mps / max(interval_s, step_s)
         row[AT.speed_source], row[AT.flags] = DEVICE, 0
-        scale = device_scale(track, knots, first, last) if rules.screen_faults else 1.0
+        scale = device_scale(track, knots, first, last, 0.0) if rules.screen_faults else 1.0
     row[AT.interval_s], row[AT.resolution_s] = interval_s, resolution_s
     row[AT.speed_noise_mps] = noise_mps
 

@@ -18,7 +18,7 @@ _GUESSED_SHARE = 0.2  # of the noise of sparse steps, for the dense ones that ar
 _SECOND_DIFFERENCE_GAIN = 7  # between that of drifting errors and that of independent ones
 _TOLERANCE = 0.2  # the share by which the device's distance may differ from the positions'
 _OVERREAD = 0.03  # the share by which a device may read high before it is scaled down
-_UNSEEN_MPS2 = 0.1  # the distance that two speeds leave open, per squared second between them
+UNSEEN_MPS2 = 0.1  # the distance that two speeds leave open, per squared second between them
 
 
 class Sensors(NamedTuple):
@@ -90,7 +90,7 @@ def device_shortfall_mps(
             chord_m += min(knots.chord_mps[k], knots.step_mps[k]) * step_s
             route_m += max(knots.chord_mps[k], knots.step_mps[k]) * step_s
             known_s += step_s
-            slack_m += _UNSEEN_MPS2 * step_s * step_s
+            slack_m += UNSEEN_MPS2 * step_s * step_s
             squares_s2 += step_s * step_s
     if known_s < 0.5 * (track.time_s[knots.fix[last]] - track.time_s[knots.fix[first]]):
         return math.nan
@@ -103,21 +103,22 @@ def device_shortfall_mps(
 
 
 @bare_helper
-def device_scale(track: Track, knots: Knots, first: int, last: int) -> float:
-    """1, or the factor that brings a device that reads high down to what the positions allow.
+def device_scale(track: Track, knots: Knots, first: int, last: int, unseen_mps2: float) -> float:
+    """1, or the factor that brings a device that reads high down to what the positions show.
 
     One that sends mph where knots are assumed reads 15 % high, which is too little to discard.
+    `unseen_mps2` is the benefit of the doubt that sparse readings get.
     """
-    device_m, allowed_m = 0.0, POSITION_NOISE_M
+    device_m, shown_m, slack_m = 0.0, 0.0, POSITION_NOISE_M
     for k in range(first + 1, last + 1):
         a, b = knots.fix[k - 1], knots.fix[k]
         step_s = track.time_s[b] - track.time_s[a]
         mean_mps = 0.5 * (track.speed_mps[a] + track.speed_mps[b])
         if not math.isnan(mean_mps + knots.step_mps[k]):
             device_m += mean_mps * step_s
-            travelled_mps = max(knots.chord_mps[k], knots.step_mps[k])
-            allowed_m += (travelled_mps + _UNSEEN_MPS2 * max(step_s - 1, 0.0)) * step_s
-    return allowed_m / device_m if device_m > (1 + _OVERREAD) * allowed_m else 1.0
+            shown_m += max(knots.chord_mps[k], knots.step_mps[k]) * step_s
+            slack_m += unseen_mps2 * max(step_s - 1, 0.0) * step_s
+    return shown_m / device_m if device_m > (1 + _OVERREAD) * (shown_m + slack_m) else 1.0
 
 
 @bare_helper

@@ -1,7 +1,7 @@
 """Slices, and why some driving has none."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import IntFlag
 
 import numpy as np
@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 from odograph.arrays import Array, Floats32, Ints
 from odograph.blocks import in_blocks
 from odograph.localtime import timestamps
+from odograph.matching.matched import Matched, as_matched
 from odograph.ragged import Ragged
 from odograph.roads.ways import ROAD_CLASSES
 from odograph.trajectories import Trajectories
@@ -102,12 +103,14 @@ class Slices:
     `dropped`, the slices discarded for each of `DROP_REASONS`.
 
     The three tables are all there is to store: `Slices(trajectories, *unpacked)` rebuilds it.
+    `matched` is the match that was sliced, if any. Verdicts need it for the roads and their limits.
     """
 
     trajectories: Trajectories
     table: Ragged
     series: Ragged
     outcomes: Ragged
+    matched: Matched | None = None
 
     def __len__(self) -> int:
         """The number of slices."""
@@ -127,8 +130,10 @@ class Slices:
 
     def take(self, trips: ArrayLike | slice) -> "Slices":
         """The slices of the given trips (row numbers, a mask or a slice), numbered afresh."""
-        tables = (table.take(trips) for table in (self.table, self.series, self.outcomes))
-        return Slices(self.trajectories.take(trips), *tables)
+        table, series, outcomes = (t.take(trips) for t in (self.table, self.series, self.outcomes))
+        matched = None if self.matched is None else self.matched.take(trips)
+        kept = self.trajectories.take(trips) if matched is None else matched.trajectories
+        return Slices(kept, table, series, outcomes, matched)
 
     def blocks(self) -> Iterator[tuple["Slices", slice]]:
         """Views of a few trips at a time, each with its rows of `table`. There is always one."""
@@ -138,7 +143,7 @@ class Slices:
         """The slices where a mask holds, in the same trajectories."""
         keep = np.asarray(keep, np.bool_)
         table, series = self.table.where(keep), self.series.where(keep)
-        return Slices(self.trajectories, table, series, self.outcomes)
+        return replace(self, table=table, series=series)
 
     def pick(self, rows: Ints) -> tuple["Slices", Ints]:
         """The slices at these rows, which stay in time order, and the new number of each row."""
@@ -148,11 +153,14 @@ class Slices:
 
     @staticmethod
     def concat(parts: Sequence["Slices"]) -> "Slices":
+        sources = (as_matched(p.trajectories if p.matched is None else p.matched) for p in parts)
+        any_matched = any(part.matched is not None for part in parts)
         return Slices(
             Trajectories.concat([part.trajectories for part in parts]),
             Ragged.concat([part.table for part in parts]),
             Ragged.concat([part.series for part in parts]),
             Ragged.concat([part.outcomes for part in parts]),
+            Matched.concat(list(sources)) if any_matched else None,
         )
 
     def frame(self) -> pd.DataFrame:

@@ -13,6 +13,7 @@ from odograph.matching.matched import Matched, matched_blocks
 from odograph.ragged import Ragged
 from odograph.slicing.noise import (
     DEVICE_NOISE_MPS,
+    UNSEEN_MPS2,
     Sensors,
     device_scale,
     device_shortfall_mps,
@@ -162,7 +163,7 @@ def _mend_device(track: Track, knots: Knots, out: Floats32) -> None:
             if both and knots.run_start[k + 1] < k:
                 fresh_mps = _fresh_mps(track, knots, k, out[_SPEED, fix[k + 1]])
                 out[_SPEED, fix[k]] = out[_STRAIGHT, fix[k]] = fresh_mps
-        scale = device_scale(track, knots, first, last)
+        scale = device_scale(track, knots, first, last, UNSEEN_MPS2)
         for i in range(fix[first], fix[last] + 1):
             if scale < 1 and out[_SOURCE, i] == DEVICE:
                 out[_SPEED, i] = out[_STRAIGHT, i] = scale * out[_SPEED, i]

@@ -1,15 +1,15 @@
-import re
-
 import numpy as np
-import pandas as pd
 import pytest
 
+import odograph
 from odograph.behaviour import BehaviourModel
-from odograph.behaviour.measures import _held
-from odograph.behaviour.norms import QUANTILES, Norms
+from odograph.events import Correction, Dismissal, Review, limits_in_force
 from odograph.geo import METRES_PER_DEGREE
 from odograph.squares import square_code
 from tests.behaviour.drives import drives, ramp, town
+from tests.events.drives import limited
+
+WORDS = BehaviourModel().fit([])
 
 
 def steady(speed_mps, length_m=3000):
@@ -17,42 +17,59 @@ def steady(speed_mps, length_m=3000):
 
 
 def crowd(speed_mps, **options):
+    """Labels slices by the standard of 24 drivers at about this speed."""
     speeds = [steady(speed_mps + offset) for offset in np.linspace(-0.7, 0.7, 24)]
-    return BehaviourModel().fit(drives(speeds, **options))
+    standard = odograph.ScoreModel.fit(drives(speeds, **options).matched)
+    return lambda slices: WORDS.label(slices, standard=standard)
 
 
 def alone(speed, **options):
-    slices = drives([speed], **options)
-    return BehaviourModel().fit(slices).label(slices)
+    return WORDS.label(drives([speed], **options))
 
 
 def all_reasons(labels):
     return {reason for reasons in labels["reasons"] for reason in reasons}
 
 
-@pytest.mark.parametrize("seed", range(20))
-def test_held_level_matches_a_slow_version(seed):
+@pytest.mark.parametrize("seed", [1, 2])
+@pytest.mark.parametrize("every_s", [1, 3])
+def test_a_slice_is_abnormal_for_just_the_events_that_it_overlaps(seed, every_s):
     rng = np.random.default_rng(seed)
-    x, length = rng.choice([-np.inf, *range(9)], 32), int(rng.integers(1, 10))
-    lows = [min(x[i : i + length]) for i in range(33 - length)]
-    assert _held(x, 32, length) == (max(lows), np.argmax(lows))
-
-
-def test_norms_are_quantiles_in_which_drivers_weigh_the_same():
-    rng = np.random.default_rng(0)
-    frame = pd.DataFrame({"context": rng.geometric(0.1, 900), "driver": rng.integers(0, 4, 900)})
-    frame["value"] = np.where(rng.random(900) < 0.2, np.nan, rng.exponential(size=900))
-    values = frame[["value"]].to_numpy(np.float32)
-    norms = Norms.fit(frame["context"].to_numpy(), frame["driver"].to_numpy(), values, 5, 4)
-    kept = frame.dropna().groupby("context").filter(lambda g: len(g) > 4 == g["driver"].nunique())
-    assert norms.contexts.tolist() == sorted(set(kept["context"]))
-    for found, (_, rows) in zip(norms.quantiles[:, 0], kept.groupby("context"), strict=True):
-        weights = 1 / rows.groupby("driver")["value"].transform("size")
-        low, high = (
-            np.quantile(rows["value"], np.add(QUANTILES, e), weights=weights, method="inverted_cdf")
-            for e in (-1e-6, 1e-6)
+    speeds = [
+        ramp(*zip(np.r_[0, rng.integers(3, 25, 29).cumsum()], levels, strict=True))
+        for levels in rng.choice([2, 10, 20], (4, 15)).repeat(2, axis=1)
+    ]
+    slices = drives(speeds, limit_mps=13.9, every_s=every_s, trips={"driver_id": "one"})
+    events, labels = odograph.find_events(slices.matched).frame(), WORDS.label(slices)
+    words = {"speeding": "up to", "harsh_acceleration": "accel", "harsh_braking": "brake"}
+    assert events["kind"].nunique() > 1
+    for row in labels.itertuples():
+        met = events.query(
+            "trajectory == @row.trajectory and start < @row.end and end > @row.start"
         )
-        assert (np.isclose(found, low) | np.isclose(found, high)).all()
+        assert {reason[:5] for reason in row.reasons} == {words[kind] for kind in met["kind"]}
+        assert row.abnormal == (len(met) > 0)
+
+
+def test_a_correction_or_a_dismissal_clears_the_slices_too():
+    trip = limited([(0, 70), (200, 70)])
+    assert WORDS.label(odograph.slices(trip))["abnormal"].all()
+    review = Review(corrections=[Correction(1, False, 80 / 3.6)])
+    labels = WORDS.label(odograph.slices(limits_in_force(trip, review=review)))
+    assert not labels[["abnormal", "speeding"]].any(axis=None)
+    review = Review([Dismissal("vehicle", "speeding", 0, 2e9)])
+    assert not WORDS.label(odograph.slices(trip), review=review)["abnormal"].any()
+
+
+def test_no_verdict_depends_on_the_clusters_or_on_the_order_of_months():
+    slices = drives([steady(15 + k / 5) for k in range(8)] + [steady(25)])
+    fixes = slices.trajectories.fixes
+    time_s = fixes["time_s"] + 40 * 86400 * (fixes.group % 2)
+    trips = odograph.Trajectories(slices.trajectories.trips, fixes.assign(time_s=time_s))
+    slices = odograph.slices(trips)
+    plain, fitted = (m.label(slices) for m in (WORDS, BehaviourModel(preset="paper").fit(slices)))
+    assert plain["reasons"].equals(fitted["reasons"])
+    assert set(plain.loc[plain["abnormal"], "vehicle_id"]) == {"v8"}
 
 
 @pytest.mark.parametrize("lat", [0.0, 48.0, -78.0])
@@ -66,7 +83,7 @@ def test_places_are_100_m_long_and_have_a_direction(lat):
 def test_a_lone_trip_over_the_limit_gets_its_figures():
     speed = ramp((0, 12), (60, 12), (70, 24.44), (150, 24.44), (160, 12), (260, 12))
     labels = alone(speed, limit_mps=50 / 3.6)
-    assert "38 km/h over the limit for 32 s" in all_reasons(labels)
+    assert all_reasons(labels) == {"up to 38 km/h over the limit for 96 s"}
     assert not labels["abnormal"].iloc[[0, 1, -2, -1]].any()
     assert (labels["abnormal"] == (labels["anomaly_score"] >= 1)).all()
     assert (labels["abnormal"] == labels["reasons"].map(bool)).all()
@@ -75,7 +92,7 @@ def test_a_lone_trip_over_the_limit_gets_its_figures():
 def test_reasons_come_in_mph_too():
     slices = drives([steady(25)], limit_mps=25 - 8.94)
     labels = BehaviourModel().fit(slices).label(slices, speed_unit="mph")
-    assert "20 mph over the limit for 32 s" in all_reasons(labels)
+    assert "up to 20 mph over the limit for 119 s" in all_reasons(labels)
 
 
 @pytest.mark.parametrize("start", [(48.0, 11.0), (-16.8, 179.99), (78.0, 15.0)])
@@ -83,34 +100,26 @@ def test_reasons_come_in_mph_too():
 def test_fast_is_judged_by_the_place_and_slow_is_never_abnormal(start, options):
     options = options | {"start": start}
     model, fast = crowd(15, **options), drives([steady(25)], **options)
-    labels = model.label(fast)
+    labels = model(fast)
     assert labels["abnormal"].mean() > 0.7
-    assert "held 90 km/h; 54 km/h is usual here" in all_reasons(labels)
-    assert not crowd(25, **options).label(fast)["abnormal"].any()
-    assert not model.label(drives([steady(3), steady(15)], **options))["abnormal"].any()
+    assert all_reasons(labels) <= {
+        f"held 90 km/h; {kmh} km/h is usual here" for kmh in (53, 54, 55)
+    }
+    assert not crowd(25, **options)(fast)["abnormal"].any()
+    assert not model(drives([steady(3), steady(15)], **options))["abnormal"].any()
 
 
 def test_keeping_to_the_limit_is_not_too_fast_for_a_jam():
     slices = drives([steady(27)], limit_mps=27.8)
-    assert not crowd(10, limit_mps=27.8).label(slices)["abnormal"].any()
+    assert not crowd(10, limit_mps=27.8)(slices)["abnormal"].any()
 
 
-def test_going_with_the_traffic_is_speeding_but_not_abnormal():
-    labels = crowd(20, limit_mps=13.9).label(drives([steady(20), steady(27)], limit_mps=13.9))
-    assert labels["speeding"].all()
-    assert labels.groupby("trajectory")["abnormal"].mean().round().tolist() == [0, 1]
-
-
-def test_other_rates_and_heavy_vehicles_are_not_comparable():
+def test_slower_trackers_and_a_single_driver_set_no_standard():
     fast = drives([steady(25)])
-    for model in (crowd(15, every_s=30), crowd(15, trips={"vehicle_type": "truck"})):
-        labels = model.label(fast)
+    for model in (crowd(15, every_s=30), crowd(15, trips={"driver_id": "only"})):
+        labels = model(fast)
         assert not labels["abnormal"].any()
         assert {each["speed"] for each in labels["not_measurable"]} == {"nothing_comparable"}
-
-
-def test_one_drivers_places_are_not_kept():
-    assert len(crowd(15, trips={"driver_id": "only"}).baselines.places) == 0
 
 
 BRAKE = ramp((0, 22), (70, 22), (74, 2), (90, 2), (110, 15), (200, 15))
@@ -119,14 +128,8 @@ BRAKE = ramp((0, 22), (70, 22), (74, 2), (90, 2), (110, 15), (200, 15))
 def test_harsh_braking_is_found_only_where_the_rate_can_show_it():
     assert all_reasons(alone(BRAKE)) == {"braked at 5.0 m/s²"}
     sparse = alone(BRAKE, every_s=15)
-    assert not sparse["abnormal"].any()
-    assert sparse["anomaly_score"].isna().all()
+    assert sparse[["abnormal", "anomaly_score"]].isna().all(axis=None)
     assert {each["braking"] for each in sparse["not_measurable"]} == {"too_sparse"}
-
-
-def test_measured_acceleration_is_judged():
-    sensed = np.where(np.abs(np.arange(200) - 100) < 2, -4.5, 0.0)
-    assert all_reasons(alone(steady(15), acceleration_mps2=sensed)) == {"braked at 4.5 m/s²"}
 
 
 def test_poor_accuracy_is_not_the_drivers_fault():
@@ -149,14 +152,3 @@ def test_noisy_positions_raise_no_alarm():
     slices = drives(speeds, limit_mps=13.9, device=False)
     assert len(slices) > 300
     assert not BehaviourModel().fit(slices).label(slices)["abnormal"].any()
-
-
-def test_a_harsh_reason_gives_the_fence_and_names_no_road_where_none_is_known():
-    model = BehaviourModel().fit(drives([steady(15)] * 30))
-    elsewhere = drives([ramp((0, 5), (60, 5), (64, 21), (120, 21))], start=(40.0, 3.0))
-    (reason,) = all_reasons(model.label(elsewhere))
-    found = re.fullmatch(
-        r"accelerated at (.*) m/s²; (.*) m/s² or more counts as harsh (.*)", reason
-    )
-    assert 2.7 <= float(found[2]) <= float(found[1])
-    assert found[3] == "in this fleet"

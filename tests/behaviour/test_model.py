@@ -1,5 +1,6 @@
 import io
 import json
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -89,9 +90,9 @@ def test_names_differ_and_cover_most_of_their_slices(slices, params):
 
 
 def test_factors_are_scikit_learns(slices, model):
-    evidence = model.observe(slices)
+    observed = model.observe(slices)
     values = odograph.features(slices)[list(model.params.supplementary_features)].astype(float)
-    ours = model.cascade.inputs(evidence, 2, np.zeros(len(slices), int))[0]
+    ours = model.cascade.inputs(observed, 2, np.zeros(len(slices), int))[0]
     np.testing.assert_allclose(ours, PCA(2).fit_transform(scale(values)), atol=1e-5)
 
 
@@ -107,18 +108,26 @@ def test_a_fit_ignores_order_and_batches(slices, most):
 
 def test_a_saved_model_labels_a_trip_as_it_did_in_a_batch(slices, model):
     loaded, batch = BehaviourModel.from_bytes(model.to_bytes()), model.label(slices)
+    standard = odograph.ScoreModel.fit(slices.matched)
     expected = batch[batch["trajectory"] == 5].reset_index(drop=True).assign(trajectory=0)
-    pd.testing.assert_frame_equal(loaded.label(slices.take([5])), expected)
+    pd.testing.assert_frame_equal(loaded.label(slices.take([5]), standard=standard), expected)
+
+
+def test_a_model_of_the_first_release_keeps_its_clusters():
+    model = BehaviourModel.load(Path(__file__).parent / "released" / "behaviour.model")
+    labels = model.label(drives(town(0)))
+    for level in ("tsl1", "tsl2", "tsl3"):
+        assert labels[level].value_counts().sort_index().tolist() == [112, 68, 208, 198]
 
 
 def test_a_live_feed_gets_exactly_the_batch_labels(slices, model):
-    evidence = model.observe(slices.take([3]))
+    observed = model.observe(slices.take([3]))
     live = []
-    for row in range(evidence.rows):
-        newest = evidence.where(np.arange(evidence.rows) == row)
+    for row in range(observed.rows):
+        newest = observed.where(np.arange(observed.rows) == row)
         live.append(model.assign(newest, after=live[-1] if live else None))
-    joined = Ragged([0, evidence.rows], Ragged.concat(live).columns)
-    assert joined.pack() == model.assign(evidence).pack()
+    joined = Ragged([0, observed.rows], Ragged.concat(live).columns)
+    assert joined.pack() == model.assign(observed).pack()
 
 
 def of_ranges(ranges_mps):
@@ -128,8 +137,8 @@ def of_ranges(ranges_mps):
 
 
 def test_a_borderline_slice_does_not_change_the_label_but_a_clear_or_lasting_one_does():
-    evidence = of_ranges([4, 5.5, 4, 5.5, 4, 12, 4, 4, 4, 4])
-    steady, raw = (evidence.assign(**sequence(evidence, mps)) for mps in (1.5, 0))
+    observed = of_ranges([4, 5.5, 4, 5.5, 4, 12, 4, 4, 4, 4])
+    steady, raw = (observed.assign(**sequence(observed, mps)) for mps in (1.5, 0))
     assert steady["label"].tolist() == [3, 3, 3, 3, 3, 2, 2, 2, 3, 3]
     assert (flicker(steady), flicker(raw)) == (0.0, 0.5)
     assert transitions(steady)[2:, 2:].tolist() == [[2, 1], [1, 5]]
@@ -173,7 +182,7 @@ def test_the_report_adds_up_and_draws(slices, tiny):
 
 
 @pytest.mark.parametrize(
-    "changes", [{"main_features": ["nope"]}, {"main_features": []}, {"min_passes": -1}]
+    "changes", [{"main_features": ["nope"]}, {"main_features": []}, {"max_clustered": 10**6}]
 )
 def test_bad_parameters_are_refused(changes):
     with pytest.raises(InputError, match="Behaviour parameters"):

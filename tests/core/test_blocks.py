@@ -11,7 +11,6 @@ import odograph
 from odograph.archive import Stored
 from odograph.arrays import offsets_of
 from odograph.behaviour import BehaviourParams
-from odograph.behaviour.evidence import with_drivers
 from odograph.blocks import blocks_by, collect, in_blocks
 from odograph.events import EventParams, VehicleRules
 from odograph.feature_selection import SelectionParams, rank_features
@@ -117,8 +116,8 @@ def test_reading_a_few_vehicles_at_a_time_changes_nothing(fleet, monkeypatch):
 
 
 def test_sampling_first_gives_what_computing_everything_would(fleet):
-    evidence = with_drivers(fleet.model.observe(fleet.slices), fleet.trips.trips["driver_id"])
-    assert_same(odograph.BehaviourModel(SAMPLED).fit_evidence([evidence]), fleet.model)
+    observed = fleet.model.observe(fleet.slices)
+    assert_same(odograph.BehaviourModel(SAMPLED).fit_observed([observed]), fleet.model)
     assert_same(fleet.model.report(fleet.slices), fleet.model.report(fleet.slices, fleet.features))
     params = SelectionParams(ranking_rows=200, search_rows=100)
     assert_same(*(rank_features(data, params=params) for data in (fleet.slices, fleet.features)))

@@ -8,6 +8,7 @@ from odograph.events import Correction, Dismissal, EventParams, Review, VehicleR
 from odograph.events.detection import examine
 from odograph.events.motion import Runs
 from odograph.matching.matched import Matched, MatchFlag, as_matched
+from odograph.slicing import slices
 from odograph.trajectories import Trajectories
 from tests.events.drives import limited, profile, roadless
 from tests.slicing.drives import START_S, drifting_noise, drive, on_road
@@ -203,10 +204,11 @@ def test_bad_rules_are_refused(rule):
 def test_a_device_that_reads_high_accuses_nobody():
     """Miles an hour, read as knots."""
     time_s, along_m, speed_mps = profile((0, 50), (600, 50))
-    for every in (1, 3, 10):
+    for every in (1, 3, 10, 15, 30):
         rows, high_mps = slice(None, None, every), 1.151 * speed_mps
         trip = on_road(time_s[rows], along_m[rows], limit_mps=50 / 3.6, speed_mps=high_mps[rows])
         assert kinds(trip) == []
+        assert not slices(trip).frame()["speeding"].any()
     assert kinds(limited([(0, 57.5), (600, 57.5)])) == ["speeding"]
 
 

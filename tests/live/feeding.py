@@ -7,6 +7,7 @@ from odograph.behaviour import readable
 from odograph.live import FIX, add, follow, fresh_progress, thinned
 from odograph.localtime import timestamps
 from odograph.ragged import Ragged
+from odograph.scoring.verdicts import worded
 
 
 def records(frame):
@@ -46,7 +47,11 @@ class Feed:
             self.closed += [(v, p["start_s"], p["end_s"]) for v, p in ended if not p["open"]]
             if len(found.slices):
                 seen = timestamps(found.progress["seen_s"][found.labels.group])
-                self.steps.append(found.slices.frame().assign(**readable(found.labels), seen=seen))
+                self.steps.append(
+                    found.slices.frame().assign(
+                        **readable(found.labels), **worded(found.labels), seen=seen
+                    )
+                )
             if found.new_events.any():
                 self.events.append(found.events.frame()[found.new_events])
 

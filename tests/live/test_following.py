@@ -13,7 +13,7 @@ from odograph.simulation import grid_ways, simulate_fleet
 from tests.cutting.drives import itinerary, random_day
 from tests.live.feeding import Feed, agreement
 
-WORDS = Rules(odograph.BehaviourModel().fit_evidence([]))
+WORDS = Rules(odograph.BehaviourModel().fit_observed([]))
 
 
 @cache
@@ -23,7 +23,12 @@ def town():
     frame = frame.drop(columns="trip_id").astype({"vehicle_id": str})
     slices = odograph.slices(odograph.match(roads, odograph.read_trajectories(frame)))
     model = odograph.BehaviourModel().fit(slices)
-    return frame, Rules(model, match=partial(odograph.match, roads)), model.label(slices)
+    rules = Rules(
+        model,
+        match=partial(odograph.match, roads),
+        standard=odograph.ScoreModel.fit(slices.matched),
+    )
+    return frame, rules, model.label(slices)
 
 
 @pytest.mark.parametrize("late_share", [0, 0.1])

@@ -13,6 +13,7 @@ from odograph.scoring import (
     Weights,
     apportion,
     scorecards,
+    series,
     summarise,
 )
 from odograph.scoring.baselines import Baseline, Cases
@@ -108,8 +109,18 @@ def test_the_interval_of_one_short_trip_holds_the_long_run_score():
     overall = summarise(ledger)["score"].item()
     days = summarise(ledger, by="trip_id")
     assert ((days["low"] < overall) & (overall < days["score"]) & (days["score"] < 85)).all()
-    drawn = summarise(ledger, by="trip_id", expected=overall)["score"]
-    assert (drawn - overall).abs().max() < 0.7 * (days["score"] - overall).min()
+
+
+@pytest.mark.parametrize("days", [2, 8])
+def test_a_periods_days_average_out_to_its_score(days):
+    trips = fleet(MIXED, days)
+    for _, ledger in ScoreModel.fit(trips).assess(trips).frame().groupby("driver_id"):
+        overall, steps = summarise(ledger)["score"].item(), series(ledger, None, "trip_id")
+        assert steps["score"].mean() == pytest.approx(overall, abs=0.5)
+        lost = steps[[f"{part}_points" for part in PARTS]].sum(axis=1)
+        assert (lost + steps["thin_evidence_points"]).tolist() == pytest.approx(
+            (100 - steps["score"]).tolist(), abs=0.051
+        )
 
 
 def test_intervals_cover_the_long_run_score():

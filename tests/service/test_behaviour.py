@@ -88,7 +88,7 @@ def test_the_service_the_library_and_sql_agree(fleet):
     assert served["reasons"].map(tuple).tolist() == expected["reasons"].tolist()
     assert served["start"].map(datetime.fromisoformat).tolist() == rows["start"].tolist()
     assert set(served["label"]) == set(LABELS)
-    assert set(rows["abnormal_in"].dropna()) == {"braking"}
+    assert set(rows["abnormal_in"].dropna()) == {"braking", "speed", "speed, braking"}
     assert rows["speeding"].isna().all()
     np.testing.assert_allclose(rows["anomaly_score"], served["anomaly_score"], atol=0.021)
 
@@ -126,13 +126,16 @@ def test_a_pinned_model_stays_until_it_is_unpinned(fleet):
     assert fleet.delete(f"{MODELS}/{pinned}").status_code == 204
 
 
-def test_a_setting_refits_and_a_bad_one_is_refused(fleet):
+def test_a_threshold_moves_verdicts_a_setting_refits_and_a_bad_one_is_refused(fleet):
     fleet.upload(fixes([BRAKE]))
     assert any(each["abnormal"] for each in all_slices(fleet))
-    lenient = {"behaviour": {"least_braking_mps2": 7}}
+    lenient = {"scoring": {"car": {"harsh_braking_mps2": 7}}}
     settle(fleet, fleet.result(fleet.patch("/v1/settings", json=lenient)))
     assert not any(each["abnormal"] for each in all_slices(fleet))
-    assert settle(fleet, fleet.result(fleet.patch("/v1/settings", json=lenient))) == []
+    first, fewer = labellers(fleet), {"behaviour": {"max_clusters": 2}}
+    settle(fleet, fleet.result(fleet.patch("/v1/settings", json=fewer)))
+    assert labellers(fleet) != first
+    assert settle(fleet, fleet.result(fleet.patch("/v1/settings", json=fewer))) == []
     for wrong in ({"main_features": ["nope"]}, {"unheard_of": 1}, {"max_slices": 10**30}):
         assert fleet.patch("/v1/settings", json={"behaviour": wrong}).status_code == 422
 
@@ -190,4 +193,4 @@ def test_new_roads_refit_and_bring_their_limits(fleet, tmp_path):
     roads = extracts.pbf(extracts.xml(*extracts.town(maxspeed="20")), tmp_path / "town.pbf")
     fleet.upload(roads, "/v1/networks")
     assert labellers(fleet) == {active(fleet)["id"]} != {first}
-    assert ["20 km/h over the limit for 32 s"] in [each["reasons"] for each in all_slices(fleet)]
+    assert all_slices(fleet)[0]["reasons"] == ["up to 20 km/h over the limit for 59 s"]

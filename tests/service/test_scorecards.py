@@ -49,7 +49,7 @@ def scored(service):
 
 def test_ranking_pages_both_ways_and_accounts_for_every_point(scored):
     cards = scored.items("/v1/scorecards", limit=3)
-    assert [card["rank"] for card in cards] == [1, 2, 3, 4]
+    assert [card["rank"] for card in cards] == [1, 2, 2, 4]  # equal scores share a rank
     assert cards[-1]["driver_id"] == FAST
     assert cards[-1]["interval"][1] < 60 < 90 < cards[-2]["score"]
     for card in cards:
@@ -114,6 +114,49 @@ def test_events_are_filtered_ordered_and_gathered(scored):
         assert db.scalar(query, {"id": scored.fleet_id}) == len(events)
 
 
+@pytest.mark.parametrize("period", [{}, {"from": "2023-11-15", "to": "2023-11-16"}])
+def test_events_cost_what_the_periods_scorecard_lost_to_them(scored, period):
+    events = scored.items("/v1/events", order="points", limit=7, **period)
+    points = [event["points_lost"] for event in events]
+    assert points == sorted(points, reverse=True)
+    assert len({event["id"] for event in events}) == len(scored.items("/v1/events", **period))
+    parts = scored.json(CARD, **period)["parts"]
+    for kind, part in (("speeding", "speeding"), ("harsh_braking", "braking")):
+        cost = sum(event["points_lost"] for event in events if event["kind"] == kind)
+        assert 0 < cost == pytest.approx(parts[part]["event_points"], abs=0.01)
+    assert all(event["start"] <= event["peak"] <= event["end"] for event in events)
+    url = f"/v1/events/{events[0]['id']}"
+    assert scored.json(url, **period) == events[0]
+    assert scored.json(url, to="2020-01-01")["points_lost"] == 0
+
+
+def test_slices_charts_and_sql_follow_a_correction_a_dismissal_and_a_cap(fleet):
+    add_road(fleet)
+    fleet.upload(fixes({FAST: (68, 1.2, 1.5, 1)}, trips=1))
+    url = fleet.items("/v1/events")[0]["trajectory_url"]
+
+    def verdicts():
+        found, sources = fleet.items(f"{url}/slices"), fleet.items(f"{url}/fixes", limit=1000)
+        with transaction() as db:
+            query = text("SELECT speeding, abnormal FROM slices WHERE fleet_id = :id ORDER BY id")
+            stored = db.execute(query, {"id": fleet.fleet_id}).all()
+        assert [(each["speeding"], each["abnormal"]) for each in found] == stored
+        exported = fleet.json("/v1/slices/export", format="geojson", abnormal=True)["features"]
+        assert len(exported) == sum(bool(each["reasons"]) for each in found)
+        return *map(any, zip(*stored, strict=True)), {fix["speed_limit_source"] for fix in sources}
+
+    assert verdicts() == (True, True, {"posted"})
+    for event in fleet.items("/v1/events"):
+        fleet.result(fleet.post(f"/v1/events/{event['id']}/dismissal"))
+    assert verdicts() == (True, False, {"posted"})
+    for dismissal in fleet.items("/v1/dismissals"):
+        fleet.result(fleet.delete(f"/v1/dismissals/{dismissal['id']}"))
+    fleet.result(fleet.post("/v1/limit-corrections", json={"way_id": 7, "limit_kmh": 80}))
+    assert verdicts() == (False, False, {"corrected"})
+    fleet.result(fleet.patch("/v1/settings", json={"scoring": {"car": {"cap_kmh": 55}}}))
+    assert verdicts() == (True, True, {"vehicle_cap"})
+
+
 def test_exports_keep_names_inert(scored):
     for url, count in (("/v1/scorecards/export", 4), ("/v1/events/export?kind=speeding", 36)):
         rows = list(csv.DictReader(io.StringIO(scored.get(url).text)))
@@ -145,7 +188,8 @@ def test_decisions_move_scores_outlast_reprocessing_and_can_be_undone(fleet):
     dismissal = fleet.result(fleet.post(f"{url}/dismissal", json={"note": "A dog ran out."}))
     assert dismissal["trajectories"] == 1
     assert fleet.result(fleet.post(f"{url}/dismissal"))["url"] == dismissal["url"]
-    assert fleet.json(url)["dismissed"]
+    last = fleet.items("/v1/events", order="points", driver_id=FAST)[-1]
+    assert (last["id"], last["dismissed"], last["points_lost"]) == (event["id"], True, 0)
     assert scores(fleet)[FAST] > before[FAST]
 
     against = {"way_id": 7, "direction": "backward", "limit_kmh": 80}

@@ -8,7 +8,7 @@ from pydantic import BaseModel, Field, FiniteFloat
 
 from app.api.downloads import TABLES, Bom, attachment, gives_file
 from app.api.paging import Number, Page, Paging
-from app.api.parameters import Reader, RowId, WhichCounted
+from app.api.parameters import During, Reader, RowId, WhichCounted
 from app.services.scoring import events, hot_spots
 from app.services.scoring.events import Choice, Order
 from app.services.table_formats import FORMATS, FormatName
@@ -31,6 +31,7 @@ class Event(BaseModel):
     driver_id: str
     start: datetime
     end: datetime
+    peak: datetime = Field(description="Its worst moment.")
     duration_s: float = Field(examples=[42.0])
     distance_m: float
     lat: float
@@ -45,6 +46,11 @@ class Event(BaseModel):
     road_name: str | None
     severity: float = Field(
         description="1 is a manoeuvre that is just harsh, or 500 m at 20 % over the limit."
+    )
+    points_lost: float = Field(
+        description="What it cost its driver's score for the period asked for. 0 if it is "
+        "dismissed, or if its trip started outside the period.",
+        examples=[0.42],
     )
     dismissed: bool
     dismissal_id: int | None
@@ -83,7 +89,13 @@ def list_events(
     fleet_id: Reader,
     choice: Chosen,
     paging: Paging,
-    order: Annotated[Order, Query(description="The earliest first, or the worst.")] = "start",
+    order: Annotated[
+        Order,
+        Query(
+            description="The earliest first, the most severe, or the costliest. "
+            "By `points`, the dismissed come last."
+        ),
+    ] = "start",
 ) -> Any:
     """List events.
 
@@ -123,9 +135,10 @@ def list_hot_spots(
 
 
 @router.get("/{event_id}", response_model=Event)
-def get_event(fleet_id: Reader, event_id: RowId) -> Any:
+def get_event(fleet_id: Reader, event_id: RowId, period: During) -> Any:
     """Get an event.
 
-    The reply links to the event's trajectory, and says whether it has been dismissed.
+    The reply links to the event's trajectory, and says whether it has been dismissed and what it
+    cost in the period.
     """
-    return events.get(fleet_id, event_id)
+    return events.get(fleet_id, event_id, period)

@@ -144,8 +144,8 @@ def undo_dismissal(caller: Reviewer, dismissal_id: RowId) -> Response:
 def correct_limit(caller: Reviewer, body: NewLimit) -> Response:
     """Correct a speed limit.
 
-    The new limit replaces the mapped one in past and future events and scores, for all vehicles at
-    all times. Slices and routes keep the mapped limit. The latest correction of a way holds.
+    The new limit replaces the mapped one in past and future events, scores, slices and routes, for
+    all vehicles at all times. The latest correction of a way holds.
     A street is resolved to its ways now. Sending the same again only adds the note.
     """
     return accepted(caller.fleet_id, review.correct_limit(caller, body.model_dump()))

@@ -29,6 +29,7 @@ PartName: Any = Literal[PARTS]
 class ScorePart(BaseModel):
     score: float | None = Field(description="By this part alone. Null if it was not measurable.")
     points_lost: float | None = Field(examples=[3.12])
+    event_points: float | None = Field(description="Those of `points_lost` that events cost.")
     weight: float = Field(description="Its share of this score.")
     measured_share: float = Field(
         description="The share of the distance on which it was measured.", examples=[0.82]
@@ -39,7 +40,7 @@ class ScorePart(BaseModel):
 
 class Trend(BaseModel):
     direction: Literal["improving", "steady", "worsening"]
-    points: float = Field(description="From the start of the period to its end.")
+    points: float = Field(description="From the start of the period to its end, against the fleet.")
 
 
 class Score(BaseModel):

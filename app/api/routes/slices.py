@@ -37,11 +37,14 @@ class Slice(BaseModel):
     tsl2: int | None
     tsl3: int | None
     speeding: bool | None = Field(description="Null where the limit is unknown.")
-    abnormal: bool | None = Field(description="It leaves out whatever is `not_measurable`.")
-    anomaly_score: float | None = Field(
-        description="0 is usual or gentler; 1 or more is abnormal. Null if nothing was measurable."
+    abnormal: bool | None = Field(
+        description="Whether it holds an event, or was far faster than is usual there. It leaves "
+        "out whatever is `not_measurable`, and is null if that is everything."
     )
-    reasons: list[str] | None = Field(examples=[["38 km/h over the limit for 20 s"]])
+    anomaly_score: float | None = Field(
+        description="Its highest measure over that measure's threshold: 1 or more is abnormal."
+    )
+    reasons: list[str] | None = Field(examples=[["up to 38 km/h over the limit for 20 s"]])
     not_measurable: dict[Measure, Obstacle] | None = Field(examples=[{"braking": "too_sparse"}])
     mean_speed_kmh: float
     speed_limit_kmh: float | None = Field(

@@ -1,4 +1,4 @@
-"""Behaviour models, and the labels that they gave."""
+"""Behaviour models, the labels that they gave, and the verdicts on slices."""
 
 from geoalchemy2 import Geometry
 from sqlalchemy import (
@@ -58,7 +58,6 @@ slice_labels = Table(
     owned_by("trajectory_id", "analyses.trajectory_id", primary_key=True),
     fleet_id(),
     required("model_id", Uuid),
-    required("abnormal_count", Integer),
     required("labels", LargeBinary),  # Ragged.pack of BehaviourModel.assign
     # For SQL: a point for each slice, with its start as Z and its end as M, and its `CODES`.
     required("points", Geometry("MULTIPOINTZM", 4326, spatial_index=False, nullable=False)),
@@ -66,11 +65,28 @@ slice_labels = Table(
     Index(None, "fleet_id", "model_id"),
 )
 
-CODES = ("label", "tsl1", "tsl2", "tsl3", "speeding", "exceeded", "score", "speed_kmh")
+# Made with a trip's events and score, and from the same evidence.
+slice_verdicts = Table(
+    "slice_verdicts",
+    metadata,
+    owned_by("trajectory_id", "analyses.trajectory_id", primary_key=True),
+    fleet_id(index=True),
+    required("abnormal_count", Integer),
+    required("verdicts", LargeBinary),  # Ragged.pack of odograph.scoring.verdicts.judge
+    required("codes", LargeBinary),  # for SQL: each slice's `VERDICT_CODES`
+    info={"derived": True},
+)
+
+CODES = ("label", "tsl1", "tsl2", "tsl3", "speeding", "speed_kmh")
+VERDICT_CODES = ("exceeded", "score")
 SCORE_STEPS = 50  # to each unit of the anomaly score
 MISSING = 255
 
-_BYTE = {name: f"get_byte(l.codes, {len(CODES)} * n + {at})" for at, name in enumerate(CODES)}
+_BYTE = {
+    name: f"get_byte({table}.codes, {len(codes)} * n + {at})"
+    for table, codes in (("l", CODES), ("v", VERDICT_CODES))
+    for at, name in enumerate(codes)
+}
 _WORDS = ", ".join(f"'{word}'" for word in LABELS)
 _CAUSES = ",\n               ".join(
     f"CASE WHEN {_BYTE['exceeded']} & {1 << bit} > 0 THEN '{name}' END"
@@ -88,14 +104,15 @@ view(
            nullif({_BYTE["tsl2"]}, {MISSING}) AS tsl2,
            nullif({_BYTE["tsl3"]}, {MISSING}) AS tsl3,
            nullif({_BYTE["speeding"]}, 0) = 2 AS speeding,
-           {_BYTE["exceeded"]} > 0 AS abnormal,
+           nullif({_BYTE["score"]}, {MISSING}) >= {SCORE_STEPS} AS abnormal,
            nullif(concat_ws(', ',
                {_CAUSES}
            ), '') AS abnormal_in,
            CAST(nullif({_BYTE["score"]}, {MISSING}) AS real) / {SCORE_STEPS} AS anomaly_score,
            {_BYTE["speed_kmh"]} AS mean_speed_kmh,
            CAST(ST_Force2D(p.geom) AS geometry(Point, 4326)) AS geom
-    FROM trajectories t JOIN slice_labels l ON l.trajectory_id = t.id,
+    FROM trajectories t JOIN slice_labels l ON l.trajectory_id = t.id
+         LEFT JOIN slice_verdicts v ON v.trajectory_id = t.id,
          ST_Dump(l.points) p, LATERAL (SELECT p.path[1] - 1 AS n) numbered
     """,
 )

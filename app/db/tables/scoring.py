@@ -69,6 +69,7 @@ trip_events = Table(
     required("kind", Text),
     required("start", Time),
     required("end", Time),
+    required("peak", Time),
     *(required(name, Double) for name in ("lat", "lon", "distance_m", "speed_kmh")),
     Column("limit_kmh", Double),
     Column("limit_source", Text),

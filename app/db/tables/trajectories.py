@@ -69,7 +69,7 @@ analyses = Table(
     required("slices", LargeBinary),
     required("features", LargeBinary),  # one column, `values`, in the order of the catalogue
     required("slice_outcomes", LargeBinary),
-    required("evidence", LargeBinary),  # what behaviour models read of the slices
+    required("observations", LargeBinary),  # what behaviour models read of the slices
     Index(None, "fleet_id", "version"),
     Index("analyses_off_road", "trajectory_id", postgresql_where=text("matched_share = 0")),
 )

@@ -103,7 +103,7 @@ def _fit(db: Connection, job: Job, _: None) -> Fitted:
         )
     model = fit(db, job.fleet_id, params, request.seed)
     model_id = models.store(db, job.fleet_id, model, automatic=False)
-    reports.store(db, model_id, model.report(sliced).to_dict())
+    reports.store(db, model_id, model, sliced)
     if request.activate or request.pin:
         _activate(db, job.fleet_id, model_id, request.pin)
     return Fitted(model_id=model_id)

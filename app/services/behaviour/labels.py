@@ -10,17 +10,11 @@ from sqlalchemy import ColumnElement, Connection, delete, select
 
 from app.db.bulk import copy
 from app.db.queries import among, distinct_values, looked_up
-from app.db.tables.behaviour import (
-    CODES,
-    MISSING,
-    SCORE_STEPS,
-    active_behaviour_models,
-    slice_labels,
-)
+from app.db.tables.behaviour import CODES, active_behaviour_models, slice_labels
 from app.db.tables.trajectories import analyses, trajectories
 from app.services.behaviour import models
-from app.services.behaviour.samples import load_evidence
-from app.services.jobs import Job, Request, Stage
+from app.services.behaviour.samples import load_observed
+from app.services.jobs import Job, Json, Request, Stage
 from app.services.trips import staleness
 from app.services.trips.stored import bytes_by_group
 from odograph.arrays import Array
@@ -56,39 +50,35 @@ def _label(db: Connection, job: Job, planned: list[int]) -> Labelled | None:
     if model_id is None:
         return None
     model = models.load(job.fleet_id, model_id)
-    ids, evidence = load_evidence(db, job.fleet_id, ids, model.params.features)
-    labels = model.assign(evidence)
-    columns = {
+    ids, observed = load_observed(db, job.fleet_id, ids, model.params.features)
+    labels = model.assign(observed)
+    columns: Json = {
         "trajectory_id": ids,
         "model_id": [model_id] * len(ids),
-        "abnormal_count": labels.sums(labels["abnormal"]).astype(int).tolist(),
         "labels": labels.pack(),
-        "points": _points(evidence),
-        "codes": bytes_by_group(_codes(evidence, labels), labels),
+        "points": _points(observed),
+        "codes": bytes_by_group(_codes(observed, labels), labels),
     }
     db.execute(delete(slice_labels).where(among(_l.trajectory_id, ids)))
     copy(db, slice_labels, job.fleet_id, columns)
     return Labelled(slices=labels.rows)
 
 
-def _points(evidence: Ragged) -> list[bytes]:
+def _points(observed: Ragged) -> list[bytes]:
     """Each group as a MultiPointZM in EWKB. Shapely cannot build one with measures."""
-    points = np.empty(evidence.rows, _POINT)
+    points = np.empty(observed.rows, _POINT)
     points["little"], points["type"] = 1, _ZM | 1
-    points["xyzm"] = np.column_stack([evidence[n] for n in ("lon", "lat", "start_s", "end_s")])
+    points["xyzm"] = np.column_stack([observed[n] for n in ("lon", "lat", "start_s", "end_s")])
     return [
         struct.pack("<BIII", 1, _ZM | _SRID | 4, 4326, len(body) // _POINT.itemsize) + body
-        for body in bytes_by_group(points, evidence)
+        for body in bytes_by_group(points, observed)
     ]
 
 
-def _codes(evidence: Ragged, labels: Ragged) -> Array:
-    score = np.minimum(labels["anomaly_score"] * SCORE_STEPS, MISSING - 1)
+def _codes(observed: Ragged, labels: Ragged) -> Array:
     codes = labels.columns | {
-        "speeding": evidence["speeding"],
-        "exceeded": np.packbits(labels["exceeded"], axis=1, bitorder="little")[:, 0],
-        "score": np.nan_to_num(score, nan=MISSING),
-        "speed_kmh": np.minimum(np.rint(evidence["speed_mean"] * KMH_PER_MPS), 255),
+        "speeding": observed["speeding"],
+        "speed_kmh": np.minimum(np.rint(observed["speed_mean"] * KMH_PER_MPS), 255),
     }
     return np.column_stack([codes[name].astype(np.uint8) for name in CODES])
 

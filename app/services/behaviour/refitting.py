@@ -13,7 +13,7 @@ from app.db.queries import among, looked_up
 from app.db.tables.behaviour import active_behaviour_models, slice_labels
 from app.db.tables.trajectories import analyses
 from app.services.behaviour import models
-from app.services.behaviour.samples import Size, sampled_evidence, size_of
+from app.services.behaviour.samples import Size, sampled_observations, size_of
 from app.services.jobs import Job, Json, Stage
 from app.services.trips import staleness
 from odograph.behaviour import BehaviourModel, BehaviourParams
@@ -22,8 +22,8 @@ _a, _l, _active = analyses.c, slice_labels.c, active_behaviour_models.c
 
 
 def fit(db: Connection, fleet_id: int, params: BehaviourParams, seed: int) -> BehaviourModel:
-    sample = sampled_evidence(db, fleet_id, params.max_slices, params.features)
-    return BehaviourModel(params, seed=seed).fit_evidence(sample)
+    sample = sampled_observations(db, fleet_id, params.max_slices, params.features)
+    return BehaviourModel(params, seed=seed).fit_observed(sample)
 
 
 def _plan(db: Connection, job: Job) -> list[None]:

@@ -11,9 +11,9 @@ from app.db.tables.trajectories import analyses, trajectories
 from app.services.errors import Conflict
 from app.services.fleet_settings import settings_of
 from app.services.jobs import batched
+from app.services.scoring import corrections
 from app.services.trips.stored import load_matched, with_analysis
-from odograph.behaviour import with_drivers
-from odograph.behaviour.evidence import KEPT_FEATURES
+from odograph.behaviour.observations import KEPT_FEATURES
 from odograph.feature_extraction import FEATURE_NAMES
 from odograph.ragged import Ragged
 from odograph.slicing import Slices, slices
@@ -41,28 +41,28 @@ def require_slices(db: Connection, fleet_id: int) -> None:
         raise Conflict("no_slices", "This fleet has no slices. Upload trajectories first.")
 
 
-def load_evidence(
+def load_observed(
     db: Connection, fleet_id: int, ids: Iterable[int], features: Iterable[str]
 ) -> tuple[list[int], Ragged]:
-    """Those of the trajectories that are analysed, and their evidence with these features."""
+    """Those of the trajectories that are analysed, and their observations with these features."""
     further = [name for name in features if name not in KEPT_FEATURES]
-    packed = ["evidence", "features"] if further else ["evidence"]
-    query = with_analysis(select(_t.id, _t.driver_id), packed)
+    packed = ["observations", "features"] if further else ["observations"]
+    query = with_analysis(select(_t.id), packed)
     rows = fetch(db, query.where(with_ids(trajectories, fleet_id, ids)))
-    evidence = Ragged.unpack(row[2] for row in rows)
+    observed = Ragged.unpack(row[1] for row in rows)
     if further and rows:
-        values = Ragged.unpack(row[3] for row in rows)["values"]
-        evidence = evidence.assign(**{n: values[:, FEATURE_NAMES.index(n)] for n in further})
-    return [row[0] for row in rows], with_drivers(evidence, [row[1] for row in rows])
+        values = Ragged.unpack(row[2] for row in rows)["values"]
+        observed = observed.assign(**{n: values[:, FEATURE_NAMES.index(n)] for n in further})
+    return [row[0] for row in rows], observed
 
 
-def sampled_evidence(
+def sampled_observations(
     db: Connection, fleet_id: int, most: int, features: Iterable[str]
 ) -> Iterator[Ragged]:
     for ids in _sample(db, fleet_id, most):
-        found, evidence = load_evidence(db, fleet_id, ids, features)
+        found, observed = load_observed(db, fleet_id, ids, features)
         if found:
-            yield evidence
+            yield observed
 
 
 def sampled_slices(db: Connection, fleet_id: int) -> Slices:
@@ -70,7 +70,8 @@ def sampled_slices(db: Connection, fleet_id: int) -> Slices:
     require_slices(db, fleet_id)
     params = settings_of(db, fleet_id).slicing
     batches = _sample(db, fleet_id, STUDIED_SLICES)
-    return Slices.concat([slices(load_matched(db, fleet_id, ids), params) for ids in batches])
+    held = (corrections.applied(db, fleet_id, load_matched(db, fleet_id, ids)) for ids in batches)
+    return Slices.concat([slices(matched, params) for matched in held])
 
 
 def _sample(db: Connection, fleet_id: int, most: int) -> Iterator[list[int]]:

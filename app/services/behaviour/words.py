@@ -1,4 +1,4 @@
-"""Labels as the columns that users see."""
+"""Labels and verdicts as the columns that users see."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -7,64 +7,67 @@ from uuid import UUID
 import numpy as np
 import pandas as pd
 from pandas.api.extensions import take
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection
 
-from app.db.bulk import fetch
-from app.db.queries import among
-from app.db.tables.behaviour import slice_labels
+from app.db.tables.behaviour import slice_labels, slice_verdicts
 from app.services.frames import kmh, rounded
+from app.services.trips.stored import of_slices
+from odograph.arrays import Array, Ints
 from odograph.behaviour import readable
 from odograph.behaviour.cascade import LEVELS
 from odograph.ragged import Ragged
+from odograph.scoring import verdicts
 from odograph.slicing import Slices
 from odograph.slicing.result import readable as readable_slices
 
 _l = slice_labels.c
 _AS_THEY_ARE = ["start", "end", "lat", "lon", "speeding", "speed_source", "road_class"]
 _ROUNDED = ["heading_deg", "weight_s", "distance_m", "interval_s", "anomaly_score"]
-_TYPES = {
-    "label": "str",
-    "previous_label": "str",
-    **dict.fromkeys(LEVELS, "Int8"),
+_LABEL_TYPES = {"label": "str", "previous_label": "str", **dict.fromkeys(LEVELS, "Int8")}
+_VERDICT_TYPES = {
     "abnormal": "boolean",
     "anomaly_score": "float32",
     "reasons": "object",
     "not_measurable": "object",
-    "model_id": "str",
 }
 
 
 def worded(
     labels: Ragged, model_ids: Sequence[UUID | None], speed_unit: str = "km/h"
 ) -> dict[str, Any]:
-    """The result of `BehaviourModel.assign`, with the model that gave each trajectory's."""
-    levels = {
-        name: pd.arrays.IntegerArray(labels[name].copy(), labels[name] < 0) for name in LEVELS
-    }
-    return readable(labels, speed_unit) | {
-        **levels,
-        "abnormal": pd.array(labels["abnormal"], "boolean"),
-        "model_id": np.array([id and str(id) for id in model_ids], object)[labels.group],
-    }
+    """Labels that have their verdicts' columns too, with the model that gave each trajectory's."""
+    model_id = _model_ids(labels, model_ids)
+    return _labels(labels) | verdicts.worded(labels, speed_unit) | {"model_id": model_id}
 
 
 def stored(db: Connection, sliced: Slices, speed_unit: str = "km/h") -> dict[str, Any]:
-    """The labels of `load_slices(...)`, row for row. They are missing until they are made."""
-    ids = sliced.trajectories.trips["id"].tolist()
-    query = select(_l.trajectory_id, _l.model_id, _l.labels).where(among(_l.trajectory_id, ids))
-    rows = fetch(db, query)
-    if not rows:
-        return {
-            name: pd.Series(index=range(len(sliced)), dtype=t).array for name, t in _TYPES.items()
-        }
-    found, model_ids, blobs = zip(*rows, strict=True)
-    labels, table = Ragged.unpack(blobs), sliced.table
-    place = pd.Index(found).get_indexer(ids)
-    # A trip that was analysed again since it was loaded may have other slices now.
-    labelled = (place >= 0) & (labels.lengths[place] == table.lengths)
-    row = np.where(labelled[table.group], labels.offsets[place][table.group] + table.numbers(), -1)
-    columns = worded(labels, model_ids, speed_unit)
-    return {name: take(column, row, allow_fill=True) for name, column in columns.items()}
+    """The labels and verdicts of `load_slices(...)`, row for row. Missing until they are made."""
+    labels, label_rows, model_ids = of_slices(db, sliced, _l.labels, _l.model_id)
+    judged, verdict_rows, _ = of_slices(db, sliced, slice_verdicts.c.verdicts)
+    columns = {
+        name: pd.Series(index=range(len(sliced)), dtype=dtype).array
+        for name, dtype in (_LABEL_TYPES | _VERDICT_TYPES | {"model_id": "str"}).items()
+    }
+    if labels.rows:
+        found = _labels(labels) | {"model_id": _model_ids(labels, *model_ids)}
+        columns |= _taken(found, label_rows)
+    if judged.rows:
+        columns |= _taken(verdicts.worded(judged, speed_unit), verdict_rows)
+    return columns
+
+
+def _labels(labels: Ragged) -> dict[str, Any]:
+    return readable(labels) | {
+        name: pd.arrays.IntegerArray(labels[name].copy(), labels[name] < 0) for name in LEVELS
+    }
+
+
+def _model_ids(labels: Ragged, model_ids: Sequence[UUID | None]) -> Array:
+    return np.array([id and str(id) for id in model_ids], object)[labels.group]
+
+
+def _taken(columns: dict[str, Any], rows: Ints) -> dict[str, Any]:
+    return {name: take(column, rows, allow_fill=True) for name, column in columns.items()}
 
 
 def shaped(sliced: Slices, labels: dict[str, Any]) -> dict[str, Any]:

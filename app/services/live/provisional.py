@@ -8,6 +8,7 @@ from app.db.tables.uploads import vehicles
 from app.services import networks
 from app.services.fleet_settings import settings_of
 from app.services.intake import windows
+from app.services.scoring import corrections
 from app.services.times import Window
 from app.services.trips import trajectories as stored
 from app.services.trips.open_trips import IS_OPEN
@@ -37,6 +38,7 @@ def so_far(db: Connection, fleet_id: int, trajectory_id: int) -> Matched | None:
 
 
 def matched(fleet_id: int, trajectory_id: int) -> Matched:
-    """Of any trajectory, open or not."""
+    """Of any trajectory, open or not, with the limits in force."""
     with transaction() as db:
-        return so_far(db, fleet_id, trajectory_id) or stored.matched(db, fleet_id, trajectory_id)
+        found = so_far(db, fleet_id, trajectory_id) or stored.matched(db, fleet_id, trajectory_id)
+        return corrections.applied(db, fleet_id, found)

@@ -1,4 +1,4 @@
-"""The stage that finds each trajectory's events and stores its sums for scorecards."""
+"""The stage that finds each trajectory's events, judges its slices and stores its sums."""
 
 from typing import Any
 
@@ -13,7 +13,7 @@ from app.db.tables.trajectories import trajectories
 from app.services.frames import cells
 from app.services.intake.batches import merged_ids
 from app.services.jobs import Job, Stage
-from app.services.scoring import corrections, fitting, standards
+from app.services.scoring import corrections, fitting, standards, verdicts
 from app.services.scoring.standards import InForce, month_of_version
 from app.services.times import datetimes
 from app.services.trips import staleness
@@ -98,6 +98,7 @@ def _assess(db: Connection, job: Job, planned: list[int]) -> Redone:
         joined = {name: [v for rows, *_ in scored for v in rows[name]] for name in scored[0][0]}
         copy(db, trip_scores, fleet_id, joined)
     for _, found, dismissal_ids in scored:
+        verdicts.store(db, fleet_id, found)
         if len(found.events):
             copy(db, trip_events, fleet_id, _event_rows(found, dismissal_ids))
     return Redone(trajectories=redone)
@@ -140,6 +141,7 @@ def _event_rows(found: Assessment, dismissal_ids: list[int]) -> dict[str, Any]:
         "kind": np.take(KINDS, table["kind"]).tolist(),
         "start": datetimes(table["start_s"]),
         "end": datetimes(table["end_s"]),
+        "peak": datetimes(table["peak_s"]),
         "lat": _rounded(table["lat"], 7),
         "lon": _rounded(table["lon"], 7),
         "distance_m": _rounded(table["distance_m"], 1),

@@ -7,11 +7,13 @@ from sqlalchemy import Connection, Row, select
 
 from app.db.engine import transaction
 from app.db.tables.scoring import limit_corrections
+from app.services.fleet_settings import settings_of
 from app.services.jobs import Json
 from app.services.scoring import streets
 from app.services.scoring.streets import Direction, Extent
-from odograph.events import Correction
+from odograph.events import Correction, Review, limits_in_force
 from odograph.geo import distances_m
+from odograph.matching import Matched
 from odograph.units import KMH_PER_MPS
 
 _c = limit_corrections.c
@@ -89,3 +91,9 @@ def _sides(correction: Any) -> list[tuple[int, bool]]:
 def _latest(db: Connection, fleet_id: int) -> dict[tuple[int, bool], Row[Any]]:
     query = select(limit_corrections).filter_by(fleet_id=fleet_id, undone_at=None).order_by(_c.id)
     return {side: row for row in db.execute(query) for side in _sides(row._mapping)}
+
+
+def applied(db: Connection, fleet_id: int, matched: Matched) -> Matched:
+    """Matches are stored with the map's limits. This adds the fleet's corrections and caps."""
+    review = Review(corrections=in_force(db, fleet_id))
+    return limits_in_force(matched, settings_of(db, fleet_id).scoring, review)

@@ -14,9 +14,11 @@ from app.db.tables.scoring import trip_events
 from app.db.tables.trajectories import analyses, trajectories
 from app.services.errors import not_found
 from app.services.jobs import Json
+from app.services.scoring.costs import Costs
+from app.services.scoring.periods import Period
 from app.services.trips.filters import Filter, span_of_upload
 
-Order = Literal["start", "severity"]
+Order = Literal["start", "severity", "points"]
 _e, _t = trip_events.c, trajectories.c
 WITH_TRIPS = trip_events.join(trajectories, _t.id == _e.trajectory_id)
 _EXPORT_ROWS = 10_000
@@ -33,6 +35,8 @@ SCHEMA = pa.schema(
         "way_id": pa.int64(),
         "severity": pa.float64(),
         "dismissed": pa.bool_(),
+        "peak": _TIME,
+        "points_lost": pa.float64(),
     }
 )
 
@@ -78,23 +82,28 @@ class Choice:
 
 
 def listing(fleet_id: int, choice: Choice, order: Order, after: Cursor, limit: int) -> list[Json]:
-    """The earliest first, or the worst."""
+    """The earliest first, or the most severe, or the costliest in the period."""
     with transaction() as db:
         query = _rows().where(*choice.conditions(db, fleet_id))
-        query = page(query, (_e[order], _e.id), after, limit, descending=order == "severity")
-        return [_described(row._asdict()) for row in db.execute(query)]
+        costs = Costs.of(db, fleet_id, Period(choice.trips.since, choice.trips.until))
+        if order == "points":
+            query, key = costs.ordering(query, choice.trips.driver_id)
+        else:
+            key = _e[order]
+        query = page(query, (key, _e.id), after, limit, descending=order != "start")
+        return [_described(row._asdict(), costs) for row in db.execute(query)]
 
 
 def find(db: Connection, fleet_id: int, event_id: int) -> Json:
     row = db.execute(_rows().where(_e.fleet_id == fleet_id, _e.id == event_id)).first()
     if row is None:
         raise not_found("event", event_id)
-    return _described(row._asdict())
+    return row._asdict()
 
 
-def get(fleet_id: int, event_id: int) -> Json:
+def get(fleet_id: int, event_id: int, period: Period) -> Json:
     with transaction() as db:
-        return find(db, fleet_id, event_id)
+        return _described(find(db, fleet_id, event_id), Costs.of(db, fleet_id, period))
 
 
 def tables(fleet_id: int, choice: Choice) -> Iterator[pa.Table]:
@@ -112,10 +121,11 @@ def road_name(c: Any) -> Any:
 
 
 def _rows() -> Select[Any]:
-    return select(trip_events, _t.vehicle_id, _t.trip_id, road_name(_e)).select_from(WITH_TRIPS)
+    of_trip = _t.vehicle_id, _t.trip_id, _t.start.label("trip_start")
+    return select(trip_events, *of_trip, road_name(_e)).select_from(WITH_TRIPS)
 
 
-def _described(row: Json) -> Json:
+def _described(row: Json, costs: Costs) -> Json:
     limit_kmh, direction = row["limit_kmh"], "backward" if row["backward"] else "forward"
     return row | {
         "duration_s": (row["end"] - row["start"]).total_seconds(),
@@ -124,5 +134,6 @@ def _described(row: Json) -> Json:
         "excess_kmh": None if limit_kmh is None else round(row["speed_kmh"] - limit_kmh, 1),
         "direction": None if row["way_id"] is None else direction,
         "dismissed": row["dismissal_id"] is not None,
+        "points_lost": costs.points(row),
         "trajectory_url": f"/v1/trajectories/{row['trajectory_id']}",
     }

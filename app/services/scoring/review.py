@@ -19,10 +19,11 @@ from sqlalchemy import (
 )
 
 from app.db.engine import lock, transaction
+from app.db.queries import looked_up
 from app.db.tables.fleets import api_keys
 from app.db.tables.scoring import dismissals, trip_scores
 from app.db.tables.trajectories import trajectories
-from app.services import jobs
+from app.services import jobs, versions
 from app.services.access import Caller
 from app.services.intake.vehicles import present_name
 from app.services.jobs import Job, Json, Request, Stage
@@ -118,9 +119,14 @@ def _outdate(db: Connection, job: Job, _: None) -> None:
     for table in TABLES.values():
         waiting = update(table).filter_by(fleet_id=job.fleet_id, applied=False).values(applied=True)
         for row in db.execute(waiting.returning(table)).all():
-            concerned = _during(db, row) if table is dismissals else _along(row)
-            ids = db.scalars(select(_s.trajectory_id).where(_s.fleet_id == job.fleet_id, concerned))
-            staleness.outdate_scores(db, staleness.hold(db, ids))
+            if table is dismissals:
+                scored = select(_s.trajectory_id).where(_s.fleet_id == job.fleet_id)
+                ids = db.scalars(scored.where(_during(db, row)))
+                staleness.outdate_scores(db, staleness.hold(db, ids))
+            else:  # slices read limits too, and the ways of a trip are known once it is scored
+                known = _s.trajectory_id == _t.id, _s.version != versions.OUTDATED
+                elsewhere = looked_up(*known, ~_along(row))
+                staleness.outdate_analyses(db, job.fleet_id, staleness.HAS_ANALYSIS, ~elsewhere)
 
 
 def _during(db: Connection, dismissal: Row[Any]) -> ColumnElement[bool]:

@@ -20,8 +20,8 @@ from app.services.frames import records
 from app.services.jobs import Json
 from app.services.scoring import periods
 from app.services.scoring.periods import Period
-from odograph.scoring import PARTS, REASONS, ScoreParams, summarise
-from odograph.scoring.cards import ORDINARY_SCORE, cards, in_order
+from odograph.scoring import PARTS, REASONS, ScoreParams, series
+from odograph.scoring.cards import cards, in_order
 from odograph.scoring.risk import SUMS
 
 Step = Literal["day", "week", "month"]
@@ -31,6 +31,7 @@ _DIGITS = {"score": 1, "points": 2}  # by the last word of a name
 _PART_FIELDS = {
     "score": "score",
     "points_lost": "points",
+    "event_points": "event_points",
     "weight": "weight",
     "measured_share": "share",
     "above_usual": "above_usual",
@@ -89,11 +90,9 @@ def of_driver(
     zone = zone or settings.zone
     days = trips["start"].dt.tz_convert(zone).dt.tz_localize(None)
     steps = trips.assign(period=days.dt.to_period(step[0].upper()).dt.start_time.dt.date)
-    own = card["score"].fillna(ORDINARY_SCORE).item()
-    series = summarise(steps, settings.scoring, "period", own).sort_values("period")
     return described(card)[0] | {
         "fleet": totals(table),
-        "series": described(series),
+        "series": described(series(steps, settings.scoring, "period")),
         "timezone": zone.key,
         "settings": settings.scoring,
         "model_ids": sorted(set(trips["model_id"])),

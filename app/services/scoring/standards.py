@@ -51,11 +51,13 @@ def month_of_version(version: int) -> int:
     return version % 2**_MONTH_BITS
 
 
-def load(db: Connection, fleet_id: int, month: int) -> tuple[InForce, ScoreModel | None]:
-    """The standard for a month's trips, if there is one, and how things stood when it was read."""
+def load(
+    db: Connection, fleet_id: int, month: int | None = None
+) -> tuple[InForce, ScoreModel | None]:
+    """A month's standard or else the latest, if there is one, and how things stood at the time."""
     while True:
         in_force = InForce.of(db, fleet_id)
-        standard_id = in_force.id_for(month)
+        standard_id = in_force.id_for(max(in_force.ids, default=0) if month is None else month)
         try:
             return in_force, _content(fleet_id, standard_id) if standard_id else None
         except LookupError:  # it was fitted again just now

@@ -81,7 +81,7 @@ def _median_scores(sums: pd.DataFrame, params: ScoreParams) -> pd.Series:
         {name: frame[name].to_numpy() for name in frame}
         for frame in (sums, sums.groupby("driver_id").transform("sum"))
     )
-    scores = pd.Series(cards(own, params)["score"], sums.index)
+    scores = pd.Series(cards(own, params, whole)["score"], sums.index)
     return scores[cards(whole, params)["ranked"]].groupby("period").median().round(1)
 
 

@@ -3,22 +3,25 @@
 from sqlalchemy import ColumnElement, Connection, delete
 
 from app.db.bulk import copy
+from app.db.engine import lock
 from app.db.queries import among, distinct_values, looked_up
 from app.db.tables.trajectories import analyses, trajectories
 from app.services import networks, shapes
-from app.services.fleet_settings import settings_of
+from app.services.fleet_settings import FleetSettings, settings_of
 from app.services.jobs import Job, Json, Stage
+from app.services.scoring import assessing, corrections
 from app.services.trips import staleness
 from app.services.trips.open_trips import IS_JUST_BEGUN
 from app.services.trips.staleness import Redone, analysis_version
 from app.services.trips.stored import load_trajectories
 from odograph.behaviour import observe
 from odograph.blocks import spans
+from odograph.events import Review, limits_in_force
 from odograph.feature_extraction import feature_matrix
 from odograph.matching import Matched
 from odograph.ragged import Ragged
 from odograph.roads.limits import CEILING
-from odograph.slicing import SliceParams, slices
+from odograph.slicing import slices
 
 # Results are written in short bursts. Long ones, from workers that began together, would queue for
 # the same table while cores stood idle.
@@ -45,7 +48,9 @@ def _plan(db: Connection, job: Job) -> list[list[int]]:
 
 
 def _analyse(db: Connection, job: Job, planned: list[int]) -> Redone:
+    lock(db, job.fleet_id, assessing.REVIEWS_LOCK, shared=True)
     settings = settings_of(db, job.fleet_id)
+    review = Review(corrections=corrections.in_force(db, job.fleet_id))
     version = analysis_version(settings)
     ids = staleness.hold(db, planned, _lacking(version))
     trips = load_trajectories(db, job.fleet_id, ids)
@@ -55,12 +60,12 @@ def _analyse(db: Connection, job: Job, planned: list[int]) -> Redone:
         matched, network_ids = networks.match(db, job.fleet_id, trips.take(slice(first, stop)))
         columns: Json = {"trajectory_id": ids[first:stop], "network_id": network_ids}
         columns["version"] = [version] * len(network_ids)
-        copy(db, analyses, job.fleet_id, columns | _results(matched, settings.slicing))
+        copy(db, analyses, job.fleet_id, columns | _results(matched, settings, review))
     return Redone(trajectories=ids)
 
 
-def _results(matched: Matched, params: SliceParams) -> Json:
-    sliced = slices(matched, params)
+def _results(matched: Matched, settings: FleetSettings, review: Review) -> Json:
+    sliced = slices(limits_in_force(matched, settings.scoring, review), settings.slicing)
     features = feature_matrix(sliced)
     mapped = (matched.path["limit_mps"] > 0) & (matched.path["limit_source"] != CEILING)
     return {
@@ -75,7 +80,7 @@ def _results(matched: Matched, params: SliceParams) -> Json:
         "slices": sliced.table.pack(),
         "features": Ragged(sliced.table.offsets, {"values": features}).pack(),
         "slice_outcomes": sliced.outcomes.pack(),
-        "evidence": observe(sliced, features).pack(),
+        "observations": observe(sliced, features).pack(),
     }
 
 

@@ -11,7 +11,7 @@ from sqlalchemy import Connection, exists, select
 
 from app.db.engine import transaction
 from app.db.queries import page
-from app.db.tables.behaviour import slice_labels
+from app.db.tables.behaviour import slice_verdicts
 from app.db.tables.trajectories import analyses, trajectories
 from app.services import weather
 from app.services.behaviour import words
@@ -69,7 +69,7 @@ def _next_batch(db: Connection, fleet_id: int, wanted: Wanted, after: Any) -> tu
     query = query.select_from(trajectories.join(analyses))
     query = query.where(*wanted.which.conditions(db, fleet_id), _a.slice_count > 0)
     if wanted.abnormal:
-        judged = slice_labels.c
+        judged = slice_verdicts.c
         query = query.where(
             exists().where(judged.trajectory_id == _t.id, judged.abnormal_count > 0)
         )

@@ -13,6 +13,7 @@ from app.services.live.rules import rules_of
 from app.services.trips.stored import load_slices
 from app.services.trips.trajectories import require_analysed
 from odograph.feature_extraction import FEATURE_NAMES, feature_matrix
+from odograph.scoring.verdicts import judge
 from odograph.slicing import slices
 
 
@@ -22,9 +23,11 @@ def listing(
     with transaction() as db:
         if trip := provisional.so_far(db, fleet_id, trajectory_id):
             rules, model_id = rules_of(db, fleet_id)
-            sliced = slices(trip, rules.slicing)
+            held, found = rules.assessed(trip)
+            sliced = slices(held, rules.slicing)
             features = feature_matrix(sliced)
             given = rules.model.assign(rules.model.observe(sliced, features))
+            given = given.assign(**judge(found, sliced.table).columns)
             labels = words.worded(given, [model_id], speed_unit)
         else:
             sliced, stored = load_slices(db, fleet_id, [trajectory_id], with_features=with_features)

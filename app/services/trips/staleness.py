@@ -18,6 +18,7 @@ from app.db.tables.trajectories import analyses, trajectories
 from app.services import versions
 from app.services.fleet_settings import FleetSettings
 from app.services.jobs import Job, Request, batched
+from odograph.fixes import VEHICLE_TYPES
 
 _t, _a = trajectories.c, analyses.c
 _ONLY_ADD_FIXES = ("upload", "live")
@@ -93,7 +94,9 @@ def hold(db: Connection, ids: Iterable[int], *conditions: Any) -> list[int]:
 
 def analysis_version(settings: FleetSettings) -> int:
     """Covers every setting that a trip's match, slices and features depend on."""
-    return versions.version_of(versions.ANALYSIS, settings.slicing)
+    scoring = settings.scoring
+    caps = scoring.rules([None, *VEHICLE_TYPES])["cap_kmh"].tolist()
+    return versions.version_of(versions.ANALYSIS, settings.slicing, caps, scoring.inferred_limits)
 
 
 def outdate_analyses(db: Connection, fleet_id: int, *conditions: ColumnElement[bool]) -> list[int]:

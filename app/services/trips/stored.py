@@ -2,17 +2,17 @@
 
 from collections.abc import Iterable, Sequence
 from itertools import pairwise
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from sqlalchemy import Connection, select, true
+from sqlalchemy import Column, Connection, select, true
 
 from app.db.bulk import fetch
-from app.db.queries import Query, with_ids
+from app.db.queries import Query, among, with_ids
 from app.db.tables.trajectories import analyses, trajectories
 from app.db.tables.uploads import vehicles
-from odograph.arrays import Array
+from odograph.arrays import Array, Ints
 from odograph.fixes import POSITION
 from odograph.matching.matched import Matched
 from odograph.ragged import Ragged
@@ -102,6 +102,24 @@ def load_slices(
     trips, (table, outcomes, *features) = load(db, fleet_id, ids, *packed)
     no_columns = table.select([])
     return Slices(trips, table, no_columns, outcomes), features[0] if features else no_columns
+
+
+def of_slices(
+    db: Connection, sliced: Slices, packed: Column[Any], *others: Column[Any]
+) -> tuple[Ragged, Ints, list[tuple[Any, ...]]]:
+    """A packed column with a row for each slice, as far as these trips have it yet.
+
+    Also gives the row of each of `sliced` in it, or -1, and the values of other columns by group.
+    """
+    ids, key = sliced.trajectories.trips["id"].tolist(), packed.table.c.trajectory_id
+    if not (rows := fetch(db, select(key, packed, *others).where(among(key, ids)))):
+        return Ragged([0], {}), np.full(len(sliced), -1), []
+    found, blobs, *values = zip(*rows, strict=True)
+    stored, table, place = Ragged.unpack(blobs), sliced.table, pd.Index(found).get_indexer(ids)
+    # A trip that was analysed again since it was loaded may have other slices now.
+    fits = (place >= 0) & (stored.lengths[place] == table.lengths)
+    row = stored.offsets[place][table.group] + table.numbers()
+    return stored, np.where(fits[table.group], row, -1), values
 
 
 def bytes_by_group(rows: Array, table: Ragged) -> list[bytes]:

@@ -1,4 +1,4 @@
-"""A second opinion on the number of clusters.
+"""Check two-step's number of clusters by two other criteria.
 
 Two-step's BIC leaves out the clusters' proportions, so it rewards any split, even of one normal
 cloud. Its ratio of merge distances overlooks small clusters beside a large one.

@@ -1,0 +1,59 @@
+"""What each event cost its driver in a period."""
+
+from typing import Any, NamedTuple
+
+from sqlalchemy import ARRAY, ColumnElement, Connection, Double, Text, case, func, literal
+
+from app.db.queries import Query
+from app.db.tables.scoring import trip_events
+from app.db.tables.trajectories import trajectories
+from app.services import caches
+from app.services.fleet_settings import settings_of
+from app.services.jobs import Json
+from app.services.scoring import periods
+from app.services.scoring.periods import Period
+from odograph.events import KINDS
+from odograph.scoring.cards import event_rates
+
+_e, _t = trip_events.c, trajectories.c
+_rates: caches.Recent[dict[str, list[float]]] = caches.Recent(16)
+
+
+class Costs(NamedTuple):
+    period: Period
+    rates: dict[str, list[float]]  # by driver with an event: `event_rates`
+
+    @staticmethod
+    def of(db: Connection, fleet_id: int, period: Period) -> "Costs":
+        params = settings_of(db, fleet_id).scoring
+
+        def work_out() -> dict[str, list[float]]:
+            drivers, sums = periods.sums(db, fleet_id, period)
+            rows = zip(drivers, event_rates(sums, params).tolist(), strict=True)
+            return {driver: rates for driver, rates in rows if any(rates)}
+
+        stamp = periods.stamp(db, fleet_id, period)
+        return Costs(period, _rates.get((fleet_id, period, params), stamp, work_out))
+
+    def points(self, event: Json) -> float:
+        """Of a row of `trip_events` with its `trip_start`."""
+        (since, until), rates = self.period.bounds, self.rates.get(event["driver_id"])
+        if not (rates and since <= event["trip_start"] < until):
+            return 0.0
+        return round(float(event["charged"] * rates[KINDS.index(event["kind"])]), 4)
+
+    def ordering(self, query: Query, driver_id: str | None) -> tuple[Query, ColumnElement[Any]]:
+        """Join a query of events and their trips to `points` in SQL, which is -1 if dismissed."""
+        own = {name: rates for name, rates in self.rates.items() if driver_id in (None, name)}
+        by_kind = ([rates[k] for rates in own.values()] for k in range(len(KINDS)))
+        arrays = literal(list(own), ARRAY(Text)), *(literal(v, ARRAY(Double)) for v in by_kind)
+        rates = func.unnest(*arrays).table_valued("driver_id", *KINDS).render_derived()
+        rate = case({kind: rates.c[kind] for kind in KINDS}, value=_e.kind)
+        since, until = self.period.bounds
+        points = case(
+            (_e.dismissal_id.is_not(None), -1.0),
+            ((_t.start >= since) & (_t.start < until), func.coalesce(_e.charged * rate, 0.0)),
+            else_=0.0,
+        )
+        joined = query.outerjoin(rates, rates.c.driver_id == _e.driver_id)
+        return joined.add_columns(points.label("points")), points
