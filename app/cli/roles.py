@@ -50,6 +50,7 @@ def everything(
     """The whole service, ready for the length of the block."""
     _begin()
     print("Starting odograph.", file=sys.stderr)
+    from app.embedded.log_files import rotating
     from app.embedded.process import tethered
     from app.embedded.servers import private_servers
 
@@ -57,6 +58,7 @@ def everything(
     with ExitStack() as stack:
         listener = stack.enter_context(http_server.listening(host, port))
         stack.enter_context(private_servers(data_dir)).adopt()
+        stack.enter_context(rotating(data_dir))
         # -P: a folder named `app` in the working directory must not shadow ours.
         command = [sys.executable, "-P", "-m", "app.cli", "worker"]
         command += ["--workers", str(workers)] if workers else []
