@@ -3,24 +3,52 @@
 Facts are migrated. Derived results are dropped, and rebuilt in the background.
 """
 
+import json
 import tempfile
 from itertools import count
 from pathlib import Path
+from typing import Any
 from uuid import UUID
 
 from alembic import op
 from sqlalchemy import Connection, text
 
 from odograph.roads.graph import Roads
+from odograph.topics import params as topic_params
 
 revision = "0002"
 down_revision = "0001"
+
+# The settings of `scoring` and `slicing` that had no upper bound, with the one that they have now.
+_MOST = {
+    "tolerance_kmh": 100,
+    "min_speeding_s": 3600,
+    "min_ranked_km": 1_000_000,
+    **{f"harsh_{kind}_mps2": 100 for kind in ("acceleration", "braking", "cornering")},
+    **dict.fromkeys(("stride_s", "min_span_s", "heading_span_m", "standstill_mps"), 3600),
+    **dict.fromkeys(("max_speed_mps", "max_acceleration_mps2", "max_turn_rate_dps"), 3600),
+}
 
 
 def upgrade() -> None:
     script = Path(__file__).with_suffix(".sql").read_text(encoding="utf-8")
     op.get_bind().connection.cursor().execute(script)
+    _upgrade_settings(op.get_bind())
     _upgrade_roads(op.get_bind())
+
+
+def _upgrade_settings(db: Connection) -> None:
+    store = text("UPDATE fleets SET settings = CAST(:settings AS jsonb) WHERE id = :id")
+    upgrades = {"scoring": _bounded, "slicing": _bounded, "topics": topic_params.upgraded}
+    for fleet_id, settings in db.execute(text("SELECT id, settings FROM fleets")).all():
+        settings |= {name: up(settings[name]) for name, up in upgrades.items() if name in settings}
+        db.execute(store, {"id": fleet_id, "settings": json.dumps(settings)})
+
+
+def _bounded(value: Any, name: str = "") -> Any:
+    if isinstance(value, dict):
+        return {key: _bounded(item, key) for key, item in value.items()}
+    return min(float(value), _MOST[name]) if name in _MOST else value
 
 
 def _upgrade_roads(db: Connection) -> None:

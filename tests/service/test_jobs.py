@@ -7,7 +7,7 @@ from uuid import uuid4
 
 import pytest
 from pydantic import BaseModel
-from sqlalchemy import func, select, text, update
+from sqlalchemy import func, select, update
 
 from app.db import schema
 from app.db.engine import engine, transaction
@@ -17,7 +17,7 @@ from app.services.errors import TooMany
 from app.services.jobs import runner
 from app.settings import settings
 from odograph.errors import InputError
-from tests.service.harness import on_database
+from tests.service.stepped import idle_database
 
 KINDS = {}
 
@@ -37,11 +37,8 @@ class Done(BaseModel):
 
 
 @pytest.fixture(scope="module", autouse=True)
-def idle_database(service):
-    name = f"idle_{uuid4().hex}"
-    with engine().execution_options(isolation_level="AUTOCOMMIT").connect() as db:
-        db.execute(text(f"CREATE DATABASE {name}"))
-    with on_database(settings().database_url.replace("/postgres?", f"/{name}?")):
+def database(service):
+    with idle_database():
         schema.migrate()
         yield
 
