@@ -88,7 +88,7 @@ def change_vehicle(fleet_id: Admin, vehicle_id: VehicleId, change: VehicleChange
     """Set a vehicle's type.
 
     The type decides which speed limits and thresholds apply, so the vehicle's trips are processed
-    again. An upload sets the type only of a vehicle that has none.
+    again. It outranks a type that the vehicle's uploads give, and null goes back to that.
     """
     return accepted(fleet_id, vehicles.set_type(fleet_id, vehicle_id, change.type))
 
