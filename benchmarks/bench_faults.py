@@ -1,4 +1,4 @@
-"""A hundred kills, and a full disk, against calm runs."""
+"""Random operations with a hundred kills, and a full disk, against clean imports."""
 
 import os
 import subprocess
@@ -8,7 +8,8 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from benchmarks.harness import say, table, target
-from tests.service import faults, town
+from tests.service import history, town
+from tests.service.facts import all_fixes, as_sent
 from tests.service.harness import Api
 from tests.service.topology import apart, wait_until_ready
 
@@ -18,20 +19,10 @@ FULL_S = 30
 
 def main():
     full_disk()
-    killed, jobs, shaken, calm = faults.run(kills=100, seed=1)
-    table("Kills", ("Process", "Times"), killed.items())
-    compare("kills", jobs, shaken, calm)
-
-
-def compare(fault, jobs, shaken, calm):
-    failed = sum(job["state"] != "succeeded" for job in jobs)
-    target(f"{fault}: of {len(jobs)} acknowledged uploads, those that failed", failed, at_most=0)
-    keys = shaken["trips"].keys() | calm["trips"].keys()
-    differing = sum(shaken["trips"].get(key) != calm["trips"].get(key) for key in keys)
-    differing += sum(shaken[name] != calm[name] for name in calm if name != "trips")
-    target(
-        f"{fault}: of {len(keys):,} trips and the lists, those that differ", differing, at_most=0
-    )
+    done, checks, problems = history.run(operations=300, kills=100, check_every=15, seed=1)
+    table("Operations, cancels and kills", ("What", "Times"), sorted(done.items()))
+    say("\n".join(problems))
+    target(f"in {checks} checks, differences from a clean import", len(problems), at_most=0)
 
 
 def full_disk():
@@ -39,21 +30,35 @@ def full_disk():
     if os.geteuid() != 0:
         say("The full disk needs root, to mount a small one.")
         return
+    parts = [as_sent(part) for _, part in all_fixes().groupby(["day", "vehicle_id"])]
     with tempfile.TemporaryDirectory() as disk:
         subprocess.run(["mount", "-t", "tmpfs", "-o", f"size={DISK}", "tmpfs", disk], check=True)
         try:
-            with apart(data_dir=Path(disk, "data")) as server, Api(server) as fleet:
-                faults.begin(fleet)
-                jobs = [fleet.post_file(faults.part(number)).json() for number in range(16)]
+            with (
+                apart(data_dir=Path(disk, "data")) as server,
+                Api(server, transport=history.Retrying()) as fleet,
+                Api(server) as impatient,
+            ):
+                fleet.upload(town.ROADS, "/v1/networks")
+                jobs = [fleet.post_file(part).json() for part in parts]
                 subprocess.run(["cp", "/dev/zero", f"{disk}/filler"], capture_output=True)
-                refusal = fleet.post_file(town.driving()).status_code
+                refusal = impatient.post_file(as_sent(all_fixes())).status_code
                 time.sleep(FULL_S)
                 freed = datetime.now(UTC)
                 Path(disk, "filler").unlink()
                 wait_until_ready(server)
-                jobs, shaken = faults.outcome(fleet, jobs)
+                town.settle(fleet)
+                jobs, shaken = [fleet.ended(job) for job in jobs], town.verdicts(fleet)
         finally:
             subprocess.run(["umount", disk], check=True)
     waited = sum(datetime.fromisoformat(job["finished_at"]) > freed for job in jobs)
     say(f"Disk full for {FULL_S} s: an upload got {refusal}, and {waited} jobs waited")
-    compare("full disk", jobs, shaken, faults.calm(len(jobs)))
+    failed = sum(job["state"] != "succeeded" for job in jobs)
+    target(f"full disk: of {len(jobs)} acknowledged uploads, those that failed", failed, at_most=0)
+    with apart() as server, Api(server) as fleet:
+        fleet.upload(town.ROADS, "/v1/networks")
+        fleet.upload(as_sent(all_fixes()))
+        town.settle(fleet)
+        differing = town.differences(shaken, town.verdicts(fleet))
+    say("\n".join(differing))
+    target("full disk: differences from a clean import", len(differing), at_most=0)

@@ -1,4 +1,5 @@
 import io
+import re
 import time
 import zipfile
 
@@ -15,9 +16,10 @@ NAME = "Zeta Quux"
 
 
 def far_north(data):
-    """Whether the subject's home is there."""
+    """Whether the subject's home is there, as floats or as text."""
     numbers = traces.numbers_in(data)
-    return all(((numbers > at - 1e-4) & (numbers < at + 1e-4)).any() for at in (69.65, 18.96))
+    both = all(((numbers > at - 1e-4) & (numbers < at + 1e-4)).any() for at in (69.65, 18.96))
+    return both or bool(re.search(rb"\b69\.(649|650)\d", data))
 
 
 def holding_the_subject(fleet):
@@ -137,3 +139,39 @@ def test_a_trip_under_way_is_exported_whole_and_outlasts_the_last_drivers_erasur
     assert [(t["driver_id"], t["fixes"], t["provisional"]) for t in trips] == [
         ("second", 201, False)
     ]
+
+
+def test_a_vehicle_that_stands_in_is_not_the_driver_with_its_id(fleet):
+    drive = itinerary((600, 12), (900, 0))
+    fleet.upload(drive.assign(vehicle_id="7"))
+    assert [card["driver_id"] for card in fleet.items("/v1/scorecards")] == ["7"]
+    fleet.upload(drive.assign(vehicle_id="12", driver_id="7"))
+    assert {card["driver_id"] for card in fleet.items("/v1/scorecards")} == {"7", "vehicle:7"}
+    fleet.result(fleet.delete("/v1/drivers/7"))
+    trips = fleet.items("/v1/trajectories")
+    assert [(trip["vehicle_id"], trip["driver_id"]) for trip in trips] == [("7", "7")]
+
+
+def test_only_unread_uploads_that_hold_the_subject_or_cannot_be_read_are_discarded(fleet):
+    fleet.upload(subject(0, driver_id=NAME))
+    files = {
+        "theirs.csv": subject(1, driver_id=NAME),
+        "others.csv": itinerary((600, 12), driver_id="other", vehicle_id="car"),
+        "garbled.csv": "no,table\nof,fixes\n",
+    }
+    for name, content in files.items():
+        fleet.ended(fleet.post_file(content, name=name, dry_run=True))
+    result = fleet.result(fleet.delete(f"/v1/drivers/{NAME}"))
+    reasons = {upload["name"]: upload["reason"] for upload in result["discarded"]}
+    assert reasons == {"theirs.csv": "holds_subject", "garbled.csv": "unreadable"}
+    (kept,) = fleet.items("/v1/uploads")
+    assert fleet.result(fleet.post(f"/v1/uploads/{kept['id']}/retry"))["trajectories"] == 1
+
+
+def test_a_driver_whose_trips_the_roster_gives_to_another_can_be_erased(fleet):
+    fleet.upload(itinerary((600, 12), driver_id=NAME))
+    entry = {"vehicle_id": "van", "driver_id": "other", "start": "2024-01-01T00:00:00Z"}
+    fleet.result(fleet.post("/v1/roster", json={"items": [entry]}))
+    assert fleet.result(fleet.delete(f"/v1/drivers/{NAME}"))["fixes"] == 0
+    assert holding_the_subject(fleet) == set()
+    assert [trip["driver_id"] for trip in fleet.items("/v1/trajectories")] == ["other"]

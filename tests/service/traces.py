@@ -3,6 +3,8 @@
 import io
 import re
 import struct
+from collections import defaultdict
+from itertools import pairwise
 
 import numpy as np
 import pyarrow.parquet as pq
@@ -10,15 +12,13 @@ import pyarrow.parquet as pq
 from app.db.engine import transaction
 from app.db.tables.all_tables import metadata
 
-ROADS = ("networks", "road_ways", "files", "file_chunks")
-
 
 def rows_of(fleet):
     """The name of its table and the bytes of its cells, for each row that the fleet has."""
     with transaction() as db:
         for table in metadata.sorted_tables[1:]:
             for row in db.execute(table.select().filter_by(fleet_id=fleet.fleet_id)):
-                yield table.name, b"\0".join(map(_as_bytes, row))
+                yield table.name, b"        ".join(map(_as_bytes, row))
 
 
 def _as_bytes(cell):
@@ -31,19 +31,19 @@ def _as_bytes(cell):
 
 
 def numbers_in(data):
-    """As floats at any alignment, or as text."""
+    """As floats at any alignment, or as text. Each alignment's are in their order."""
     floats = [np.frombuffer(data[k:][: max(len(data) - k, 0) // 8 * 8], "<f8") for k in range(8)]
     written = np.array(re.findall(rb"\d+\.\d{3,}", data), "S").astype(float)
     return np.concatenate([*floats, written])
 
 
 def decodable(fleet, fixes):
-    """The index of those fixes whose latitude and longitude stand near each other in some row."""
-    lat, lon, found = fixes.lat.to_numpy(), fixes.lon.to_numpy(), np.zeros(len(fixes), bool)
+    """The tables in which each of these fixes' latitude and longitude stand side by side."""
+    wanted, found = set(zip(fixes.lat, fixes.lon, strict=True)), defaultdict(set)
+    low, high = min(fixes.lat.min(), fixes.lon.min()), max(fixes.lat.max(), fixes.lon.max())
     for name, data in rows_of(fleet):
-        for first in range(0, len(data), 500) if name not in ROADS else ():
-            numbers = numbers_in(data[first : first + 600])
-            numbers = numbers[(numbers >= min(lat.min(), lon.min())) & (numbers <= 180)]
-            if len(numbers) > 1:
-                found |= np.isin(lat, numbers) & np.isin(lon, numbers)
-    return fixes.index[found]
+        numbers = numbers_in(data)
+        numbers = numbers[(numbers >= low) & (numbers <= high)].tolist()
+        for pair in wanted & {*pairwise(numbers), *pairwise(reversed(numbers))}:
+            found[pair].add(name)
+    return found

@@ -68,7 +68,7 @@ def misnamed(db: Connection, fleet_id: int, drivers: Iterable[str] | None) -> di
     if drivers is not None:
         names = list(drivers)
         query = query.where(among(_v.vehicle_id, names) | among(_v.stand_in, names))
-    present = dict(db.execute(query.where(in_doubt)).tuples().all())
+    present = dict(db.execute(query.where(in_doubt)).all())
     named: set[str] = set()
     while taken := _named(db, fleet_id, [stand_in(name, named) for name in present]):
         named |= taken

@@ -60,7 +60,7 @@ def hold(db: Connection, fleet_id: int, names: Iterable[str]) -> dict[str, str]:
     )
     merged = select(_v.vehicle_id, _v.merged_into).filter_by(fleet_id=fleet_id)
     merged = merged.where(among(_v.vehicle_id, names), _v.merged_into.is_not(None))
-    if aliases := dict(db.execute(merged).tuples().all()):
+    if aliases := dict(db.execute(merged).all()):
         hold(db, fleet_id, aliases.values())
         # Fixes that were on their way in during the merge have the old id.
         for alias, name in aliases.items():

@@ -74,7 +74,7 @@ def _trajectories(
         ids.update(zip(new, cutting.add(db, fleet_id, _begun(found.trips.take(new))), strict=True))
     open_trips.add(db, ids.values())
     theirs = select(_t.id, _t.driver_id).where(among(_t.id, ids.values()))
-    drivers = dict(db.execute(theirs).tuples().all())
+    drivers = dict(db.execute(theirs).all())
     return {row: (id, drivers[id]) for row, id in ids.items()}
 
 

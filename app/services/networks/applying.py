@@ -56,11 +56,9 @@ def _plan_areas(db: Connection, job: Job) -> list[list[int]]:
 def _outdate_trips(db: Connection, job: Job, area_ids: list[int]) -> None:
     """This comes after the change is committed, so that it waits for matches begun without it."""
     chosen = select(_a.id).where(among(_a.id, area_ids)).order_by(_a.id)
-    for area_id in db.scalars(chosen.with_for_update()).all():
-        area = select(stale_areas).filter_by(id=area_id).subquery().c.area
-        staleness.outdate_analyses(
-            db, job.fleet_id, func.ST_Intersects(trajectories.c.extent, area)
-        )
+    held = among(_a.id, db.scalars(chosen.with_for_update()).all())
+    met = exists().where(held, func.ST_Intersects(trajectories.c.extent, _a.area))
+    staleness.outdate_analyses(db, job.fleet_id, met)
     db.execute(delete(stale_areas).where(among(_a.id, area_ids)))
 
 

@@ -77,7 +77,7 @@ def vehicles_of(db: Connection, fleet_id: int, subject: Subject) -> list[str]:
 def find(db: Connection, fleet_id: int, subject: Subject, names: list[str]) -> Erased:
     """`names` are `vehicles_of` the subject. For a driver, their trips must be up to date."""
     merged = select(_v.vehicle_id, _v.merged_into).filter_by(fleet_id=fleet_id)
-    aliases = dict(db.execute(merged.where(_v.merged_into.is_not(None))).tuples().all())
+    aliases = dict(db.execute(merged.where(_v.merged_into.is_not(None))).all())
     if subject.driver_id is None:
         spans = subject.clipped(Window(name, -EVER_S, EVER_S) for name in names)
         return Erased(spans=spans, known=bool(spans), aliases=aliases)

@@ -28,7 +28,7 @@ class InForce(NamedTuple):
 
     @staticmethod
     def of(db: Connection, fleet_id: int) -> "InForce":
-        ids = dict(db.execute(select(_s.month, _s.id).filter_by(fleet_id=fleet_id)).tuples().all())
+        ids = dict(db.execute(select(_s.month, _s.id).filter_by(fleet_id=fleet_id)).all())
         pinned = db.scalar(select(active_behaviour_models.c.pinned).filter_by(fleet_id=fleet_id))
         return InForce(ids, bool(pinned and ids), settings_of(db, fleet_id))
 

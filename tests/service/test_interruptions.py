@@ -1,0 +1,142 @@
+"""Jobs that overlap, are cancelled or are overtaken by a release, one step at a time."""
+
+from datetime import timedelta
+
+import pytest
+from sqlalchemy import func, select, update
+
+from app.db.engine import transaction
+from app.db.tables.behaviour import behaviour_models
+from app.db.tables.jobs import jobs, steps
+from app.db.tables.trajectories import analyses
+from app.services import catching_up, versions, workflows
+from app.services.behaviour import models
+from app.services.intake import windows
+from app.services.jobs import pruning
+from app.services.trips import staleness
+from tests.cutting.drives import itinerary
+from tests.service import stepped, town
+from tests.service.stepped import Stepped
+from tests.service.test_erasure import NAME, holding_the_subject, subject
+from tests.service.test_scorecards import add_road, fixes
+
+DAY = itinerary((600, 12), (300, 0), (600, -12), (900, 0))
+
+
+@pytest.fixture(scope="module")
+def server(service):
+    with stepped.idle_database(), stepped.api_alone(service) as found:
+        yield found
+
+
+@pytest.fixture
+def fleet(server):
+    with Stepped.new(server) as api:
+        yield api
+
+
+def trips(fleet, *fields):
+    return [tuple(trip[name] for name in fields) for trip in fleet.items("/v1/trajectories")]
+
+
+@pytest.mark.parametrize("stage", ["read", "cut", "match", "score"])
+def test_erasing_a_vans_earlier_driver_spares_an_upload_under_way(fleet, stage):
+    fleet.upload(subject(-30, driver_id=NAME))
+    may = DAY.assign(driver_id="second")
+    upload = fleet.run_until(fleet.post_file(may), stage)
+    fleet.result(fleet.delete(f"/v1/drivers/{NAME}"))
+    result = fleet.result(upload)
+    assert (result["accepted"], result["duplicates"]) == (len(may), 0)
+    assert trips(fleet, "driver_id", "start") == [("second", "2024-05-14T08:00:00Z")]
+    assert holding_the_subject(fleet) == set()
+
+
+@pytest.mark.parametrize("what", ["vehicle", "vehicle twice", "upload"])
+@pytest.mark.parametrize("stage", ["start", "cut"])
+def test_a_cancelled_erasure_or_deletion_is_carried_through(fleet, what, stage):
+    upload_id = fleet.upload(subject(0, vehicle_id="car" if what == "upload" else NAME))[
+        "upload_id"
+    ]
+    fleet.upload(DAY)
+    url = f"/v1/uploads/{upload_id}" if what == "upload" else f"/v1/vehicles/{NAME}"
+    fleet.cancel_at(fleet.delete(url), stage)
+    if what == "vehicle twice":
+        fleet.result(fleet.delete(url))
+    stepped.drain()
+    assert trips(fleet, "vehicle_id") == [("van",)]
+    assert holding_the_subject(fleet) == set()
+
+
+@pytest.mark.parametrize("again", [True, False])
+def test_a_cancelled_change_of_cutting_is_carried_through(fleet, again):
+    fleet.upload(DAY)
+    change = {"cutting": {"stop_s": 120}}
+    fleet.cancel_at(fleet.patch("/v1/settings", json=change), "cut")
+    if again:
+        fleet.result(fleet.patch("/v1/settings", json=change))
+    stepped.drain()
+    assert len(trips(fleet)) == 2
+
+
+@pytest.mark.parametrize("stage", ["store roads", "find trajectories", "match"])
+def test_roads_sent_again_after_a_cancel_are_matched_to(fleet, stage, monkeypatch):
+    fleet.upload(fixes(trips=1))
+    with monkeypatch.context() as patch:
+        patch.setattr(fleet, "result", lambda reply: fleet.cancel_at(reply, stage))
+        add_road(fleet)
+    add_road(fleet)
+    assert set(trips(fleet, "matched_share")) == {(1.0,)}
+
+
+def test_a_new_version_of_an_algorithm_rebuilds_its_results(fleet, monkeypatch):
+    fleet.upload(DAY)
+    before = town.answers(fleet)
+    monkeypatch.setattr(versions, "ANALYSIS", versions.ANALYSIS + 1)
+    monkeypatch.setattr(versions, "ALL", versions.ALL + 1)
+    stored = select(analyses.c.version).filter_by(fleet_id=fleet.fleet_id)
+    with transaction() as db:
+        old = db.scalar(stored)
+        catching_up.take_up_waiting(db)
+    stepped.drain()
+    with transaction() as db:
+        assert db.scalar(stored) != old
+    assert town.answers(fleet) == before
+
+
+def test_a_leftover_that_no_job_knows_of_is_picked_up(fleet):
+    fleet.upload(DAY)
+    with transaction() as db:
+        staleness.outdate_analyses(db, fleet.fleet_id)
+        catching_up.looking_for_leftovers(workflows.WHOLE_FLEET)(db)
+    assert fleet.result(fleet.items("/v1/jobs")[0])["trajectories"] == 1
+    with transaction() as db:
+        catching_up.looking_for_leftovers(workflows.WHOLE_FLEET)(db)
+    assert fleet.items("/v1/jobs", state="queued") == []
+
+
+@pytest.mark.parametrize("trip_id", [None, "given"])
+def test_a_trip_of_too_many_fixes_is_refused_and_nothing_is_stored(fleet, monkeypatch, trip_id):
+    monkeypatch.setattr(windows, "MOST_FIXES_OF_TRIP", 200)
+    job = fleet.ended(fleet.post_file(DAY.assign(trip_id=trip_id)))
+    assert job["error"]["code"] == "trip_too_long"
+    assert "One trip of van has over 200 fixes" in job["error"]["detail"]
+    assert fleet.items("/v1/trajectories") == fleet.items("/v1/vehicles") == []
+
+
+def test_old_jobs_and_replaced_models_are_pruned(fleet):
+    fleet.upload(DAY)
+    fleet.result(fleet.patch("/v1/settings", json={"slicing": {"stride_s": 20}}))
+    fleet.cancel_at(fleet.patch("/v1/settings", json={}), "start")
+    stepped.drain()
+    long_ago, ours = func.now() - timedelta(days=31), {"fleet_id": fleet.fleet_id}
+    assert len(fleet.items("/v1/behaviour-models")) == 2
+    with transaction() as db:
+        db.execute(update(jobs).filter_by(**ours).values(finished_at=long_ago))
+        made = behaviour_models.c.created_at - timedelta(days=31)
+        db.execute(update(behaviour_models).filter_by(**ours).values(created_at=made))
+        pruning.drop_old_jobs(db)
+        models.drop_old_models(db)
+        assert not db.scalars(select(steps.c.id).filter_by(**ours)).all()
+    assert [model["active"] for model in fleet.items("/v1/behaviour-models")] == [True]
+    assert {job["kind"] for job in fleet.items("/v1/jobs")} <= {"upload", "topics"}
+    assert fleet.items("/v1/uploads")[0]["job"]["state"] == "succeeded"
