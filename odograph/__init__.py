@@ -13,6 +13,8 @@ _HOMES = {
     "read_roads": "odograph.roads",
     "match": "odograph.matching",
     "OnlineMatcher": "odograph.matching",
+    "road_speeds": "odograph.speeds_by_road",
+    "geo_frame": "odograph.geometry",
     "slices": "odograph.slicing",
     "fix_speeds": "odograph.slicing",
     "read_weather": "odograph.weather",

@@ -5,6 +5,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
+from odograph.errors import InputError
+
 Array = NDArray[Any]
 Floats = NDArray[np.float64]
 Floats32 = NDArray[np.float32]
@@ -22,7 +24,11 @@ def readonly(values: ArrayLike, dtype: DTypeLike | None = None) -> Array:
 
 def chosen(choice: ArrayLike, count: int) -> Ints:
     """Indices into `count` things, from indices (which may be negative) or a mask."""
-    return np.arange(count)[np.asarray(choice)] if np.size(choice) else np.arange(0)
+    try:
+        return np.arange(count)[np.asarray(choice)] if np.size(choice) else np.arange(0)
+    except IndexError as error:
+        detail = f"Choose among {count:,} by their numbers, or by a mask of that length: {error}."
+        raise InputError("bad_parameter", detail) from error
 
 
 def offsets_of(lengths: ArrayLike) -> Ints:

@@ -16,6 +16,9 @@ CHANNELS = (
 )
 # Further float32 columns that the user asked to keep are named by this prefix, then [a-z0-9_]+.
 SIGNAL_PREFIX = "signal_"
+# While a frame is read: each fix's row in it, from 1, as float64. The name sorts after those above,
+# so it is the last thing to decide between fixes of one instant.
+USER_ROW = "user_row"
 
 POSITION = ("time_s", "lat", "lon")
 LABELS = ("vehicle_id", "trip_id", "driver_id", "vehicle_type")

@@ -140,6 +140,8 @@ def test_the_library_page_runs(follow, tmp_path, monkeypatch):
         if language == "python":
             exec(compile(code, "library.md", "exec"), names)
     assert names["destinations"]["probability"].sum() == pytest.approx(1)
+    assert names["speeds"]["median_kmh"].between(2, 80).all()
+    assert (tmp_path / "speeds.html").read_text().count("LineString") >= len(names["speeds"]) > 50
     follow(DOCS / "library.md")
     assert len(pd.read_csv("fixes.csv")) == names["matched"].fixes.rows
 

@@ -11,17 +11,15 @@ import pandas as pd
 import pyarrow as pa
 import shapely
 
-from app.services import shapes
 from app.services.frames import edges_of, fixes_of
 from app.services.geojson import feature_collection
-from odograph.arrays import Array, offsets_of, ranges
-from odograph.localtime import timestamps
+from odograph.arrays import Array
 from odograph.matching import Matched
 from odograph.ragged import Ragged
 from odograph.spreadsheet import csv_parts
+from odograph.trajectories import KEYS
 
 _GZIP_LEVEL = 3  # twice as quick as the usual 6
-_SLACK_M = 0.01  # lengths of edges are single precision
 
 
 @dataclass
@@ -81,6 +79,7 @@ def _features(parts: Iterable[tuple[int, Matched]], table: str) -> Iterator[tupl
     features_of = {"routes": _route_features, "fixes": _fix_features, "edges": _edge_features}
     for first, matched in parts:
         frame, geometry = features_of[table](matched)
+        geometry = shapely.transform(geometry, lambda points: points.round(7))
         text = _numbered_from(first, frame).to_json(orient="records", lines=True, date_format="iso")
         for shape, record in zip(shapely.to_geojson(geometry), text.split("\n"), strict=False):
             yield shape or "null", record
@@ -109,39 +108,14 @@ def _keyed(matched: Matched, rows: Ragged, frame: pd.DataFrame) -> pd.DataFrame:
 
 def _route_features(matched: Matched) -> tuple[pd.DataFrame, Array]:
     """One for each trip, with its matched parts; no geometry if it has none."""
-    points, geometry = _routes(matched), np.full(len(matched), None)
-    if len(points):
-        sizes = points.groupby(["trajectory", "part"]).size()
-        parts = Ragged(
-            offsets_of(sizes.to_numpy()), {name: points[name] for name in ("lat", "lon")}
-        )
-        lines, part = shapely.get_parts(shapes.lines(parts), return_index=True)
-        shapely.multilinestrings(lines, indices=sizes.index.get_level_values(0)[part], out=geometry)
-    raw = matched.trajectories.fixes
-    properties = {
-        "start": timestamps(raw.first("time_s")),
-        "end": timestamps(raw.last("time_s")),
-        "distance_m": matched.distance_m.round(1),
-        "matched_share": matched.matched_share,
-    }
-    return matched.trajectories.keyed(np.arange(len(matched)), properties), geometry
+    frame = matched.trip_frame().round({"distance_m": 1})
+    shown = ["trajectory", *KEYS, "start", "end", "distance_m", "matched_share"]
+    return frame[shown], matched.route_lines()
 
 
 def _fix_features(matched: Matched) -> tuple[pd.DataFrame, Array]:
-    lon, lat = (matched.fixes[name].round(7) for name in ("lon", "lat"))
-    return _fixes(matched), shapely.points(lon, lat)
+    return _fixes(matched), shapely.points(matched.fixes["lon"], matched.fixes["lat"])
 
 
 def _edge_features(matched: Matched) -> tuple[pd.DataFrame, Array]:
-    path, edges = matched.path, matched.edges
-    if not edges.rows:
-        return _edges(matched), np.full(0, None)
-    # Laid end to end, the trips' paths can be searched at once.
-    trip_start_m = np.append(0, np.cumsum(path.last("distance_m") + 1))
-    along_m = path["distance_m"] + trip_start_m[path.group]
-    entry_m = edges["distance_m"] + trip_start_m[edges.group]
-    first = along_m.searchsorted(entry_m + _SLACK_M, "right") - 1
-    last = np.maximum(along_m.searchsorted(entry_m + edges["length_m"] - _SLACK_M), first)
-    rows = ranges(first, last + 1 - first)
-    points = {name: path[name][rows].round(7) for name in ("lat", "lon")}
-    return _edges(matched), shapes.lines(Ragged(offsets_of(last + 1 - first), points))
+    return _edges(matched), matched.edge_lines()

@@ -1,7 +1,6 @@
 """Results as the tables that users see. It needs no database, so `odograph match` shares it."""
 
 from collections.abc import Mapping
-from functools import cache
 from typing import Any
 
 import numpy as np
@@ -9,7 +8,8 @@ import pandas as pd
 
 from odograph.events.limits import EVENT_LIMIT_SOURCES
 from odograph.localtime import timestamps
-from odograph.matching import Matched, MatchFlag
+from odograph.matching import Matched
+from odograph.matching.words import flag_names
 from odograph.ragged import Ragged
 from odograph.roads.ways import ROAD_CLASSES
 from odograph.units import KMH_PER_MPS
@@ -68,7 +68,7 @@ def cells(column: Any) -> list[Any]:
 
 
 def _road(rows: Ragged) -> dict[str, Any]:
-    flags = list(map(_flag_names, rows["flags"].tolist()))
+    flags = list(map(flag_names, rows["flags"].tolist()))
     return {
         "way_id": pd.arrays.IntegerArray(rows["way_id"].copy(), rows["way_id"] == -1),
         "road_class": pd.Categorical.from_codes(rows["road_class"], ROAD_CLASSES),
@@ -76,8 +76,3 @@ def _road(rows: Ragged) -> dict[str, Any]:
         "speed_limit_source": pd.Categorical.from_codes(rows["limit_source"], EVENT_LIMIT_SOURCES),
         "flags": pd.Series(flags, dtype=object),
     }
-
-
-@cache
-def _flag_names(flags: int) -> tuple[str, ...]:
-    return tuple(flag.name.lower() for flag in MatchFlag(flags) if flag.name)

@@ -1,20 +1,9 @@
-"""Polylines as geometry for PostGIS and GeoJSON, none of which wraps round the world."""
+"""Geometry for PostGIS."""
 
 import numpy as np
 import shapely
 
 from odograph.arrays import Array
-from odograph.ragged import Ragged
-
-
-def lines(paths: Ragged) -> Array:
-    """A MultiLineString per group of `lat` and `lon`, broken where it crosses the antimeridian."""
-    lon, lat, group = paths["lon"], paths["lat"], paths.group
-    begins = (np.diff(group, prepend=-1) != 0) | (np.abs(np.diff(lon, prepend=0)) > 180)
-    piece = np.cumsum(begins) - 1
-    rows = np.repeat(np.arange(paths.rows), np.where(np.bincount(piece)[piece] == 1, 2, 1))
-    pieces = shapely.linestrings(lon[rows], lat[rows], indices=piece[rows])
-    return shapely.multilinestrings(pieces, indices=group[begins])
 
 
 def extents(multilines: Array) -> Array:

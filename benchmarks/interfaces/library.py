@@ -17,6 +17,8 @@ from benchmarks.interfaces import Cost
 from odograph.destinations.evaluation import by_driver
 from odograph.topics import road_states
 
+MOST_COLLECTED = 1000  # MovingPandas builds a frame for each trip
+
 
 def measure(size, warm_up_size):
     """Each cost's memory is what the call added, at its peak, to what the process held.
@@ -50,6 +52,12 @@ def _stages(file):
     roads = stage("read_roads", odograph.read_roads, COMMUTER_ROADS)
     matched = stage("match", odograph.match, roads, trips)
     stage("Matched.routes", matched.routes)
+    for call in ("frame", "edge_frame", "trip_frame", "geo_frame", "geo_routes", "geo_edges"):
+        stage(f"Matched.{call}", getattr(matched, call))
+    stage("Roads.frame", roads.frame)
+    stage("road_speeds", odograph.road_speeds, matched)
+    collection = stage("to_movingpandas", trips.take(slice(MOST_COLLECTED)).to_movingpandas)
+    stage("read_trajectories, MovingPandas", odograph.read_trajectories, collection)
     stage("find_events", odograph.find_events, matched)
     stage("scorecards", odograph.scorecards, matched)
 

@@ -8,6 +8,7 @@ import numpy as np
 from scipy.special import xlogy
 
 from odograph.archive import Contents
+from odograph.arguments import strict
 from odograph.arrays import Array, Floats, Ints, offsets_of, readonly
 from odograph.behaviour.cftree import Space, agglomerate, grow_tree, nearest_clusters
 from odograph.behaviour.cluster_count import checked_k
@@ -25,6 +26,7 @@ _THRESHOLD_GROWTH, _GAP_QUANTILE = 1.2, 0.3
 _SPENT_GAIN, _CLEAR_JUMP = 0.04, 1.15
 
 
+@strict
 @dataclass(frozen=True)
 class ClusterParams:
     """The defaults are SPSS's. `TwoStep` documents each."""

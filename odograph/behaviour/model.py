@@ -9,6 +9,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from odograph.archive import Contents, Stored
+from odograph.arguments import strict
 from odograph.arrays import Array
 from odograph.behaviour.cascade import LEVELS, Cascade
 from odograph.behaviour.clustering import Clusters
@@ -18,7 +19,7 @@ from odograph.behaviour.observations import matrix_of, observe, observe_blocks
 from odograph.behaviour.params import BehaviourParams, upgraded
 from odograph.behaviour.sampling import chosen_trips, sample_rows, sample_trips
 from odograph.blocks import collect
-from odograph.errors import InputError
+from odograph.errors import InputError, expect
 from odograph.events.review import Review
 from odograph.ragged import Ragged
 from odograph.scoring import ScoreModel, ScoreParams
@@ -27,6 +28,7 @@ from odograph.slicing.result import Slices, checked_slices
 from odograph.slicing.result import readable as readable_slices
 
 
+@strict
 class BehaviourModel(Stored):
     """Georgiou, Pelekis and Theodoridis, "Driver behaviour profiling based on trajectory
     analytics", with labels in words. It describes motion, and judges nobody.
@@ -138,6 +140,7 @@ class BehaviourModel(Stored):
         self, other: "BehaviourModel", slices: Slices, verdicts: Ragged | None = None
     ) -> Comparison:
         """How far another model agrees with this one on these slices."""
+        expect(other, BehaviourModel, "another model")
         from odograph.behaviour.report import compare
 
         self._require_fit()

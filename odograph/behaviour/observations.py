@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from odograph.arrays import Floats32
 from odograph.behaviour.params import PAPER_MAIN, PAPER_SUPPLEMENTARY
-from odograph.errors import InputError
+from odograph.errors import InputError, expect
 from odograph.feature_extraction.catalogue import FEATURE_NAMES
 from odograph.feature_extraction.extract import feature_matrix
 from odograph.ragged import Ragged
@@ -47,6 +47,7 @@ def matrix_of(slices: Slices, features: ArrayLike | None) -> Floats32:
     """The feature matrix, computed unless it or the frame of `features(slices)` is given."""
     if features is None:
         return feature_matrix(slices)
+    expect(features, pd.DataFrame | np.ndarray, "features(slices)")
     if isinstance(features, pd.DataFrame):
         features = features.filter(FEATURE_NAMES)
     matrix = np.asarray(features, np.float32)

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, fields, replace
 from typing import Any, Literal
 
+from odograph.arguments import strict
 from odograph.errors import InputError, require
 from odograph.feature_extraction.catalogue import FEATURE_NAMES
 
@@ -19,6 +20,7 @@ PAPER_SUPPLEMENTARY = (
 )
 
 
+@strict
 @dataclass(frozen=True)
 class BehaviourParams:
     """Georgiou, Pelekis and Theodoridis, section 3.5, then our additions to it."""

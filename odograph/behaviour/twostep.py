@@ -1,6 +1,7 @@
 """Two-step clustering as a scikit-learn estimator."""
 
 from collections.abc import Sequence
+from numbers import Integral
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -12,7 +13,7 @@ from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 from odograph.archive import Contents, Stored
 from odograph.arrays import Floats, Ints
 from odograph.behaviour.clustering import ClusterParams, Clusters, fit_clusters
-from odograph.errors import InputError
+from odograph.errors import InputError, expect
 
 
 class TwoStep(ClusterMixin, BaseEstimator, Stored):
@@ -62,7 +63,9 @@ class TwoStep(ClusterMixin, BaseEstimator, Stored):
         self.random_state = random_state
 
     def fit(self, X: Any, y: None = None) -> Self:
-        if self.preset not in (None, "paper"):
+        expect(self.categorical, list | tuple | np.ndarray | pd.Index | None, "a list of columns")
+        expect(self.random_state, Integral | None, "a whole number for random_state")
+        if expect(self.preset, str | None, "a preset's name") not in (None, "paper"):
             raise InputError("bad_parameter", 'Set preset to "paper", or leave it out.')
         departures = () if self.preset else (self.variance_floor, self.check_k)
         params = ClusterParams(
@@ -94,7 +97,10 @@ class TwoStep(ClusterMixin, BaseEstimator, Stored):
 
     def _frame(self, X: Any, *, reset: bool) -> pd.DataFrame:
         if not isinstance(X, pd.DataFrame):
-            X = check_array(X, dtype=None, ensure_all_finite=False, estimator=self)
+            try:
+                X = check_array(X, dtype=None, ensure_all_finite=False, estimator=self)
+            except ValueError as error:
+                raise InputError("bad_table", str(error)) from error
         elif X.empty:
             raise InputError("no_rows", "Pass at least one row and one column to cluster.")
         validate_data(self, X, reset=reset, skip_check_array=True)

@@ -3,21 +3,26 @@
 import warnings
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass, field, fields
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 import pyarrow as pa
 
 from odograph.blocks import collect
 from odograph.cutting.by_vehicle import ByVehicle
+from odograph.cutting.from_frames import OwnColumns, as_source
 from odograph.cutting.params import CutParams
 from odograph.cutting.stand_ins import with_stand_ins
 from odograph.cutting.stops import Sightings, stops
-from odograph.errors import InputError
+from odograph.errors import InputError, expect, suggestion
+from odograph.geometry import geo_frame
 from odograph.ragged import Ragged
 from odograph.reading import Chunk, Layout, ReadOptions, read_fixes
 from odograph.trajectories import Trajectories
+
+if TYPE_CHECKING:
+    from geopandas import GeoDataFrame
 
 _NO_TRIP = (
     "No trip was found: the vehicles stayed where they were, or their fixes are over half an hour "
@@ -82,23 +87,36 @@ class ReadTrajectories(Trajectories):
     def stops(self) -> pd.DataFrame:
         return stops(self, self.sightings)
 
+    def geo_stops(self) -> "GeoDataFrame":
+        """`stops`, with a point for each."""
+        return geo_frame(self.stops())
+
 
 def read_trajectories(
     source: Any, *, cutting: CutParams | None = None, **options: Any
 ) -> ReadTrajectories:
-    """Read a path, binary file or data frame (or a list of them), clean it and cut it into trips.
+    """Read a source, clean it and cut it into trips.
 
+    A source is a path, a binary file, a data frame, MovingPandas trajectories, or a list of those.
     `options` are those of `ReadOptions`, such as `columns=` and `timezone=`. Rows that cannot be
     used cause one warning, and are listed in `rejected`.
     """
     sources = source if isinstance(source, list | tuple) else [source]
-    read_options, tally, rejected = ReadOptions(**options), Tally(), []
+    expect(cutting, CutParams | None, "CutParams for cutting")
+    known = [option.name for option in fields(ReadOptions)]
+    for name in options.keys() - known:
+        raise InputError("bad_option", f"There is no option {name}. {suggestion(name, known)}")
+    read_options, tally, rejected, own = ReadOptions(**options), Tally(), [], OwnColumns()
 
     def tables() -> Iterator[pa.Table]:
-        for one in sources:
-            for chunk in read_fixes(one, read_options):
+        for given in sources:
+            one, its_options = as_source(given, read_options)
+            is_frame = isinstance(one, pd.DataFrame)
+            for chunk in read_fixes(one, its_options, numbered=is_frame):
                 rejected.append(chunk.rejected)
-                yield tally.add(chunk)
+                yield own.numbered(tally.add(chunk))
+            if is_frame:
+                own.add(one, chunk.layout)
 
     vehicles = ByVehicle(tables())
     tally.require_fixes()
@@ -113,12 +131,13 @@ def read_trajectories(
             distinct.append(assembly.distinct.rows)
             yield assembly.trajectories.fixes
 
-    found = collect(fixes(), tally.usable)
+    found, own_columns = own.split(collect(fixes(), tally.usable))
     # A block that has no text in a column leaves it untyped.
     joined = trips[0] if len(trips) == 1 else pd.concat(trips, ignore_index=True).infer_objects()
     return ReadTrajectories(
         with_stand_ins(joined, set(joined["driver_id"][joined["named"]])),
         found,
+        own_columns=own_columns,
         rows=tally.rows,
         duplicates=max(0, tally.usable - sum(distinct)),
         rejected=pa.concat_tables(rejected).to_pandas(use_threads=False),

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from odograph.arguments import strict
 from odograph.errors import require
 from odograph.units import HOUR_S
 
@@ -9,6 +10,7 @@ CONTEXT_S = 3.0 * HOUR_S  # no decision rests on a fix further away than this
 LONGEST_WAIT_S = 1800.0  # no parameter may look further than this
 
 
+@strict
 @dataclass(frozen=True)
 class CutParams:
     """Where trips end. Fixes that carry a trip id are cut only as `split_trip_ids` says."""

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from odograph.arguments import strict
 from odograph.arrays import Bools, Floats
 from odograph.destinations.hmm import in_time_order
 from odograph.destinations.model import DriverModel
@@ -14,7 +15,7 @@ from odograph.destinations.prediction.answers import RADIUS_M, best_answers
 from odograph.destinations.prediction.examples import Examples, examples_at, random_moments
 from odograph.destinations.prediction.features import FEATURES
 from odograph.destinations.prediction.weights import PredictionWeights, arrivals
-from odograph.errors import InputError
+from odograph.errors import InputError, require
 from odograph.geo import distances_m
 from odograph.trajectories import Trajectories
 
@@ -84,6 +85,7 @@ def replay(
     return Examples.concat(earlier), Examples.concat(later)
 
 
+@strict
 def evaluate(
     trajectories: Trajectories,
     *,
@@ -93,6 +95,7 @@ def evaluate(
     seed: int = 0,
 ) -> Evaluation:
     """How well the last fifth of each driver's trips is predicted from the trips before each."""
+    require("Evaluation", {"radius_m is from 1 to 100,000": 1 <= radius_m <= 100_000})
     _, later = replay(by_driver(trajectories), params=params, seed=seed)
     return judge(later, weights or PredictionWeights.default(), radius_m)
 

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from odograph.archive import Contents, Stored
+from odograph.arguments import strict
 from odograph.arrays import Array, Floats, Ints, Ints32
 from odograph.destinations.learning import NOTHING_LEARNED, START_S, Learned, learn, likeliest_nodes
 from odograph.destinations.observations import (
@@ -36,6 +37,7 @@ _EMPTY = pack(NOTHING_LEARNED)
 _NO_IDS = np.empty(0, np.int32)
 
 
+@strict
 class HiddenMarkovModel(Stored):
     """The model of Straub, Zheng and Fisher, *Bayesian Nonparametric Modeling of Driver Behavior*.
 

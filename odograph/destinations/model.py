@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from odograph.arguments import strict
 from odograph.arrays import Floats, Ints
 from odograph.destinations.hmm import FIRST_PLACE, HiddenMarkovModel
 from odograph.destinations.learning import END_S, START_LAT, START_LON, likeliest_nodes
@@ -35,6 +36,7 @@ class Route(NamedTuple):
         return float(np.exp(self.log_probability))
 
 
+@strict
 class DriverModel(HiddenMarkovModel):
     """Frames join on `state`, and on `place_id`. A `source` is a state of that kind."""
 

@@ -3,9 +3,11 @@
 from dataclasses import dataclass
 from typing import Any
 
+from odograph.arguments import strict
 from odograph.errors import require
 
 
+@strict
 @dataclass(frozen=True)
 class DriverParams:
     """The hidden Markov model of Straub, Zheng and Fisher. `PAPER` turns the departures off."""

@@ -1,11 +1,12 @@
 """Events, the ordinary manoeuvres among them, and how far each kind could be measured."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
+from odograph.arguments import strict
 from odograph.arrays import Array, Bools, Floats, Floats32, Ints, readonly
 from odograph.events.limits import EVENT_LIMIT_SOURCES, VEHICLE_CAP, limits_in_force
 from odograph.events.manoeuvres import Rates, measure_rates
@@ -13,12 +14,16 @@ from odograph.events.motion import ROUNDING_S, Motion, Runs
 from odograph.events.params import EventParams
 from odograph.events.review import KINDS, Review
 from odograph.events.speeding import Steps, judge_steps
+from odograph.geometry import geo_frame
 from odograph.localtime import timestamps
 from odograph.matching.matched import Matched, MatchFlag, matched_blocks
 from odograph.ragged import Ragged
 from odograph.slicing.route import Route
 from odograph.trajectories import Trajectories
 from odograph.units import KMH_PER_MPS
+
+if TYPE_CHECKING:
+    from geopandas import GeoDataFrame
 
 SPEEDING, HARSH_ACCELERATION, HARSH_BRAKING, HARSH_CORNERING = range(len(KINDS))
 STEADY_MPS2 = 0.3  # a manoeuvre lasts until the speed is steadier than this
@@ -72,6 +77,10 @@ class Events:
         }
         return self.trajectories.keyed(table.group, columns)
 
+    def geo_frame(self) -> "GeoDataFrame":
+        """`frame`, with a point at each event's worst moment."""
+        return geo_frame(self.frame())
+
 
 @dataclass(frozen=True)
 class Examined(Events):
@@ -92,6 +101,7 @@ class Examined(Events):
     levels: Floats32
 
 
+@strict
 def find_events(
     source: Matched | Trajectories,
     params: EventParams | None = None,

@@ -9,14 +9,14 @@ from odograph.arrays import Floats32
 from odograph.events.params import EventParams
 from odograph.events.review import Review
 from odograph.matching.matched import Matched, MatchFlag, as_matched
+from odograph.matching.words import EVENT_LIMIT_SOURCES
 from odograph.ragged import Ragged
-from odograph.roads.limits import CEILING, LIMIT_SOURCES
+from odograph.roads.limits import CEILING
 from odograph.slicing.route import at_most
 from odograph.trajectories import Trajectories
 from odograph.units import KMH_PER_MPS
 
-EVENT_LIMIT_SOURCES = (*LIMIT_SOURCES, "corrected", "vehicle_cap")
-CORRECTED, VEHICLE_CAP = len(LIMIT_SOURCES), len(LIMIT_SOURCES) + 1
+CORRECTED, VEHICLE_CAP = map(EVENT_LIMIT_SOURCES.index, ("corrected", "vehicle_cap"))
 
 
 def limits_in_force(

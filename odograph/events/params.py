@@ -6,11 +6,13 @@ from dataclasses import astuple, dataclass, field, fields
 import numpy as np
 import pandas as pd
 
+from odograph.arguments import strict
 from odograph.arrays import Floats
 from odograph.errors import require
 from odograph.fixes import VEHICLE_TYPES, VehicleType
 
 
+@strict
 @dataclass(frozen=True)
 class VehicleRules:
     """For one class of vehicle. Speeding exceeds a limit by the larger of the two tolerances."""
@@ -37,6 +39,7 @@ class VehicleRules:
         )
 
 
+@strict
 @dataclass(frozen=True)
 class HeavyRules(VehicleRules):
     """Loads shift and passengers fall at lower accelerations."""
@@ -46,6 +49,7 @@ class HeavyRules(VehicleRules):
     harsh_cornering_mps2: float = 3.5
 
 
+@strict
 @dataclass(frozen=True)
 class EventParams:
     default_vehicle_type: VehicleType = "car"

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from odograph.arguments import strict
 from odograph.arrays import Floats, Floats32, Ints, readonly
 from odograph.errors import require
 from odograph.feature_extraction.catalogue import FEATURE_NAMES, FUNCTIONS, SERIES, UNKNOWN
@@ -20,6 +21,7 @@ _UNDEFINED = readonly([f.undefined[1] if f.undefined else math.nan for f in FUNC
 _TYPE_CODES = {name: code for code, name in enumerate(VEHICLE_TYPES)}
 
 
+@strict
 @dataclass(frozen=True)
 class FeatureParams:
     """How series are binned for texture. The ranges are half of DTRB's range checks."""
@@ -74,6 +76,7 @@ def feature_matrix(slices: Slices, params: FeatureParams | None = None) -> Float
     return matrix
 
 
+@strict
 def features(slices: Slices, params: FeatureParams | None = None) -> pd.DataFrame:
     """`slices.frame()` with the 138 features beside it."""
     values = pd.DataFrame(feature_matrix(slices, params), columns=list(FEATURE_NAMES), copy=False)

@@ -2,9 +2,11 @@
 
 from dataclasses import dataclass
 
+from odograph.arguments import strict
 from odograph.errors import require
 
 
+@strict
 @dataclass(frozen=True)
 class SelectionParams:
     """The sizes are those of Georgiou et al.; the rest is what their paper leaves open."""

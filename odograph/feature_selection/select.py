@@ -7,8 +7,9 @@ from typing import TypeAlias
 import numpy as np
 import pandas as pd
 
+from odograph.arguments import strict
 from odograph.arrays import Array, Floats, Ints
-from odograph.errors import InputError
+from odograph.errors import InputError, expect
 from odograph.feature_extraction import CATALOGUE, FEATURE_NAMES, feature_matrix
 from odograph.feature_extraction.catalogue import UNKNOWN
 from odograph.feature_selection import criteria
@@ -51,6 +52,7 @@ class Selection:
         return f"<selection of {', '.join(self.main)}, and {len(self.supplementary)} more>"
 
 
+@strict
 def select_features(
     data: Table | Iterable[Table],
     columns: Sequence[str] | None = None,
@@ -115,6 +117,7 @@ def _prepare(
 ) -> tuple[list[str], Floats, dict[str, str]]:
     """The usable columns, a standardised sample of them, and why the others are left out."""
     batches = [data] if isinstance(data, pd.DataFrame | Slices | np.ndarray) else data
+    expect(batches, Iterable, "slices, a frame or a matrix")
     sample = _sample(batches, columns, params.ranking_rows, seed)
     if "road_limit" in sample:
         limit_mps = sample["road_limit"]
@@ -129,6 +132,7 @@ def _prepare(
 
 def _frame(table: Table, columns: Sequence[str] | None) -> pd.DataFrame:
     """One batch as a frame of the columns to choose from."""
+    expect(table, pd.DataFrame | Slices | np.ndarray | list, "slices, a frame or a matrix")
     if isinstance(table, Slices):
         table = pd.DataFrame(feature_matrix(table), columns=list(FEATURE_NAMES), copy=False)
     frame = pd.DataFrame(table).rename(columns=str)

@@ -1,22 +1,24 @@
 """Map matching: from trajectories to the roads driven.
 
-`batch` and `online` both call the kernel in `trips`, which takes each trip through two stages.
+`batch` calls the kernel in `trips`, which takes each trip through two stages.
 
 1. Search, in `viterbi`: `keys` picks the next fix to visit, `observation` describes it, and
    `search` finds the roads that lead to it, priced by `costs`.
 2. Writing: `route` draws the chosen path, `placing` puts every fix on it, `filters` corrects their
-   distances and `timing` times the edges. `off_road` measures the stretches with no road.
+   distances and `timing` times the edges.
 
 Kernels work in the arrays of `records`. `timed_limits` corrects the limits that follow the clock,
-and `collecting` copies their rows into a `Matched`.
+and `collecting` copies their rows into a `Matched`. `online` matches the latest fixes of a trip
+under way in the same manner, and `pieces` cuts those matches and joins them.
 """
 
 import numpy as np
 
 from odograph.matching.batch import match
 from odograph.matching.matched import Matched, MatchFlag, as_matched
-from odograph.matching.online import OnlineMatcher, OnlineState, join
+from odograph.matching.online import OnlineMatcher, OnlineState
 from odograph.matching.params import MatchParams
+from odograph.matching.pieces import join
 from odograph.roads.assembly import ways_from_lines
 from odograph.roads.graph import Roads
 from odograph.trajectories import Trajectories

@@ -1,24 +1,24 @@
 """Match whole trips."""
 
-import math
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from itertools import chain
 
 import numpy as np
 
+from odograph.arguments import strict
 from odograph.arrays import Array, Ints, readonly
 from odograph.errors import InputError
 from odograph.matching.collecting import collect
-from odograph.matching.matched import Matched, trace_of
+from odograph.matching.matched import Matched, Network, trace_of
 from odograph.matching.params import MatchParams, model_of
-from odograph.matching.records import Block, Trace, Workspace
+from odograph.matching.records import EDGE_COLUMNS, Block, Trace, Workspace
 from odograph.matching.timed_limits import with_timed_limits
 from odograph.matching.trips import match_trips
-from odograph.roads.graph import Roads, checked_roads
+from odograph.roads.graph import Roads
 from odograph.roads.limits import vehicle_codes
-from odograph.trajectories import Trajectories, checked
+from odograph.trajectories import Trajectories
 
 WORKSPACE_FIXES = 1 << 14  # a longer trip gets a workspace of its own
 MOST_THREADS = 1024
@@ -27,6 +27,7 @@ _DEFAULT_MODEL = model_of(MatchParams())
 _local = threading.local()
 
 
+@strict
 def match(
     roads: Roads,
     trajectories: Trajectories,
@@ -40,52 +41,51 @@ def match(
         raise InputError("bad_parameter", f"threads must be from 1 to {MOST_THREADS:,}.")
     if preset != "default":
         if params is not None:
-            raise TypeError("Give params or a preset, not both.")
+            raise InputError("bad_parameter", "Give params or a preset, not both.")
         params = MatchParams.preset(preset)
     model = _DEFAULT_MODEL if params is None else model_of(params)
-    trace, offsets = trace_of(checked(trajectories).fixes), trajectories.fixes.offsets
-    vehicles = vehicles_of(checked_roads(roads), trajectories)
+    trace, offsets = trace_of(trajectories.fixes), trajectories.fixes.offsets
+    vehicles = _vehicles_of(roads, trajectories)
 
     def blocks(start: int, stop: int) -> Iterator[Block]:
         while start < stop:
             trips = offsets[start : stop + 1]
-            block, _ = match_block(roads, model, trace, trips, vehicles[start:stop])
+            block = _match_block(roads, model, trace, trips, vehicles[start:stop])
             yield block
             start += block.trips
 
     def copied_blocks(start: int, stop: int) -> list[Block]:
         return [Block(tuple(map(np.copy, rows)), ends) for rows, ends in blocks(start, stop)]
 
+    def result(found: Iterable[Block]) -> Matched:
+        fixes, path, edges = collect(found, offsets)
+        network = Network(roads, edges.select(["edge"]))
+        return Matched(trajectories, fixes, path, edges.select(EDGE_COLUMNS), network)
+
     if threads == 1 or len(trajectories) < 2:
-        return Matched(trajectories, *collect(blocks(0, len(trajectories)), offsets))
+        return result(blocks(0, len(trajectories)))
     even_fixes = np.linspace(0, offsets[-1], _SHARES_PER_THREAD * threads + 1)
     cuts = np.unique(offsets.searchsorted(even_fixes)).tolist()
     with ThreadPoolExecutor(threads) as pool:
         shares = pool.map(copied_blocks, cuts[:-1], cuts[1:])
-        return Matched(trajectories, *collect(chain.from_iterable(shares), offsets))
+        return result(chain.from_iterable(shares))
 
 
-def vehicles_of(roads: Roads, trajectories: Trajectories) -> Array:
+def _vehicles_of(roads: Roads, trajectories: Trajectories) -> Array:
     """Each trip's vehicle code. The trips are only read if some limit depends on it."""
     if roads.limits_vary_by_vehicle:
         return readonly(vehicle_codes(trajectories.trips["vehicle_type"].tolist()))
     return readonly(np.zeros(len(trajectories), np.int8))
 
 
-def match_block(
+def _match_block(
     roads: Roads,
     model: Array,
     trace: Trace,
     offsets: Ints,
     vehicles: Array,
-    settled: tuple[Array, Array] | None = None,
-    overdue_s: float = math.inf,
-) -> tuple[Block, Workspace]:
-    """Match as many of the trips as the workspace holds, and at least the first.
-
-    `settled` and `overdue_s` are for a trip that is still being driven: the key and states that
-    it resumes from, and the time before which no fix may be left waiting.
-    """
+) -> Block:
+    """Match as many of the trips as the workspace holds, and at least the first."""
     edges = len(roads.graph.edges)
     space = getattr(_local, "space", None)
     if space is None or space.edges < edges:
@@ -93,12 +93,9 @@ def match_block(
     offsets = offsets[: WORKSPACE_FIXES + 1]  # no more can fit
     ends = np.zeros((3, len(offsets)), np.int64)
     while True:
-        if settled is not None:
-            space.lattice.keys[:1], space.lattice.states[: len(settled[1])] = settled
         done = match_trips(
             roads.graph, roads.way_table, model, trace, offsets, vehicles,
-            space.step, space.search, space.lattice, space.output,
-            ends, settled is not None, overdue_s,
+            space.step, space.search, space.lattice, space.output, ends,
         )  # fmt: skip
         if done:
             break
@@ -107,4 +104,4 @@ def match_block(
     block = Block((out.fixes[:fixes], out.path[:points], out.edges[:rows]), ends[:, : done + 1])
     if roads.ways.limits.schedules:
         block = with_timed_limits(roads, block, trace.time_s[offsets[0] :], vehicles)
-    return block, space
+    return block

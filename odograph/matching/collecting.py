@@ -10,12 +10,12 @@ from odograph.ragged import Ragged
 
 Tables = tuple[Ragged, Ragged, Ragged]  # fixes, path and edges
 
-_COLUMNS = (FIX_COLUMNS, PATH_COLUMNS, EDGE_COLUMNS)
+_COLUMNS = (FIX_COLUMNS, PATH_COLUMNS, EDGE_COLUMNS | {"edge": "i4"})
 _SPARE_ROOM = 1.25  # reserved beyond the forecast. Pages that stay empty take no memory.
 _MOST_GROWTH = 256  # at one time, since the first blocks may be unlike the rest
 
 
-def tables_of(block: Block) -> Tables:
+def _tables_of(block: Block) -> Tables:
     """One block's rows, copied out of the workspace."""
     fixes, path, edges = (
         Ragged(ends, {name: rows[name].copy() for name in columns})
@@ -30,7 +30,7 @@ def collect(blocks: Iterable[Block], offsets: Ints) -> Tables:
     tables = [_GrowingTable(columns, trips) for columns in _COLUMNS]
     for block in blocks:
         if block.trips == trips:
-            return tables_of(block)
+            return _tables_of(block)
         done += block.trips
         growth = min(_SPARE_ROOM * offsets[-1] / offsets[done], _MOST_GROWTH)
         for table, rows, ends in zip(tables, block.rows, block.ends, strict=True):

@@ -14,9 +14,9 @@ SPIKE_S = 5.0  # in a longer interval, a vehicle can get anywhere that matters
 
 
 @bare_helper
-def next_key(model: Record, trace: Trace, last: Record, stop: int, final: bool) -> int:
-    """The key fix after the last one, or -1 if the fixes before `stop` do not settle it."""
-    start, noise_m = last.fix, noise_of(model, last)
+def next_key(model: Record, trace: Trace, last: Record) -> int:
+    """The key fix after the last one, or -1 at the end of the trip."""
+    start, stop, noise_m = last.fix, trace.time_s.size, noise_of(model, last)
     if start + 1 >= stop:
         return -1
     east_m = METRES_PER_DEGREE * math.cos(math.radians(trace.lat[start]))
@@ -32,9 +32,7 @@ def next_key(model: Record, trace: Trace, last: Record, stop: int, final: bool) 
             if span_s >= model.key_interval_s:
                 return before_spike(model, trace, last, end, east_m)
         if end + 1 == stop:
-            if final:
-                break
-            return -1
+            break
     if end == start + 1:
         return end
     bend = _farthest(trace, start, end, east_m, noise_m, max(model.key_bend_m, 2.5 * noise_m))

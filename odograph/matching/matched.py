@@ -1,43 +1,48 @@
-"""The result of matching: self-contained, so later stages need no roads."""
+"""The result of matching, from which later stages need no roads."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from enum import IntFlag
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from odograph.arrays import Floats, Ints, offsets_of, ranges, readonly
+from odograph.arrays import Array, Floats, Ints, offsets_of, ranges, readonly
 from odograph.blocks import in_blocks
+from odograph.geometry import geo_frame, lines, points_along, with_shapes
 from odograph.localtime import timestamps
-from odograph.matching.off_road import own_paths
 from odograph.matching.records import (
     EDGE_COLUMNS,
     FIX_COLUMNS,
-    INFERRED,
-    OUTLIER,
+    NO_ROAD,
     PATH_COLUMNS,
     Trace,
 )
+from odograph.matching.records import MatchFlag as MatchFlag
+from odograph.matching.words import road_columns
+from odograph.moving_pandas import collection_of
+from odograph.off_road import own_paths
 from odograph.ragged import Ragged
-from odograph.roads.layout import BACKWARD, FERRY, TUNNEL, WRONG_WAY
+from odograph.roads.frames import edge_columns, edge_ids
+from odograph.roads.graph import Roads
 from odograph.trajectories import Trajectories, checked
 
+if TYPE_CHECKING:
+    from geopandas import GeoDataFrame
 
-class MatchFlag(IntFlag):
-    """The `flags` of fixes, path segments and edges."""
-
-    BACKWARD = BACKWARD  # against the way's nodes; with `way_id`, the key of a speed limit
-    WRONG_WAY = WRONG_WAY  # against a one-way street
-    INFERRED = INFERRED  # the fixes were silent here, as in a tunnel
-    FERRY = FERRY
-    TUNNEL = TUNNEL
-    OUTLIER = OUTLIER  # a fix that was not believed, or an edge whose speed is not
-
-
-_OFF_ROAD = {"way_id": -1, "road_class": -1, "part": -1, "limit_source": 0, "flags": 0}  # else NaN
+_OFF_ROAD = NO_ROAD | {"part": -1}  # else NaN
 _ABSENT = readonly([], np.float32)
+
+
+class Network(NamedTuple):
+    """The roads of a match, and the graph's number for each row of its `edges`, as `edge`."""
+
+    roads: Roads
+    rows: Ragged
+
+    def edge_ids(self) -> Ints:
+        return edge_ids(self.roads.graph, self.rows["edge"])
 
 
 @dataclass(frozen=True)
@@ -60,12 +65,15 @@ class Matched:
 
     `edges`, the stretches between junctions, as far as they were driven: `part`, `entry_s`,
     `distance_m` at entry, `length_m` and mean `speed_mps` (NaN if flagged `OUTLIER`).
+
+    `network` gives the edges their ids and names. It is None unless one network matched all trips.
     """
 
     trajectories: Trajectories
     fixes: Ragged
     path: Ragged
     edges: Ragged
+    network: Network | None = None
 
     def __len__(self) -> int:
         return len(self.fixes)
@@ -86,8 +94,9 @@ class Matched:
 
     def take(self, trips: ArrayLike | slice) -> "Matched":
         """The given trips (row numbers, a mask or a slice), numbered afresh."""
-        tables = (table.take(trips) for table in (self.fixes, self.path, self.edges))
-        return Matched(self.trajectories.take(trips), *tables)
+        fixes, path, edges = (table.take(trips) for table in (self.fixes, self.path, self.edges))
+        network = self.network and Network(self.network.roads, self.network.rows.take(trips))
+        return Matched(self.trajectories.take(trips), fixes, path, edges, network)
 
     @staticmethod
     def concat(parts: Sequence["Matched"]) -> "Matched":
@@ -96,6 +105,7 @@ class Matched:
             Ragged.concat([part.fixes for part in parts]),
             Ragged.concat([part.path for part in parts]),
             Ragged.concat([part.edges for part in parts]),
+            shared_network([part.network for part in parts]),
         )
 
     def routes(self) -> pd.DataFrame:
@@ -124,17 +134,70 @@ class Matched:
         ids = [self.trajectories.trips[key].to_numpy() for key in ("vehicle_id", "trip_id")]
         return (counts.groupby(ids, sort=False, dropna=False).cumsum() - counts).to_numpy()
 
+    def trip_frame(self) -> pd.DataFrame:
+        """One row per trip, with its distance along the roads."""
+        frame = self.trajectories.trip_frame(self.distance_m)
+        return frame.assign(matched_share=self.matched_share)
+
     def frame(self) -> pd.DataFrame:
-        """One row per fix."""
-        time = timestamps(self.trajectories.fixes["time_s"])
-        return self.trajectories.keyed(self.fixes.group, {"time": time, **self.fixes.columns})
+        """One row per fix: where it was matched, then what was recorded."""
+        raw = {f"raw_{name}": self.trajectories.fixes[name] for name in ("lat", "lon")}
+        place = {name: self.fixes[name] for name in ("lat", "lon", "distance_m")}
+        fit = {name: self.fixes[name] for name in ("road_distance_m", "offset_m", "confidence")}
+        return self.trajectories.fix_frame(place | road_columns(self.fixes) | fit | raw)
 
     def edge_frame(self) -> pd.DataFrame:
-        """One row per edge driven."""
-        columns = dict(self.edges.columns)
-        entry = timestamps(columns.pop("entry_s"))
-        columns["part"] = columns["part"] + self._first_parts()[self.edges.group]
-        return self.trajectories.keyed(self.edges.group, {"entry": entry, **columns})
+        """One row per edge driven. `from_node` and `to_node` are those of the whole edge."""
+        edges = self.edges
+        identity = dict.fromkeys(("edge_id", "name", "from_node", "to_node"))
+        if network := self.network:
+            identity = edge_columns(network.roads.ways, network.roads.graph, network.edge_ids())
+        columns = {
+            "entry": timestamps(edges["entry_s"]),
+            **identity,
+            **road_columns(edges),
+            "part": edges["part"] + self._first_parts()[edges.group],
+            **{name: edges[name] for name in ("distance_m", "length_m", "speed_mps")},
+        }
+        return self.trajectories.keyed(edges.group, columns)
+
+    def geo_frame(self) -> "GeoDataFrame":
+        """`frame`, with a point where each fix was matched."""
+        return geo_frame(self.frame())
+
+    def geo_routes(self) -> "GeoDataFrame":
+        """`trip_frame`, with `route_lines`."""
+        return with_shapes(self.trip_frame(), self.route_lines())
+
+    def geo_edges(self) -> "GeoDataFrame":
+        """`edge_frame`, with `edge_lines`."""
+        return with_shapes(self.edge_frame(), self.edge_lines())
+
+    def route_lines(self) -> Array:
+        """For each trip its parts on roads, as a MultiLineString, or None if it has none."""
+        points = self.routes()
+        trip, part = points["trajectory"].to_numpy(), points["part"].to_numpy()
+        starts = np.flatnonzero(np.diff([trip, part], prepend=-1).any(axis=0))
+        parts = Ragged(np.append(starts, len(points)), {n: points[n] for n in ("lat", "lon")})
+        return lines(parts, trip[starts], len(self))
+
+    def edge_lines(self) -> Array:
+        """For each edge as much of it as was driven, as a MultiLineString."""
+        from_m = self.edges["distance_m"]
+        to_m = from_m + self.edges["length_m"]
+        return lines(points_along(self.path, self.edges.group, from_m, to_m))
+
+    def to_movingpandas(self) -> Any:
+        """A `TrajectoryCollection` of `geo_frame`. It leaves out trips of a single fix."""
+        return collection_of(self.geo_frame())
+
+
+def shared_network(networks: Sequence[Network | None]) -> Network | None:
+    """All their rows in turn, if they have the same roads."""
+    known = [network for network in networks if network]
+    if len(known) < len(networks) or len({id(network.roads) for network in known}) != 1:
+        return None
+    return Network(known[0].roads, Ragged.concat([network.rows for network in known]))
 
 
 def as_matched(source: Matched | Trajectories) -> Matched:

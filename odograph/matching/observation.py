@@ -4,8 +4,8 @@ import math
 
 from odograph.geo import METRES_PER_DEGREE, distance_m, wrap_deg
 from odograph.jit import bare_helper
-from odograph.matching.off_road import STANDING_MPS
 from odograph.matching.records import Trace
+from odograph.off_road import STANDING_MPS
 from odograph.roads.layout import Record
 
 RADIUS_SDS = 14.0  # beyond this, a road is no better than no road

@@ -5,12 +5,14 @@ from functools import lru_cache
 
 import numpy as np
 
+from odograph.arguments import strict
 from odograph.arrays import Array, readonly
 from odograph.errors import InputError
 from odograph.roads.layout import record
 from odograph.roads.ways import ROAD_CLASSES
 
 
+@strict
 @dataclass(frozen=True)
 class MatchParams:
     """One default serves from 10 Hz to a fix every two minutes."""

@@ -1,11 +1,12 @@
 """What the matcher's kernels read, and the scratch space they work in."""
 
+from enum import IntFlag
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from odograph.arrays import Array, Floats, Floats32, Ints, Ints32
-from odograph.roads.layout import record
+from odograph.roads.layout import BACKWARD, FERRY, TUNNEL, WRONG_WAY, record
 
 widen: Any = np.int64  # gives an index one type, so that a kernel taking it compiles once
 
@@ -18,6 +19,17 @@ MAX_STATES = 96  # hypotheses kept for one fix
 
 # The flags that the matcher adds to those of edges.
 INFERRED, OUTLIER = 4, 32
+
+
+class MatchFlag(IntFlag):
+    """The `flags` of fixes, path segments and edges."""
+
+    BACKWARD = BACKWARD  # against the way's nodes; with `way_id`, the key of a speed limit
+    WRONG_WAY = WRONG_WAY  # against a one-way street
+    INFERRED = INFERRED  # the fixes were silent here, as in a tunnel
+    FERRY = FERRY
+    TUNNEL = TUNNEL
+    OUTLIER = OUTLIER  # a fix that was not believed, or an edge whose speed is not
 
 
 class Trace(NamedTuple):
@@ -48,7 +60,6 @@ KEY = record(
     noise_m="f8",
     evidence="f8",  # how many fixes the noise rests on
     heading_trust="f8",
-    gap_s="f8",  # of key 0: the time since the fix before it
     lost="?",  # whether off the road was the best state
     margin="f8",  # by which the chosen road beat any other
     along_m="f8",
@@ -111,6 +122,7 @@ STEP = record(
 LEG = record(edge="i8", from_m="f8", to_m="f8", along_m="f8")
 
 _ROAD = {"way_id": "i8", "limit_mps": "f4", "limit_source": "i1", "road_class": "i1", "flags": "u1"}
+NO_ROAD = {"way_id": -1, "limit_mps": np.nan, "limit_source": 0, "road_class": -1, "flags": 0}
 _PLACE = {"lat": "f8", "lon": "f8", "distance_m": "f8"}
 # The columns of `Matched`.
 FIX_COLUMNS = _PLACE | _ROAD | {"road_distance_m": "f4", "offset_m": "f4", "confidence": "f4"}
@@ -141,7 +153,7 @@ PATH_POINT = record(
     east_m="f8",
     offset_m="f8",
 )
-EDGE_ROW = record(**EDGE_COLUMNS, entry="i4")
+EDGE_ROW = record(**EDGE_COLUMNS, entry="i4", edge="i4")
 
 
 class Search(NamedTuple):

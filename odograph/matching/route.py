@@ -75,6 +75,7 @@ def draw_legs(
             row.limit_mps = table.limit_mps[profile, backward, vehicle]
             row.limit_source = table.limit_source[profile, backward, vehicle]
             row.road_class, row.flags, row.distance_m = edge.road_class, edge.flags, leg.along_m
+            row.edge = leg.edge
             step.rows += 1
         row, previous = out.edges[step.rows - 1], road
         row.length_m = leg.along_m + leg.to_m - leg.from_m - row.distance_m

@@ -16,15 +16,12 @@ OUTLIER_SHARE = 0.1  # of an edge that steps to outliers may cover, for its mean
 
 @bare_helper
 def mark_silences(
-    time_s: Floats, lead_s: float, along_m: Floats, first: int, last: int, path: Array, edges: Array
+    time_s: Floats, along_m: Floats, first: int, last: int, path: Array, edges: Array
 ) -> None:
-    """Flag the segments of a part, and their edges, that were driven while no fixes came.
-
-    `lead_s` is the interval before the first of the times.
-    """
+    """Flag the segments of a part, and their edges, that were driven while no fixes came."""
     j = 0
     for i in range(first + 1, last + 1):
-        if along_m[i] - along_m[i - 1] > SILENCE_M and _is_silence(time_s, lead_s, i):
+        if along_m[i] - along_m[i - 1] > SILENCE_M and _is_silence(time_s, i):
             while j + 1 < path.size:
                 middle_m = 0.5 * (path[j].distance_m + path[j + 1].distance_m)
                 if middle_m > along_m[i]:
@@ -37,12 +34,12 @@ def mark_silences(
 
 
 @bare_helper
-def _is_silence(time_s: Floats, lead_s: float, i: int) -> bool:
+def _is_silence(time_s: Floats, i: int) -> bool:
     """Whether the gap before a fix is unusual for the trip."""
     gap_s = time_s[i] - time_s[i - 1]
     if gap_s < SILENCE_S:
         return False
-    before_s = time_s[i - 1] - time_s[i - 2] if i > 1 else lead_s
+    before_s = time_s[i - 1] - time_s[i - 2] if i > 1 else math.inf
     after_s = time_s[i + 1] - time_s[i] if i + 1 < time_s.size else math.inf
     return gap_s > min(3 * min(before_s, after_s), LONG_SILENCE_S)
 

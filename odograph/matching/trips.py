@@ -5,12 +5,12 @@ import math
 from odograph.arrays import Array, Ints
 from odograph.jit import bare_helper, bare_kernel
 from odograph.matching.filters import filter_fixes, smooth_corners
-from odograph.matching.off_road import make_monotone, own_path
 from odograph.matching.placing import project_fixes, snap_fixes
 from odograph.matching.records import OFF_ROAD, Lattice, Output, Search, Trace
 from odograph.matching.route import clear_road, draw_legs, list_legs
 from odograph.matching.timing import drop_unsound_speeds, mark_silences, time_edges
-from odograph.matching.viterbi import begin, choose, converged, forward
+from odograph.matching.viterbi import begin, choose, forward
+from odograph.off_road import make_monotone, own_path
 from odograph.roads.layout import Graph, Record, WayTable
 
 
@@ -27,17 +27,12 @@ def match_trips(
     lattice: Lattice,
     out: Output,
     ends: Ints,
-    resumed: bool,
-    overdue_s: float,
 ) -> int:
     """Match consecutive trips until the output is full, and say how many were.
 
-    `ends[table, trip + 1]` receives where the trip's fixes, path and edges end. For a trip that is
-    still being driven, `resumed` says that the lattice holds its last settled key, at its first
-    fix. Its result then stops at the last key that has converged, or at the first that leaves no
-    fix from before `overdue_s` waiting. For a whole trip, `overdue_s` is infinite.
+    `ends[table, trip + 1]` receives where the trip's fixes, path and edges end.
     """
-    model, step, final = models[0], steps[0], overdue_s == math.inf
+    model, step = models[0], steps[0]
     step.points = step.rows = 0
     step.full = False
     for trip in range(offsets.size - 1):
@@ -45,26 +40,16 @@ def match_trips(
         if stop - offsets[0] + 2 > out.fixes.size:
             return trip
         own = _slice(trace, start, stop)
-        if not resumed:
-            begin(model, lattice)
-        forward(graph, model, own, step, search, lattice, not resumed, stop - start, final)
+        begin(model, lattice)
+        forward(graph, model, own, step, search, lattice)
         if step.full:
             return trip
         choose(step, lattice)
-        first, last = 0 if resumed else 1, step.keys - 1
-        if not final:
-            last = max(converged(graph, model, step, lattice), first - 1)
-            while last + 1 < step.keys and (
-                own.time_s[lattice.keys[last].fix + (last >= first)] < overdue_s
-                or lattice.states[lattice.keys[last].chosen].skipped
-            ):
-                last += 1
-        step.keys = last + 1
         fixes = out.fixes[start - offsets[0] :]
-        _write_trip(graph, table, model, own, step, lattice, out, fixes, vehicles[trip], first)
+        _write_trip(graph, table, model, own, step, lattice, out, fixes, vehicles[trip])
         if step.full:
             return trip
-        ends[0, trip + 1] = ends[0, trip] + (lattice.keys[last].fix + 1) * (last >= first)
+        ends[0, trip + 1] = stop - offsets[0]
         ends[1, trip + 1], ends[2, trip + 1] = step.points, step.rows
     return offsets.size - 1
 
@@ -92,11 +77,10 @@ def _write_trip(
     out: Output,
     fixes: Array,
     vehicle: int,
-    first: int,
 ) -> None:
     """Write each run of keys on roads as a part, and the fixes' own path in between."""
     keys, states = lattice.keys, lattice.states
-    part, done = 0, -1  # the last fix written
+    first, part, done = 1, 0, -1  # the next key and part, and the last fix written
     while first < step.keys and not step.full:
         while first < step.keys and states[keys[first].chosen].edge == OFF_ROAD:
             first += 1
@@ -124,7 +108,7 @@ def _write_trip(
             smooth_corners(model, own, rows, along, path[0].east_m)
         make_monotone(out.along_m, start, done + 1, out.blocks)
         snap_fixes(own, path, rows, along)
-        mark_silences(trace.time_s, keys[0].gap_s, out.along_m, start, done, path, out.edges)
+        mark_silences(trace.time_s, out.along_m, start, done, path, out.edges)
         edges = out.edges[first_row : step.rows]
         time_edges(own.time_s, along, edges)
         drop_unsound_speeds(model, own.time_s, rows, edges)

@@ -1,4 +1,4 @@
-"""Carry the hypotheses along a trip, and choose among them. Batch and online share all of it."""
+"""Carry the hypotheses along a trip, and choose among them."""
 
 import math
 
@@ -23,7 +23,6 @@ from odograph.roads.layout import FERRY, Graph, Record
 MAX_SKIPPED = 2  # key fixes in a row that may be outliers
 NOISE_MEMORY = 30.0  # key fixes
 RIVAL_MEMORY = 64  # key fixes whose confidence one losing hypothesis can lower
-CLEARANCE_M = 12.0  # from a junction, for an online result to stop there
 FIRST_EVIDENCE = 2.0  # the key fixes that the model's own noise counts as
 FIRST_HEADING_TRUST = 0.7
 REACH_RATIO = 1.3  # a route this much longer than the straight line is never too fast
@@ -36,7 +35,7 @@ def begin(model: Record, lattice: Lattice) -> None:
     key, state = lattice.keys[0], lattice.states[0]
     key.fix, key.start, key.stop, key.lost = 0, 0, 1, True
     key.noise_m, key.evidence = model.noise_m, FIRST_EVIDENCE
-    key.heading_trust, key.gap_s = FIRST_HEADING_TRUST, math.inf
+    key.heading_trust = FIRST_HEADING_TRUST
     _leave_roads(state, 0.0, key.fix, key.start)
 
 
@@ -48,17 +47,14 @@ def forward(
     step: Record,
     search: Search,
     lattice: Lattice,
-    fresh: bool,
-    stop: int,
-    final: bool,
 ) -> None:
-    """Add the keys after key 0, up to the fix `stop`. Unless `final`, more fixes may follow."""
+    """Add the keys after key 0, up to the last fix."""
     keys, states = lattice.keys, lattice.states
     step.keys, step.states, step.links = 1, keys[0].stop, 0
     while not step.full:
         last, key = keys[step.keys - 1], keys[step.keys]
-        opening = fresh and step.keys == 1
-        key.fix = last.fix if opening else next_key(model, trace, last, stop, final)
+        opening = step.keys == 1
+        key.fix = last.fix if opening else next_key(model, trace, last)
         if key.fix < 0:
             return
         if step.states + 2 * MAX_STATES + 1 > states.size:
@@ -192,7 +188,7 @@ def _keep_skipping(model: Record, step: Record, states: Array, last: Record) -> 
 def _learn_noise(
     graph: Graph, model: Record, step: Record, states: Array, last: Record, key: Record
 ) -> None:
-    """Follow the distance from the best road. It uses no later fix, so online results agree."""
+    """Follow the distance from the best road."""
     key.noise_m, key.evidence, key.lost = last.noise_m, last.evidence, True
     if step.states > key.start + 1:
         best, noise_m = states[key.start + 1], noise_of(model, last)
@@ -236,30 +232,3 @@ def _doubt(lattice: Lattice, last: int, rival: int, margin: float) -> None:
         if state.road != lattice.states[key.chosen].road and not state.overshot:
             key.margin = min(key.margin, margin)
         rival = state.parent
-
-
-@bare_helper
-def converged(graph: Graph, model: Record, step: Record, lattice: Lattice) -> int:
-    """The last key that every hypothesis within the beam passes through (Goh et al., 2012)."""
-    keys, states = lattice.keys, lattice.states
-    last, agreed = keys[step.keys - 1], step.keys - 1
-    for number in range(last.start, last.stop):
-        if states[number].cost < states[last.chosen].cost + model.beam:
-            k, ancestor = step.keys - 1, number
-            while k and ancestor != keys[k].chosen:
-                k, ancestor = k - 1, states[ancestor].parent
-            agreed = min(agreed, k)
-    while agreed and not _is_clear(graph, states[keys[agreed].chosen]):
-        agreed -= 1
-    return agreed
-
-
-@bare_helper
-def _is_clear(graph: Graph, state: Record) -> bool:
-    """Whether a result may stop here. Near a junction, later fixes can move one across it."""
-    if state.edge == OFF_ROAD:
-        return True
-    edge = graph.edges[state.edge]
-    entering = edge.from_junction and state.offset_m < CLEARANCE_M
-    leaving = graph.edges[edge.twin].from_junction and state.offset_m > edge.length_m - CLEARANCE_M
-    return not (entering or leaving or state.skipped)

@@ -1,5 +1,6 @@
 """Read a whole source: each member of its containers, and each table in them."""
 
+import io
 import os
 from collections.abc import Iterator
 from contextlib import ExitStack
@@ -32,16 +33,21 @@ _UNREADABLE = ("damaged_file", "bad_json", "bad_xml", "no_times", "bad_times")
 
 
 def read_fixes(
-    source: Any, options: ReadOptions = _NO_OPTIONS, *, name: str | None = None
+    source: Any,
+    options: ReadOptions = _NO_OPTIONS,
+    *,
+    name: str | None = None,
+    numbered: bool = False,
 ) -> Iterator[Chunk]:
     """Read a path, a seekable binary file or a data frame, in bounded chunks.
 
-    Raises `InputError` if nothing in it can be read, or if something is ambiguous.
+    Raises `InputError` if nothing in it can be read, or if something is ambiguous. If `numbered`,
+    the fixes have the column `USER_ROW`.
     """
     failures: list[tuple[str, InputError]] = []
     any_read = False
     for sheet, member in _sheets(source, options, name, failures):
-        last = None
+        last, sheet.numbered = None, numbered
         try:
             for last in chunks_of(sheet, options):
                 any_read = any_read or last.rows > 0 or bool(sheet.names)
@@ -107,8 +113,13 @@ def _sheets(
         return
     with ExitStack() as stack:
         if isinstance(source, str | os.PathLike):
+            if not Path(source).is_file():
+                raise InputError("file_not_found", f"There is no file {source}.")
             name = name or Path(source).name
             source = stack.enter_context(Path(source).open("rb"))
+        elif isinstance(source, io.TextIOBase) or not hasattr(source, "seek"):
+            detail = f"Expected a path, a binary file or a data frame, not {type(source).__name__}."
+            raise InputError("wrong_type", detail)
         name = clean_id((name or "").encode(errors="replace").decode()) or "upload"
         found = False
         for member in members(source, name, options.encoding):

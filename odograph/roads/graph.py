@@ -5,19 +5,17 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Self
 
 import numpy as np
-import pandas as pd
-import shapely
 from numpy.typing import ArrayLike
 
 from odograph.archive import Contents, Stored
 from odograph.arrays import Array, Bools, Floats, readonly
 from odograph.roads.edges import cut_ways
+from odograph.roads.frames import network_frame
 from odograph.roads.grid import any_near, cell_centres, index_pieces
 from odograph.roads.layout import EDGE, POINT, TURN, Graph, WayTable
 from odograph.roads.legal_limits import with_legal_limits
-from odograph.roads.limits import LIMIT_SOURCES
 from odograph.roads.turns import join_edges
-from odograph.roads.ways import ROAD_CLASSES, WayFlag, Ways
+from odograph.roads.ways import Ways
 
 if TYPE_CHECKING:
     from geopandas import GeoDataFrame
@@ -55,29 +53,12 @@ class Roads(Stored):
         return cell_centres(self.graph.cells)
 
     def frame(self) -> "GeoDataFrame":
-        """A row for each way and each direction in which it may be driven, drawn that way.
+        """A row for each edge: a way between two junctions, in a direction that may be driven.
 
         `limit_mps` is a car's, apart from limits that depend on the clock: NaN if unknown, and
         infinite if there is none. Where `limit_source` is `inferred`, it is a ceiling.
         """
-        from geopandas import GeoDataFrame
-
-        ways = self.ways
-        allowed = np.column_stack([ways.has(WayFlag.FORWARD), ways.has(WayFlag.BACKWARD)])
-        entry, backward = allowed.nonzero()
-        nodes = ways.nodes
-        lines = shapely.linestrings(nodes["lon"], nodes["lat"], indices=nodes.group)[entry]
-        limit_mps, source = ways.limits.at(entry, backward)
-        columns = {
-            "way_id": ways.way_id[entry],
-            "direction": pd.Categorical.from_codes(backward, ("forward", "backward")),
-            "name": pd.array(ways.names(entry), "str"),
-            "road_class": pd.Categorical.from_codes(ways.road_class[entry], ROAD_CLASSES),
-            "limit_mps": limit_mps,
-            "limit_source": pd.Categorical.from_codes(source, LIMIT_SOURCES),
-        }
-        geometry = np.where(backward, shapely.reverse(lines), lines)
-        return GeoDataFrame(columns, geometry=geometry, crs=4326)
+        return network_frame(self.ways, self.graph)
 
     @cached_property
     def way_table(self) -> WayTable:
@@ -113,10 +94,3 @@ class Roads(Stored):
         """Format 1 has the mapped limits only, and none of the tags that hint at others."""
         ways = Ways.restore(contents)
         return cls.build(with_legal_limits(ways, np.zeros(len(ways), np.uint8)))
-
-
-def checked_roads(given: object) -> Roads:
-    if not isinstance(given, Roads):
-        kind = type(given).__name__
-        raise TypeError(f"Expected roads, not {kind}. Use odograph.read_roads first.")
-    return given

@@ -11,7 +11,7 @@ from typing import IO, Any
 
 import shapely
 
-from odograph.errors import InputError
+from odograph.errors import InputError, expect
 from odograph.roads.assembly import Lines, Restriction, assemble, merge_lines
 from odograph.roads.maxspeed import ImplicitLimits
 from odograph.roads.osm import read_extract
@@ -38,6 +38,7 @@ def read_ways(
             return assemble(read_graphml(Path(source)), (), implicit_limits)
         source = [source]
     if isinstance(source, list | tuple) and source:
+        source = [expect(path, str | PathLike, "the path of an extract") for path in source]
         extracts = [_read_extract(Path(path), within) for path in source]
         restrictions = dict.fromkeys(rule for _, rules in extracts for rule in rules)
         lines = merge_lines([lines for lines, _ in extracts])

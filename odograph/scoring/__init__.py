@@ -10,6 +10,7 @@ The `ledger` sums that and the events by trip, `risk` turns any sum of trips int
 import numpy as np
 import pandas as pd
 
+from odograph.arguments import strict
 from odograph.events.review import Review
 from odograph.matching.matched import Matched
 from odograph.scoring.cards import REASONS, apportion, series, summarise
@@ -37,6 +38,7 @@ __all__ = [
 ]
 
 
+@strict
 def scorecards(
     source: Matched | Trajectories,
     params: ScoreParams | None = None,

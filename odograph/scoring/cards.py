@@ -6,7 +6,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from odograph.arguments import strict
 from odograph.arrays import Array, Floats
+from odograph.errors import require
 from odograph.scoring.params import PARTS, ScoreParams
 from odograph.scoring.risk import COMPARED_PARTS, EVENT_PARTS, FACE_VALUE, SUMS, Risks, ratio, risks
 from odograph.trajectories import KEYS
@@ -54,8 +56,9 @@ def moments(measured_m: Any, risk: Any, start_s: Any) -> dict[str, Any]:
     }
 
 
+@strict
 def summarise(
-    ledger: pd.DataFrame, params: ScoreParams | None = None, by: str | list[Any] = "driver_id"
+    ledger: pd.DataFrame, params: ScoreParams | None = None, by: Any = "driver_id"
 ) -> pd.DataFrame:
     """Scorecards from rows of `Assessment.frame()`, grouped as in pandas. The best come first."""
     index, sums = _summed(ledger, by)
@@ -76,12 +79,24 @@ def series(ledger: pd.DataFrame, params: ScoreParams | None, by: str | list[Any]
 
 
 def _summed(ledger: pd.DataFrame, by: str | list[Any]) -> tuple[pd.Index, dict[str, Floats]]:
+    _check(ledger, by)
     start_s = (ledger["start"] - pd.Timestamp(0, tz="UTC")).dt.total_seconds()
     rows = ledger.assign(trips=1, **moments(ledger["measured_m"], ledger["risk"], start_s))
     sums = rows.groupby(by)[["trips", *SUMS, *moments(0, 0, 0)]].sum()
     return sums.index, {name: sums[name].to_numpy(np.float64) for name in sums}
 
 
+def _check(ledger: pd.DataFrame, by: Any) -> None:
+    keys = [k for k in (by if isinstance(by, list) else [by]) if not isinstance(k, pd.Grouper)]
+    usable = (k in ledger if isinstance(k, str) else np.ndim(k) == 1 for k in keys)
+    rules = {
+        "pass rows of Assessment.frame()": {"start", "measured_m", "risk"} <= set(ledger.columns),
+        "group by their columns, or by a value for each row": all(usable),
+    }
+    require("Scorecards", rules)
+
+
+@strict
 def apportion(ledger: pd.DataFrame, params: ScoreParams | None = None) -> pd.DataFrame:
     """The points that these trips lose together, by trip and `part`, the costliest first.
 

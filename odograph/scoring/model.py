@@ -8,6 +8,7 @@ from typing import Self
 import numpy as np
 
 from odograph.archive import Contents, Stored
+from odograph.arguments import strict
 from odograph.arrays import Bools, Floats, Ints
 from odograph.blocks import blocks_by
 from odograph.events.detection import Examined, examine
@@ -39,6 +40,7 @@ OWN_STANDARD_DRIVERS = 10  # with fewer, manoeuvres are also compared with the s
 _TABLES = {"stretches": Baseline, "manoeuvres": Baseline, "centres": Centres}
 
 
+@strict
 @dataclass(frozen=True)
 class ScoreModel(Stored):
     """Aggregates only. One fitted on under three drivers has only the shipped reference."""

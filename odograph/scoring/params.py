@@ -2,6 +2,7 @@
 
 from dataclasses import astuple, dataclass, fields
 
+from odograph.arguments import strict
 from odograph.errors import require
 from odograph.events.params import EventParams
 
@@ -30,6 +31,7 @@ LEAST_S = (13.5, 28.0, 56.0)
 FINE = len(LEAST_S)  # the band of what only dense fixes show
 
 
+@strict
 @dataclass(frozen=True)
 class ScoreParams(EventParams):
     weights: Weights = Weights()

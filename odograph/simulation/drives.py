@@ -2,14 +2,16 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
+from odograph.arguments import strict
 from odograph.arrays import Array, Floats, Ints
-from odograph.errors import InputError
+from odograph.errors import InputError, require
 from odograph.geo import METRES_PER_DEGREE, wrapped_deg
 from odograph.ragged import Ragged
+from odograph.roads.graph import Roads
 from odograph.roads.ways import ROAD_CLASSES, WayFlag, Ways
 from odograph.simulation.motion import STYLES, Style, drift, move
 from odograph.simulation.streets import Router, Streets
@@ -25,6 +27,7 @@ _STOP_CHANCE_TURNING, _STOP_CHANCE_STRAIGHT = 0.3, 0.06
 _LEAST_WAIT_S, _MEAN_FURTHER_WAIT_S = 2.0, 14.0
 
 
+@strict
 @dataclass(frozen=True)
 class Noise:
     """A receiver's errors. `Noise(0, speed_mps=0, heading_deg=0, outlier_share=0)` has none."""
@@ -35,6 +38,10 @@ class Noise:
     outlier_m: float = 40.0  # SD on each axis
     speed_mps: float = 0.2
     heading_deg: float = 3.0
+
+    def __post_init__(self) -> None:
+        rules = {f"{name} is from 0 to 100,000": 0 <= n <= 1e5 for name, n in vars(self).items()}
+        require("Noise", rules | {"outlier_share is at most 1": self.outlier_share <= 1})
 
 
 class Drives(NamedTuple):
@@ -51,15 +58,17 @@ class Drive(NamedTuple):
     route: dict[str, Array]
 
 
-def streets_of(roads: Ways | Any, interval_s: float) -> Streets:
-    """The streets of `Roads` or `Ways`, once the interval between fixes is known to be usable."""
+def streets_of(roads: Ways | Roads, interval_s: float, distance_m: float) -> Streets:
+    """The streets of `Roads` or `Ways`, once the other two are known to be usable."""
     if not interval_s >= 0.01:
         raise InputError("bad_interval", "Set interval_s to 0.01 or more.")
+    require("Simulation", {"distance_m is from 1 to 10,000,000": 1 <= distance_m <= 1e7})
     return Streets(roads if isinstance(roads, Ways) else roads.ways)
 
 
+@strict
 def simulate_drives(
-    roads: Ways | Any,
+    roads: Ways | Roads,
     trips: int,
     *,
     interval_s: float = 1.0,
@@ -72,7 +81,7 @@ def simulate_drives(
 
     Each has a vehicle of its own, and takes turns with the `STYLES` unless `style` is given.
     """
-    streets, rng = streets_of(roads, interval_s), np.random.default_rng(seed)
+    streets, rng = streets_of(roads, interval_s, distance_m), np.random.default_rng(seed)
     styles, drives = [style] if style else list(STYLES.values()), []
     for trip in range(trips):
         origin = int(rng.choice(streets.addresses))

@@ -1,12 +1,14 @@
 """A simulated fleet of drivers with routines and styles of their own."""
 
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from odograph.arguments import strict
+from odograph.errors import require
 from odograph.localtime import timestamps, zone_at
+from odograph.roads.graph import Roads
 from odograph.roads.ways import Ways
 from odograph.simulation.drives import Noise, drive, stack, streets_of
 from odograph.simulation.motion import STYLES, Style
@@ -18,8 +20,9 @@ _SHORTEST_STAY_S = 20 * 60
 _OTHER_ROUTE_SHARE = 0.2
 
 
+@strict
 def simulate_fleet(
-    roads: Ways | Any,
+    roads: Ways | Roads,
     *,
     drivers: int = 12,
     days: int = 14,
@@ -35,7 +38,9 @@ def simulate_fleet(
     few other places, and now and then goes somewhere new. `attrs["styles"]` of the frame names
     each vehicle's style.
     """
-    streets = streets_of(roads, interval_s)
+    streets = streets_of(roads, interval_s, distance_m)
+    is_date = pd.notna(pd.to_datetime(first_day, errors="coerce"))
+    require("Simulation", {"first_day is a date, such as 2024-05-06": is_date})
     zone = zone_at(streets.ways.nodes["lat"][0], streets.ways.nodes["lon"][0])
     noons = pd.date_range(f"{first_day} 12:00", periods=days, tz=zone)
     trips, vehicle_ids, trip_ids, styles = [], [], [], {}

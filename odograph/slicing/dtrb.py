@@ -4,8 +4,10 @@ from typing import Literal
 
 import numpy as np
 
+from odograph.arguments import strict
 from odograph.arrays import Array, Floats, Floats32, Ints, readonly
 from odograph.blocks import spans
+from odograph.errors import InputError
 from odograph.matching.matched import Matched, as_matched
 from odograph.ragged import Ragged
 from odograph.slicing.buffer import Output, scan
@@ -30,6 +32,7 @@ from odograph.trajectories import Trajectories, checked
 BATCH_FIXES = 1 << 13  # scanned at a time, so that the scratch arrays stay in the cache
 
 
+@strict
 def slices(
     source: Matched | Trajectories,
     params: SliceParams | None = None,
@@ -42,7 +45,8 @@ def slices(
     section 3.2. Without a match there are no limits, and the fixes' own path is the route.
     """
     if preset and params:
-        raise TypeError("Give params or a preset. SliceParams.preset(name, ...) combines them.")
+        detail = "Give params or a preset. SliceParams.preset(name, ...) combines them."
+        raise InputError("bad_parameter", detail)
     params = SliceParams.preset(preset) if preset else params
     trips = source if isinstance(source, Matched) else checked(source)
     return resume(trips, Checkpoints.fresh(len(trips)), params)[0]
@@ -59,7 +63,7 @@ def resume(
     params, matched = params or DEFAULT_PARAMS, as_matched(source)
     raw, trips, rules = matched.trajectories.fixes, len(matched), params.rules
     if after.values.shape != (trips, len(FRESH)):
-        raise ValueError("there must be one checkpoint for each trajectory")
+        raise InputError("bad_parameter", "There must be one checkpoint for each trajectory.")
     track, sensors, route = Track.of(matched), Sensors.of(matched), Route.of(matched)
 
     most = _most_slices(raw, params)

@@ -5,12 +5,14 @@ from dataclasses import astuple, dataclass, fields
 from functools import cached_property
 from typing import Any, Literal
 
+from odograph.arguments import strict
 from odograph.errors import InputError, require
 
 MAX_SAMPLES = 256
 MAX_FIXES = 5_000  # that one slice may draw on
 
 
+@strict
 @dataclass(frozen=True)
 class SliceParams:
     """Georgiou, Pelekis and Theodoridis, section 3.2, then our departures from it."""

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from enum import IntFlag
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -10,11 +11,16 @@ from numpy.typing import ArrayLike
 
 from odograph.arrays import Array, Floats32, Ints
 from odograph.blocks import in_blocks
+from odograph.errors import expect
+from odograph.geometry import geo_frame
 from odograph.localtime import timestamps
 from odograph.matching.matched import Matched, as_matched
 from odograph.ragged import Ragged
 from odograph.roads.ways import ROAD_CLASSES
 from odograph.trajectories import Trajectories
+
+if TYPE_CHECKING:
+    from geopandas import GeoDataFrame
 
 SPEEDING_VPEN = 0.98  # a slice whose `vpen` is this or less is speeding
 
@@ -170,6 +176,10 @@ class Slices:
         columns = {"slice": number, "vehicle_type": types, **readable(self.table)}
         return self.trajectories.keyed(self.table.group, columns)
 
+    def geo_frame(self) -> "GeoDataFrame":
+        """`frame`, with a point at the middle of each slice."""
+        return geo_frame(self.frame())
+
     def summary(self) -> pd.DataFrame:
         """One row per trajectory: how many slices it has, or why it has none."""
         reasons, interval_s = self.outcomes["reason"], self.outcomes["median_interval_s"]
@@ -184,10 +194,8 @@ class Slices:
         return self.trajectories.keyed(np.arange(len(self.table)), columns)
 
 
-def checked_slices(given: object) -> Slices:
-    if not isinstance(given, Slices):
-        raise TypeError(f"Expected slices, not {type(given).__name__}. Use odograph.slices first.")
-    return given
+def checked_slices(given: Slices) -> Slices:
+    return expect(given, Slices, "slices", "Use odograph.slices first.")
 
 
 def spen(vpen: Array) -> Floats32:

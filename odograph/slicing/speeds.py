@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from odograph.arguments import strict
 from odograph.arrays import Floats, Floats32, readonly
 from odograph.blocks import collect
 from odograph.errors import require
@@ -41,6 +42,7 @@ _COLUMNS = ("speed_mps", "noise_mps", "span_s", "straight_mps", "speed_source")
 _SPEED, _NOISE, _SPAN, _STRAIGHT, _SOURCE = range(5)
 
 
+@strict
 def fix_speeds(
     source: Matched | Trajectories, params: SliceParams | None = None, *, max_gap_s: float = 300.0
 ) -> Ragged:

@@ -7,6 +7,7 @@ import pandas as pd
 from scipy.sparse import csr_array
 
 from odograph.archive import Contents, Stored
+from odograph.arguments import strict
 from odograph.arrays import Floats
 from odograph.errors import InputError
 from odograph.topics.hdp import Hdp
@@ -14,6 +15,7 @@ from odograph.topics.params import TopicParams
 from odograph.topics.vocabulary import Vocabulary
 
 
+@strict
 class Topics(Stored):
     """Keywords change fields of `TopicParams` or `HdpParams`."""
 

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.sparse import csr_array
 
+from odograph.arguments import strict
 from odograph.arrays import Ints, offsets_of, ranges
 from odograph.blocks import collect, in_blocks
 from odograph.destinations import DriverModel, observations
@@ -23,6 +24,7 @@ States: TypeAlias = DriverModel | ArrayLike | None
 _IRREGULARITIES = np.geomspace(1, 6, 7)  # those that are tried
 
 
+@strict
 def road_states(
     trajectories: Trajectories, models: Mapping[str, DriverModel] | None = None
 ) -> Ints:

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy.sparse import csr_array, vstack
 
+from odograph.arguments import strict
 from odograph.arrays import Floats, Ints
 from odograph.blocks import blocks_by, collect
 from odograph.ragged import Ragged
@@ -26,6 +27,7 @@ from odograph.trajectories import Trajectories
 _DOCUMENTS_AT_ONCE = 20_000  # each has a row of topics, so this bounds the memory
 
 
+@strict
 class FleetTopics(Topics):
     """One HDP whose documents are every driver's own road states. It keeps no position.
 

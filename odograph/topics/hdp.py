@@ -7,6 +7,7 @@ from numbers import Integral
 import numpy as np
 from scipy.sparse import csr_array
 
+from odograph.arguments import strict
 from odograph.arrays import Array, Floats, Ints, ranges, readonly
 from odograph.errors import InputError, require
 from odograph.topics.inference import Corpus, Expected, Settings, Tables, expect, fold, infer, train
@@ -29,6 +30,7 @@ BOUNDS: dict[str, tuple[float, float]] = {
 }
 
 
+@strict
 @dataclass(frozen=True)
 class HdpParams:
     """The first six are the paper's. It leaves the others open."""
@@ -61,6 +63,7 @@ class HdpParams:
         return Settings._make([*map(float, reals), int(self.iterations)])
 
 
+@strict
 @dataclass(frozen=True)
 class Hdp:
     """A fitted corpus level. It holds totals only, nothing of any one document.

@@ -9,6 +9,7 @@ import pandas as pd
 from scipy.sparse import csr_array
 
 from odograph.archive import Contents
+from odograph.arguments import strict
 from odograph.arrays import Floats
 from odograph.errors import InputError
 from odograph.geo import wrapped_deg
@@ -21,6 +22,7 @@ from odograph.topics.signals import SPEED, TIME_OF_DAY
 from odograph.trajectories import Trajectories
 
 
+@strict
 class TopicModel(Topics):
     """Topics over a driver's quantised signals, with a mixture of them for each road state.
 

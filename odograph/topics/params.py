@@ -5,7 +5,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
 from typing import Any
 
-from odograph.errors import InputError, require
+from odograph.arguments import strict
+from odograph.errors import InputError, expect, require
 from odograph.localtime import checked_zone
 from odograph.topics.hdp import BOUNDS, HdpParams
 from odograph.topics.signals import SPEED, TIME_OF_DAY, check_signal
@@ -25,6 +26,7 @@ _PRESETS: dict[str, dict[str, Any]] = {
 }
 
 
+@strict
 @dataclass(frozen=True)
 class TopicParams:
     signals: Sequence[str] = (SPEED, TIME_OF_DAY)
@@ -40,7 +42,7 @@ class TopicParams:
         signals = (self.signals,) if isinstance(self.signals, str) else tuple(self.signals)
         object.__setattr__(self, "signals", signals)
         for signal in signals:
-            check_signal(signal)
+            check_signal(expect(signal, str, "the name of a signal"))
         checked_zone(self.timezone)
         each_once = 0 < len(signals) == len(set(signals))
         binned = all(s in signals and isinstance(n, int) and n > 0 for s, n in self.bins.items())

@@ -7,6 +7,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from scipy.spatial import KDTree
 
+from odograph.arguments import strict
 from odograph.arrays import Floats, Ints
 from odograph.geo import EARTH_RADIUS_M
 from odograph.slicing import Slices
@@ -17,6 +18,7 @@ MAX_AGE_S = 5_400.0
 _MOST_PAIRS = 500_000
 
 
+@strict
 @dataclass(frozen=True)
 class Weather:
     """`observations` has `time_s`, `lat`, `lon` and `VARIABLES`, which are NaN where not given."""

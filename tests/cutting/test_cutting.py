@@ -172,7 +172,7 @@ def test_wild_fixes_of_a_seldom_reporting_parked_vehicle_make_no_trip(wild):
 
 
 def test_a_frame_in_place_of_trajectories_gets_a_hint():
-    with pytest.raises(TypeError, match="read_trajectories"):
+    with pytest.raises(odograph.InputError, match="read_trajectories"):
         odograph.slices(itinerary((60, 10)))
 
 

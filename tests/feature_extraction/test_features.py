@@ -99,5 +99,5 @@ def test_the_frame_has_keys_then_features_even_when_empty():
 
 
 def test_features_of_anything_but_slices_say_what_to_call():
-    with pytest.raises(TypeError, match=r"odograph\.slices"):
+    with pytest.raises(odograph.InputError, match=r"odograph\.slices"):
         odograph.features(drive([0, 1], [0, 10]))

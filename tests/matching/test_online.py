@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import numpy as np
 import pytest
 
@@ -49,8 +51,10 @@ def test_edges_and_parts_carry_on():
     live, whole = join(replay(roads, trip)), odograph.match(roads, trip)
     assert_consistent(live)
     assert live.edges["part"].tolist() == whole.edges["part"].tolist() == [0, 0, 1, 1]
-    for name in ("length_m", "entry_s", "speed_mps", "distance_m"):
-        np.testing.assert_allclose(live.edges[name], whole.edges[name], 0, 0.5)
+    assert live.edge_frame()["edge_id"].tolist() == whole.edge_frame()["edge_id"].tolist()
+    # Where exactly it rejoins the road and turns depends on which fixes the search visits.
+    for name, slack in {"length_m": 25, "entry_s": 2.5, "speed_mps": 0.5, "distance_m": 25}.items():
+        np.testing.assert_allclose(live.edges[name], whole.edges[name], 0, slack)
 
 
 def test_a_stored_state_changes_nothing(town):
@@ -109,9 +113,29 @@ def test_refuses_what_it_cannot_follow(town):
     matcher.push(trips.take([0]))
     with pytest.raises(odograph.InputError, match="later"):
         matcher.push(trips.take([0]))
-    with pytest.raises(TypeError, match="read_trajectories"):
+    with pytest.raises(odograph.InputError, match="read_trajectories"):
         matcher.push(trips.frame())
-    with pytest.raises(TypeError, match="read_roads"):
+    with pytest.raises(odograph.InputError, match="read_roads"):
         OnlineMatcher("network.osm.pbf")
     with pytest.raises(odograph.InputError, match="nothing to join"):
         join([None, None])
+
+
+def test_a_state_of_the_first_release_carries_on():
+    """It had been pushed the first 60 of these fixes."""
+    roads = roads_of([(0, 0), (1000, 0), (2000, 0)], [(1000, 0), (1000, 300)])
+    trip = trip_of(along([(0, 1), (1500, 1)], 10))
+    state = OnlineState.load(Path(__file__).with_name("format-1.state"))
+    matcher = OnlineMatcher(roads, state)
+    rest = Trajectories(trip.trips, trip.fixes.where(np.arange(trip.fixes.rows) >= 60))
+    edges = join([matcher.push(rest), matcher.finish()]).edge_frame()
+    assert edges["part"].tolist() == [0, 0]
+    np.testing.assert_allclose(edges[["length_m", "speed_mps"]], [[1000, 10], [500, 10]], 0.01)
+
+
+@pytest.mark.parametrize("max_delay_s", [0, 20])
+def test_hasty_pieces_still_join_up(town, max_delay_s):
+    noise = Noise(15, outlier_share=0.03)
+    trips = simulate_drives(town, 5, interval_s=4, distance_m=900, noise=noise).trajectories
+    for number in range(len(trips)):
+        assert_consistent(join(replay(town, trips.take([number]), max_delay_s=max_delay_s)))

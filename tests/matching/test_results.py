@@ -6,7 +6,7 @@ from scipy.optimize import isotonic_regression
 
 import odograph
 from odograph.matching import Matched, MatchFlag, MatchParams, as_matched
-from odograph.matching.off_road import make_monotone
+from odograph.off_road import make_monotone
 from odograph.roads.graph import Roads
 from odograph.simulation import Noise, grid_ways, simulate_drives
 from odograph.trajectories import Trajectories
@@ -226,9 +226,9 @@ def test_later_trips_may_need_far_more_rows_than_the_first():
 
 def test_the_wrong_kind_of_argument_is_named(town):
     trip = trip_of([(0, 0)])
-    with pytest.raises(TypeError, match="read_roads"):
+    with pytest.raises(odograph.InputError, match="read_roads"):
         odograph.match("network.osm.pbf", trip)
-    with pytest.raises(TypeError, match="params or a preset"):
+    with pytest.raises(odograph.InputError, match="params or a preset"):
         odograph.match(town, trip, params=MatchParams(), preset="paper")
 
 

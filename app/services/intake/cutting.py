@@ -25,6 +25,7 @@ from app.services.trips import staleness, stops
 from app.services.trips.staleness import Changes
 from app.services.trips.stored import pack_fixes
 from odograph.cutting import CONTEXT_S
+from odograph.geometry import lines
 from odograph.trajectories import Trajectories
 
 _NOT_COMPARED = ("driver_id", "fixes", "extent")
@@ -106,7 +107,7 @@ def _rows(found: Trajectories) -> list[Json]:
         "end_lat": fixes.last("lat").tolist(),
         "end_lon": fixes.last("lon").tolist(),
         "fix_count": fixes.lengths.tolist(),
-        "extent": shapes.ewkb(shapes.extents(shapes.lines(fixes))),
+        "extent": shapes.ewkb(shapes.extents(lines(fixes))),
         "digest": [hashlib.sha256(blob).digest()[:16] for blob in blobs],
         "fixes": blobs,
     }

@@ -19,6 +19,7 @@ from app.services.errors import not_found
 from app.services.frames import kmh
 from app.services.jobs import Json
 from odograph.arrays import Ints
+from odograph.geometry import lines
 from odograph.roads.limits import LIMIT_SOURCES
 from odograph.roads.ways import ROAD_CLASSES, WayFlag, Ways
 
@@ -57,7 +58,7 @@ def store_ways(db: Connection, fleet_id: int, network_id: UUID, ways: Ways, entr
         "name": [name and name.replace("\0", "") for name in ways.names(entries)],
         "road_class": np.take(ROAD_CLASSES, ways.road_class[entries]).tolist(),
         "access": access.tolist(),
-        "geom": shapes.ewkb(shapes.lines(ways.nodes.take(entries))),
+        "geom": shapes.ewkb(lines(ways.nodes.take(entries))),
     }
     for flag in ("forward", "backward", "link", "roundabout", "tunnel", "bridge"):
         columns[flag] = has(WayFlag[flag.upper()]).tolist()

@@ -8,13 +8,13 @@ from scipy.sparse import coo_array, csgraph
 from sqlalchemy import Connection, func, select
 
 from app.db.tables.trajectories import analyses, trajectories
-from app.services import shapes
 from app.services.jobs import batched
 from app.services.networks import areas
 from app.services.networks.matching import choose
 from app.services.networks.settings import RoadSettings
 from app.services.trips.stored import load_trajectories
 from odograph.arrays import Array
+from odograph.geometry import lines
 
 _ENOUGH = 0.95  # of a trip on or near roads
 _MOST_TOWNS = 12
@@ -56,5 +56,5 @@ def _patches(db: Connection, fleet_id: int) -> Iterator[Array]:
         lacking = fixes.take(choose(db, fleet_id, fixes).covered < _ENOUGH)
         if len(lacking):
             # Points are added between sparse fixes, so that a trip makes one patch.
-            lon, lat = shapely.get_coordinates(shapely.segmentize(shapes.lines(lacking), 0.005)).T
+            lon, lat = shapely.get_coordinates(shapely.segmentize(lines(lacking), 0.005)).T
             yield from areas.around(lat, lon)

@@ -18,6 +18,7 @@ from odograph.behaviour import observe
 from odograph.blocks import spans
 from odograph.events import Review, limits_in_force
 from odograph.feature_extraction import feature_matrix
+from odograph.geometry import lines
 from odograph.matching import Matched
 from odograph.ragged import Ragged
 from odograph.roads.limits import CEILING
@@ -73,7 +74,7 @@ def _results(matched: Matched, settings: FleetSettings, review: Review) -> Json:
         "matched_share": matched.matched_share.tolist(),
         "has_limits": (matched.path.sums(mapped) > 0).tolist(),
         "slice_count": sliced.table.lengths.tolist(),
-        "route": shapes.ewkb(shapes.lines(matched.path)),
+        "route": shapes.ewkb(lines(matched.path)),
         "matched_fixes": matched.fixes.pack(),
         "path": matched.path.pack(),
         "edges": matched.edges.pack(),

@@ -76,7 +76,8 @@ def load_trajectories(db: Connection, fleet_id: int, ids: Iterable[int]) -> Traj
 def load_matched(db: Connection, fleet_id: int, ids: Iterable[int]) -> Matched:
     """Check its length before use: with no trajectory, its tables have no columns."""
     trips, tables = load(db, fleet_id, ids, "matched_fixes", "path", "edges")
-    return Matched(trips, *tables)
+    fixes, path, edges = tables
+    return Matched(trips, fixes, path, edges)
 
 
 def load_routes(

@@ -17,12 +17,12 @@ from app.db.engine import transaction
 from app.db.queries import Cursor, among, dicts, page
 from app.db.tables.live import live_vehicles
 from app.db.tables.trajectories import analyses, trajectories
-from app.services import shapes
 from app.services.errors import Conflict, not_found
 from app.services.jobs import Json
 from app.services.trips.filters import Filter
 from app.services.trips.open_trips import IS_OPEN
 from app.services.trips.stored import load_matched
+from odograph.geometry import lines
 from odograph.matching import Matched
 from odograph.ragged import Ragged
 from odograph.slicing import DROP_REASONS, explain
@@ -83,7 +83,7 @@ def route_of(trip: Matched) -> Json:
     coordinates, parts = [], []
     for a, b in zip(begins.tolist(), ends.tolist(), strict=True):
         stretch = Ragged([0, b + 1 - a], {n: path[n][a : b + 1] for n in ("lat", "lon")})
-        for line in shapes.lines(stretch)[0].geoms:
+        for line in lines(stretch)[0].geoms:
             coordinates.append(shapely.get_coordinates(line).round(7).tolist())
             parts.append({"matched": bool(path["part"][a] >= 0)})
     properties = {

@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from odograph.arrays import Array, Floats
-from odograph.fixes import LABELS, SCHEMA
+from odograph.fixes import LABELS, SCHEMA, USER_ROW
 from odograph.reading.columns.whereabouts import Whereabouts
 from odograph.reading.fixes import rules
 from odograph.reading.fixes.chunk import Chunk, Layout, rejections
@@ -112,6 +112,8 @@ class _Conversion:
         fixes = pa.table([*labels, time_s, lat, lon], schema=SCHEMA)
         for name, values in self._channels(batch):
             fixes = fixes.append_column(name, pa.array(rules.plausible(name, values)))
+        if self.sheet.numbered:
+            fixes = fixes.append_column(USER_ROW, pa.array(batch.rows.astype(np.float64)))
         self._schema, self._last_row = fixes.schema, batch.rows[-1]
         if self.sheet.row_limit:
             self._rows_by_vehicle.update(labels[0].to_pylist())

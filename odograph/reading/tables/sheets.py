@@ -78,6 +78,7 @@ class Sheet:
     consumed: tuple[str, ...] = ()  # columns that the format itself makes use of
     headerless: bool = False
     names_are_ours: bool = False  # `names` lists all that the format can hold, not what is there
+    numbered: bool = False  # whether its fixes say which row they are
     row_limit: int | None = None  # at which the exporting tool cuts a vehicle's rows off
     notes: list[str] = field(default_factory=list)
     # Once filled, `read` may leave out other columns, and parse these straight to their types.

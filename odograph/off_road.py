@@ -1,4 +1,4 @@
-"""Distances where there is no road to follow: along the fixes' own path, less their jitter."""
+"""Distances where there is no road to follow: along the path of the fixes, less their jitter."""
 
 import math
 
