@@ -3,6 +3,7 @@ import time
 
 import numpy as np
 import pandas as pd
+import pytest
 from sqlalchemy import select
 
 from app.db.engine import transaction
@@ -49,6 +50,27 @@ def test_an_open_trip_has_provisional_labels_until_a_stop_closes_it(fleet):
     assert fleet.items("/v1/drivers/van/states", kind="destination")
     kinds = [event.type for event in live.heard(fleet)]
     assert (kinds[0], kinds[-1], set(kinds[1:-1])) == ("trip.opened", "trip.closed", {"slice"})
+
+
+def test_a_fix_dated_ahead_waits_but_a_fast_clock_is_followed(fleet):
+    def seen(name, fix):
+        found = fleet.items("/v1/live/vehicles")
+        return [v for v in found if (v["vehicle_id"], v["lon"]) == (name, fix.lon.item())]
+
+    drive, nine_minutes = recently(itinerary((300, 12))), pd.Timedelta(minutes=9)
+    fast = drive.assign(vehicle_id="fast", time=drive.time + nine_minutes)
+    stray = drive[39:40].assign(time=drive.time.max() + nine_minutes)
+    live.send(fleet, pd.concat([drive[:40], stray, fast[:1]]))
+    live.until(lambda: seen("van", drive[39:40]))
+    live.send(fleet, pd.concat([stray, drive[40:60], fast[1:60]]))
+    for name, frame in (("van", drive), ("fast", fast)):
+        live.until(lambda name=name: seen(name, drive[59:60]))
+        live.send(fleet, frame[60:])
+        (vehicle,) = live.until(lambda name=name: seen(name, drive[60:]))
+        assert (vehicle["driving"], pd.Timestamp(vehicle["time"])) == (True, frame.time.max())
+        (trip,) = fleet.items("/v1/trajectories", vehicle_id=name)
+        route = fleet.json(f"/v1/trajectories/{trip['id']}/route")["properties"]
+        assert route["distance_m"] == pytest.approx(3600, abs=20)
 
 
 def test_silence_closes_an_old_trip_soon_and_a_present_one_later(fleet):

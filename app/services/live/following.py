@@ -13,6 +13,7 @@ from app.db.bulk import fetch
 from app.db.queries import among, seconds
 from app.db.tables.uploads import fix_batches, vehicles
 from app.services.live import alerts, handover, opening, states
+from app.services.live.ingest import AHEAD_S
 from app.services.live.rules import rules_of
 from app.services.live.states import State, recent_fixes
 from app.services.notifications.notices import Notice, publish
@@ -39,14 +40,54 @@ def arrivals(db: Connection, ids: Sequence[int]) -> list[Arrival]:
     return [Arrival(*row) for row in fetch(db, query.order_by(_b.start_s))]
 
 
-def step(db: Connection, fleet_id: int, speed_units: dict[int, str]) -> None:
-    """Follow these batches. The caller holds their vehicles' shards."""
+def step(db: Connection, fleet_id: int, speed_units: dict[int, str]) -> list[int]:
+    """Follow these batches, and give the ids of those that must wait.
+
+    The caller holds their vehicles' shards.
+    """
     sent = defaultdict(list)
     for arrival in arrivals(db, list(speed_units)):
         sent[arrival.vehicle_id].append(arrival)
-    if not sent:
-        return
-    held, batches = states.hold(db, fleet_id, list(sent)), list(sent.values())
+    now_s = db.execute(select(seconds(func.clock_timestamp()))).scalar_one()
+    held, batches = [], []
+    waiting: list[int] = []
+    for state in states.hold(db, fleet_id, list(sent)):
+        own = sent[state.vehicle_id]
+        early = _too_early(state, own, now_s)
+        waiting += early
+        if len(early) < len(own):
+            held.append(state)
+            batches.append([arrival for arrival in own if arrival.id not in early])
+    if held:
+        _follow(db, held, batches, speed_units, now_s)
+    return waiting
+
+
+def _too_early(state: State, own: list[Arrival], now_s: float) -> set[int]:
+    """The batches that are dated ahead of both our clock and the tracker's own.
+
+    Such a fix would make all that follow it late, so it waits for its time. Two with none on time
+    after them show that the tracker's clock is fast.
+    """
+    fast_s = max(state.end.timestamp() - state.heard_s, 0.0)
+    ahead = {a.id: a for a in own if a.start_s > now_s + fast_s + AHEAD_S}
+    if not ahead:
+        return set()
+    last_on_time = max([state.revision, *(a.id for a in own if a.id not in ahead)])
+    since = [a for a in ahead.values() if a.id > last_on_time]
+    if len({time_s for a in since for time_s in (a.start_s, a.end_s)}) > 1:
+        return ahead.keys() - {a.id for a in since}
+    return set(ahead)
+
+
+def _follow(
+    db: Connection,
+    held: list[State],
+    batches: list[list[Arrival]],
+    speed_units: dict[int, str],
+    now_s: float,
+) -> None:
+    fleet_id = held[0].fleet_id
     known = recent_fixes.of(db, held, list(speed_units))
     numbered = [(k, a.driver_id, a.fixes) for k, own in enumerate(batches) for a in own]
     recent, earliest_s = add(states.table_of(known), *states.unpacked(numbered))
@@ -62,10 +103,9 @@ def step(db: Connection, fleet_id: int, speed_units: dict[int, str]) -> None:
     found = follow(recent, earliest_s, described, progress, rules)
     kept = thinned(recent, progress, rules.cutting)
 
-    now_s = db.execute(select(seconds(func.clock_timestamp()))).scalar_one()
     ready: list[Window] = []
     for k, (state, own) in enumerate(zip(held, batches, strict=True)):
-        state.heard_s, state.revision = now_s, own[0].id
+        state.heard_s, state.revision = now_s, max(arrival.id for arrival in own)
         if k not in repeating:
             ready += handover.received(state, own[0].start_s, max(a.end_s for a in own))
     notices: list[Notice] = []

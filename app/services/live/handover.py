@@ -10,6 +10,7 @@ from app.db.bulk import copy
 from app.db.queries import among, seconds
 from app.db.tables.live import live_arrivals, live_vehicles, live_windows
 from app.db.tables.uploads import fix_batches
+from app.services.live.ingest import AHEAD_S
 from app.services.live.states import State
 from app.services.times import Window, just_after
 from app.services.trips import open_trips
@@ -84,8 +85,9 @@ def add(db: Connection, fleet_id: int, ready: Sequence[Window]) -> None:
 
 def hand_over_silent(db: Connection) -> None:
     """A vehicle that has fallen silent is no longer driving."""
+    now_s = seconds(func.now())
     unfollowed = exists().where(*_ITS_BATCHES, _b.id == live_arrivals.c.batch_id)
-    silent = _v.closing_s < seconds(func.now()), ~unfollowed
+    silent = _v.closing_s < now_s, ~unfollowed.where(_b.start_s <= now_s + AHEAD_S)
     for fleet_id, own in groupby(_pending(db, *silent, skip_locked=True), itemgetter(0)):
         windows = [window for _, window in own]
         add(db, fleet_id, windows)

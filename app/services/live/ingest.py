@@ -2,6 +2,7 @@
 
 import asyncio
 import struct
+import time
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -19,6 +20,7 @@ from odograph.ragged import Ragged
 from odograph.units import DAY_S
 
 SHARDS = 64
+AHEAD_S = 60.0  # a fix dated further ahead of our clock may have to wait, so it is stored apart
 
 Row = dict[str, Any]
 
@@ -102,17 +104,23 @@ class _Writer:
 _writer = _Writer()
 
 
+def _is_ahead(batch: tuple[tuple, list]) -> bool:
+    return batch[0][0]
+
+
 async def store(fleet_id: int, reports: Sequence[Report]) -> None:
     """Returns once the usable fixes, and a count of the others, are committed."""
     batches = defaultdict(list)
     faults: Counter[tuple[str, str]] = Counter()
+    soon_s = time.time() + AHEAD_S
     for report in reports:
         if report.usable:
-            batches[*report[:3], report.values[0] // DAY_S].append(report.values)
+            time_s = report.values[0]
+            batches[time_s > soon_s, *report[:3], time_s // DAY_S].append(report.values)
         if report.fault:
             faults[report.vehicle_id, report.fault] += 1
     group = _writer.next_group()
-    for (name, driver_id, speed_unit, _), fixes in batches.items():
+    for (_, name, driver_id, speed_unit, _), fixes in sorted(batches.items(), key=_is_ahead):
         fixes.sort()
         packed = b"".join([_HEADER, *(_RECORD.pack(*fix) for fix in fixes)])
         group.batches.append(

@@ -5,10 +5,11 @@ import os
 import time
 from collections.abc import Callable
 
-from sqlalchemy import Connection, select, text
+from sqlalchemy import Connection, insert, select, text
 
 from app.db.engine import engine, transaction
 from app.db.tables.fleets import fleets
+from app.db.tables.live import live_arrivals
 from app.services import caches
 from app.services.errors import TRANSIENT, disk_full
 from app.services.live import closing, following, handover
@@ -42,7 +43,7 @@ _TAKE = text(f"""
             WHERE fleet_id = :fleet_id AND shard = ANY(:shards)
             ORDER BY batch_id LIMIT {STEP_FIXES}
         ) waiting WHERE before < {STEP_FIXES}
-    )) RETURNING batch_id, speed_unit
+    )) RETURNING *
 """)
 
 
@@ -93,11 +94,13 @@ def _tidy(db: Connection) -> list[int]:
 def _step(db: Connection, fleet_id: int, shards: list[int]) -> None:
     with transaction(db):
         held = db.scalars(_HOLD, {"shards": shards}).all()
-        rows = db.execute(_TAKE, {"fleet_id": fleet_id, "shards": held})
+        rows = db.execute(_TAKE, {"fleet_id": fleet_id, "shards": held}).all()
         taken = {row.batch_id: row.speed_unit for row in rows}
         try:
             with db.begin_nested():
-                following.step(db, fleet_id, taken)
+                waiting = set(following.step(db, fleet_id, taken))
+                if again := [row._asdict() for row in rows if row.batch_id in waiting]:
+                    db.execute(insert(live_arrivals), again)
         except TRANSIENT:
             raise
         except Exception:

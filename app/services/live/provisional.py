@@ -1,19 +1,25 @@
 """An open trip as it stands: the batch path on its fixes so far, run when someone asks."""
 
-from sqlalchemy import Connection, and_, select
+from datetime import timedelta
+
+from sqlalchemy import Connection, and_, func, select
 
 from app.db.engine import transaction
+from app.db.queries import seconds
+from app.db.tables.live import live_vehicles
 from app.db.tables.trajectories import trajectories
 from app.db.tables.uploads import vehicles
 from app.services import networks
 from app.services.fleet_settings import settings_of
 from app.services.intake import windows
+from app.services.live.ingest import AHEAD_S
 from app.services.scoring import corrections
 from app.services.times import Window
 from app.services.trips import trajectories as stored
 from app.services.trips.open_trips import IS_OPEN
 from odograph.cutting.params import LONGEST_WAIT_S
 from odograph.matching import Matched
+from odograph.trajectories import Trajectories
 
 _t = trajectories.c
 
@@ -33,6 +39,10 @@ def so_far(db: Connection, fleet_id: int, trajectory_id: int) -> Matched | None:
     if not found or found.fixes.last("time_s")[-1] < start_s:
         return None
     trip = found.take([len(found) - 1])
+    followed = select(live_vehicles.c.end).filter_by(fleet_id=fleet_id, vehicle_id=row.vehicle_id)
+    latest = func.greatest(func.now() + timedelta(seconds=AHEAD_S), followed.scalar_subquery())
+    due = trip.fixes["time_s"] <= max(db.execute(select(seconds(latest))).scalar_one(), end_s)
+    trip = Trajectories(trip.trips, trip.fixes.where(due))  # a fix that is dated ahead waits
     trip.trips[["driver_id", "vehicle_type"]] = row.driver_id, row.type
     return networks.match(db, fleet_id, trip)[0]
 
