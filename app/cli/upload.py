@@ -4,6 +4,7 @@ import json
 import sys
 from pathlib import Path
 from typing import Annotated, Any
+from urllib.parse import quote
 
 import typer
 
@@ -73,6 +74,10 @@ def summary(result: dict[str, Any], *, fetching: bool = False) -> str:
         lines.append(f"  {count:,} {row['reason']}, first in row {row['row']}: {row['detail']}")
     lines += dict.fromkeys(note for source in result["sources"] for note in source["notes"])
     lines += result["notes"]
+    for pair in result["same_vehicles"]:
+        path = f"/v1/vehicles/{quote(pair['vehicle_id'], safe='')}/merge"
+        body = json.dumps({"other_id": pair["other_id"]}, ensure_ascii=False)
+        lines.append(f"{pair['detail']} To do so, POST {body} to {path}.")
     if result["kind"] == "preview":
         lines += _preview(result)
     else:

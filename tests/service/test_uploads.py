@@ -5,6 +5,10 @@ import pandas as pd
 import pytest
 
 import odograph
+from app.db.engine import transaction
+from app.db.tables.uploads import fix_batches
+from app.services.intake import batches, windows
+from odograph.cutting import CutParams
 from tests.cutting.drives import itinerary, random_day
 from tests.service.harness import new_fleet
 
@@ -71,6 +75,65 @@ def test_a_reused_trip_id_makes_a_trip_each_time(fleet):
     trips = sorted(fleet.items("/v1/trajectories"), key=lambda trip: trip["start"])
     assert [(trip["trip_id"], trip["fixes"]) for trip in trips] == [("1", 61)] * 2
     assert trips[1]["id"] == later["id"]
+
+
+def days_with_trip_ids(seed):
+    """Ids that repeat or last for days, over pauses on either side of every rule's reach."""
+    rng, legs = np.random.default_rng(seed), []
+    for pause_s in rng.permutation([900, 1900, 5000, 7100, 7300, 12_000, 30_000, 90_000]):
+        pause = (pause_s, 0, "silent") if rng.random() < 0.7 else (pause_s, 0)
+        legs += [(int(rng.integers(300, 2500)), rng.choice([-12, 9])), pause]
+    frame = itinerary(*legs, interval_s=60, noise_m=3, seed=seed)
+    ids = np.array(["1", "2"])[np.arange(len(frame)) * 5 // len(frame) % 2]
+    return frame.assign(trip_id=np.where(rng.random(len(frame)) < 0.1, None, ids))
+
+
+@pytest.mark.parametrize(("seed", "split"), [(0, True), (2, False)])
+def test_split_trip_ids_end_as_in_one_file_in_any_order(fleet, seed, split):
+    def assert_as_one_file(frame):
+        trips = odograph.read_trajectories(frame, cutting=CutParams(split_trip_ids=split))
+        ends = (trips.fixes.first("time_s"), trips.fixes.last("time_s"), trips.fixes.lengths)
+        assert sorted(zip(*ends, trips.trips.trip_id, trips.trips.arrived, strict=True)) == sorted(
+            (*map(seconds, (t["start"], t["end"])), t["fixes"], t["trip_id"], t["arrived"])
+            for t in fleet.items("/v1/trajectories")
+        )
+
+    def seconds(text):
+        return pd.Timestamp(text).timestamp()
+
+    frame, rng = days_with_trip_ids(seed), np.random.default_rng(seed)
+    fleet.result(fleet.patch("/v1/settings", json={"cutting": {"split_trip_ids": split}}))
+    part = np.searchsorted(np.sort(rng.choice(len(frame), 5)), frame.index)
+    uploads = {k: fleet.upload(frame[part == k]) for k in rng.permutation(np.unique(part))}
+    assert_as_one_file(frame)
+    fleet.result(fleet.delete(f"/v1/uploads/{uploads[2]['upload_id']}"))
+    assert_as_one_file(frame[part != 2])
+    split = not split
+    fleet.result(fleet.patch("/v1/settings", json={"cutting": {"split_trip_ids": split}}))
+    assert_as_one_file(frame[part != 2])
+
+
+def test_a_trip_id_of_every_day_is_cut_only_around_the_new_day(fleet):
+    drive, day = itinerary((300, 12), trip_id="1"), pd.Timedelta(days=1)
+    fleet.upload(pd.concat(drive.assign(time=drive.time + k * day) for k in (-2, -1, 1)))
+    own = fix_batches.c.upload_id == fleet.upload(drive)["upload_id"]
+    with transaction() as db:
+        ((window, _),) = windows.covering(db, fleet.fleet_id, own)
+        assert batches.near(db, fleet.fleet_id, CutParams(), [window])[0].fixes.rows == len(drive)
+
+
+def test_two_ids_of_one_track_are_offered_for_merging(fleet):
+    behind = TWO_TRIPS.assign(vehicle_id="convoy", lon=TWO_TRIPS.lon - 1e-4)
+    assert fleet.upload(pd.concat([TWO_TRIPS, behind]))["same_vehicles"] == []
+    export = TWO_TRIPS[30:].assign(vehicle_id="17", lon=TWO_TRIPS.lon.round(5))
+    preview = fleet.upload(export, dry_run=True)
+    assert preview["local_timezone"] == "Europe/Berlin"
+    (offer,) = fleet.upload(export)["same_vehicles"]
+    assert (offer["vehicle_id"], offer["other_id"]) == ("van", "17")
+    assert preview["same_vehicles"] == [offer]
+    fleet.result(fleet.post("/v1/vehicles/van/merge", json={"other_id": "17"}))
+    assert len(fleet.items("/v1/trajectories")) == 4
+    assert fleet.upload(export)["same_vehicles"] == []
 
 
 def test_driving_too_sparse_for_trips_is_not_called_parked(fleet):

@@ -132,3 +132,19 @@ def test_files_that_were_read_alike_are_described_once(fleet, visit, tmp_path):
     user.show("upload", id=fleet.items("/v1/uploads")[0]["id"])
     expect(user.card("How it was read").locator(".facts")).to_have_count(1)
     expect(user.card("How it was read")).to_contain_text("3.csv and 4 more")
+
+
+def test_a_second_name_of_a_vehicle_can_be_merged(fleet, visit):
+    fixes = town.driving(drivers=1, days=1)
+    fleet.upload(fixes)
+    upload = fleet.upload(fixes.assign(vehicle_id=SCRIPT))
+    user = visit(fleet)
+    user.follow("Upload")
+    user.page.locator(f"a[href*='{upload['upload_id']}']").click()
+    expect(user.page.get_by_text("Merge as car-01")).to_be_visible()
+    user.press("Merge as car-01")
+    user.press("Merge", user.page.get_by_role("dialog"))
+    expect(user.page.get_by_text("is now another name of car-01")).to_be_visible()
+    assert {v["vehicle_id"]: v["merged_into"] for v in fleet.items("/v1/vehicles")}[
+        SCRIPT
+    ] == "car-01"

@@ -13,7 +13,7 @@ from sqlalchemy import Connection, func, select
 from app.db.tables.uploads import fix_batches
 from app.services import networks
 from app.services.fleet_settings import settings_of
-from app.services.intake import counting, reading, windows
+from app.services.intake import counting, reading, twins, windows
 from app.services.intake.results import Measurable, PreviewResult, SampleFix, VehicleCoverage
 from app.services.intake.windows import Stale
 from app.services.jobs import Job, Json, Stage
@@ -34,7 +34,7 @@ LISTED_VEHICLES = 1000
 def _preview(db: Connection, job: Job, _: None) -> PreviewResult:
     upload, settings = reading.upload_of(db, job), settings_of(db, job.fleet_id)
     sample: list[Json] = []
-    count, counted = 0, []
+    count, counted, pairs = 0, [], []
     signs = Counter(kept=0, set_aside=0, disputed=0)
     intervals_s, on_roads, has_speed = [], [], False
     with db.begin_nested() as savepoint:
@@ -50,6 +50,7 @@ def _preview(db: Connection, job: Job, _: None) -> PreviewResult:
             if found := found and _holding(db, upload.id, found):
                 count += len(found)
                 signs.update(fix_counts(found))
+                pairs += twins.of_trips(db, job.fleet_id, found)
                 some = found.take(np.arange(0, len(found), max(1, len(found) // SAMPLE_TRIPS)))
                 intervals_s.append(np.diff(some.fixes["time_s"])[np.diff(some.fixes.group) == 0])
                 on_roads.append(networks.match(db, job.fleet_id, some)[0].matched_share)
@@ -66,6 +67,7 @@ def _preview(db: Connection, job: Job, _: None) -> PreviewResult:
         trajectories=count,
         missing=missing_roads(round(count * np.mean(shares == 0)) if count else 0),
         notes=cutting_notes(**signs),
+        same_vehicles=twins.offers(pairs),
         sample=[SampleFix(**fix) for fix in sample],
         local_timezone=zone_at(sample[0]["lat"], sample[0]["lon"]) if sample else None,
         vehicle_count=len(vehicles),

@@ -10,7 +10,7 @@ from uuid import UUID
 import pyarrow as pa
 import pyarrow.parquet as pq
 from pydantic import BaseModel
-from sqlalchemy import Connection, Row, delete, func, insert, select
+from sqlalchemy import Connection, Row, delete, insert, select
 
 from app.db.tables.uploads import fix_batches, rejected_rows, uploads
 from app.services import files
@@ -91,12 +91,9 @@ def read(
 
 
 def _refuse_overfull_trip_ids(db: Connection, upload: Row[Any]) -> None:
-    b, most = fix_batches.c, windows.MOST_FIXES_OF_TRIP_ID
-    own = select(b.vehicle_id, b.trip_id).where(b.upload_id == upload.id, b.trip_id.is_not(None))
-    ids = own.distinct().subquery().c
-    same = select(func.sum(b["count"])).filter_by(fleet_id=upload.fleet_id)
-    same = same.where(b.vehicle_id == ids.vehicle_id, b.trip_id == ids.trip_id)
-    if found := db.scalar(select(ids.trip_id).where(same.scalar_subquery() > most).limit(1)):
+    cutting, most = settings_of(db, upload.fleet_id).cutting, windows.MOST_FIXES_OF_TRIP_ID
+    stint = batches.stints(upload.fleet_id, cutting, fix_batches.c.upload_id == upload.id).c
+    if found := db.scalar(select(stint.trip_id).where(stint.fixes > most).limit(1)):
         raise windows.too_many_fixes(f"The trip id {found}", most)
 
 

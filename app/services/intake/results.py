@@ -29,6 +29,14 @@ class Source(BaseModel):
     notes: list[str]
 
 
+class SameVehicle(BaseModel):
+    """To merge them, POST `other_id` to /v1/vehicles/{vehicle_id}/merge once both are stored."""
+
+    vehicle_id: str
+    other_id: str
+    detail: str
+
+
 class Account(BaseModel):
     """`rows` = `accepted` + `duplicates` + the sum of `rejected`."""
 
@@ -43,6 +51,7 @@ class Account(BaseModel):
     trajectories: int = Field(description="Those that hold its fixes.")
     missing: list[Missing]
     notes: list[str] = Field(description="Signs that these fixes were put together wrongly.")
+    same_vehicles: list[SameVehicle] = Field([], description="Two ids that have one track.")
 
 
 class UploadResult(Account):

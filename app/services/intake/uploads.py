@@ -20,7 +20,7 @@ from app.db.tables.trajectories import analyses, trajectories
 from app.db.tables.uploads import fix_batches, rejected_rows, uploads
 from app.services import files, jobs
 from app.services.errors import Conflict, not_found
-from app.services.intake import counting, cutting, reading, results, vehicles, windows
+from app.services.intake import counting, cutting, reading, results, twins, vehicles, windows
 from app.services.intake.counting import Counts
 from app.services.intake.reading import PreviewRequest, RowsRead, UploadRequest
 from app.services.intake.results import UploadResult
@@ -193,6 +193,7 @@ def summarise(db: Connection, job: Job) -> UploadResult:
     upload_id, (read,) = job.request(UploadRequest).upload_id, job.results(db, RowsRead)
     counts, totals = counting.total(job.results(db, Counts)), _totals(db, job, upload_id)
     notes = cutting_notes(kept=totals.kept, set_aside=totals.set_aside, disputed=counts.disputed)
+    own = staleness.in_scope(db, job), from_upload(upload_id)
     gone = read.rows - sum(read.rejected.values()) - counts.accepted - counts.duplicates
     if gone and _met_an_erasure(db, job):
         notes.append(f"{gone:,} rows are in no count, since they were erased while this job ran.")
@@ -205,6 +206,7 @@ def summarise(db: Connection, job: Job) -> UploadResult:
         distance_m=round(totals.distance_m, 1),
         missing=results.missing(totals),
         notes=notes,
+        same_vehicles=twins.offers(twins.of_stored(db, job.fleet_id, *own)),
         follow_ups=job.follow_ups(db),
     )
 

@@ -10,11 +10,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from sqlalchemy import ColumnElement, Connection, case, delete, func, insert, select, true
+from sqlalchemy import ColumnElement, Connection, delete, insert, select, union_all
 
 from app.db.queries import among
 from app.db.tables.staleness import stale_windows
 from app.db.tables.uploads import fix_batches
+from app.services.fleet_settings import settings_of
 from app.services.intake import batches
 from app.services.intake.counting import Counts, count_rows
 from app.services.jobs import batched, filled
@@ -24,7 +25,7 @@ from odograph.errors import InputError
 from odograph.trajectories import Trajectories
 
 WINDOW_FIXES = 150_000
-# A step holds a trip whole, and cutting holds all the fixes of a trip id. These bound its memory.
+# A step holds a trip whole, and cutting holds a stint of a trip id. These bound its memory.
 MOST_FIXES_OF_TRIP, MOST_FIXES_OF_TRIP_ID = 500_000, 1_500_000
 TOO_LONG = "trip_too_long"
 
@@ -48,23 +49,12 @@ def covering(
     db: Connection, fleet_id: int, *conditions: ColumnElement[bool]
 ) -> list[tuple[Window, int]]:
     """Windows that cover all that the chosen batches bear on, with about how many fixes each."""
-    same = fix_batches.alias().c
-    whole_trip = (
-        select(func.min(same.start_s).label("start_s"), func.max(same.end_s).label("end_s"))
-        .where(same.fleet_id == fleet_id, same.vehicle_id == _b.vehicle_id)
-        .where(same.trip_id == _b.trip_id)
-        .lateral()
-    )
-    start_s = func.least(_b.start_s, whole_trip.c.start_s)
-    end_s = func.greatest(_b.end_s, whole_trip.c.end_s)
-    group = case((_b.trip_id.is_(None), _b.id))
-    spans = (
-        select(_b.vehicle_id, func.min(start_s), func.max(end_s), func.sum(_b["count"]))
-        .select_from(fix_batches.join(whole_trip, true()))
-        .where(_b.fleet_id == fleet_id, *conditions)
-        .group_by(_b.vehicle_id, _b.trip_id, group)
-        .order_by(_b.vehicle_id, func.min(start_s))
-    )
+    given = batches.stints(fleet_id, settings_of(db, fleet_id).cutting, *conditions).c
+    loose = select(_b.vehicle_id, _b.start_s, _b.end_s, _b["count"])
+    spans = union_all(
+        loose.where(_b.fleet_id == fleet_id, _b.trip_id.is_(None), *conditions),
+        select(given.vehicle_id, given.start_s, given.end_s, given.chosen),
+    ).order_by("vehicle_id", "start_s")
     by_vehicle = groupby(db.execute(spans).all(), lambda row: row[0])
     return [sized for _, rows in by_vehicle for sized in _joined(rows)]
 
@@ -135,7 +125,7 @@ def derive(
     reach_s = CONTEXT_S
     while True:
         wide = [Window(v, start - CONTEXT_S, end + reach_s + CONTEXT_S) for v, start, end in owned]
-        sent, origin = batches.near(db, fleet_id, wide)
+        sent, origin = batches.near(db, fleet_id, params, wide)
         if not origin:
             return Derived(None, Counts())
         assembly = assemble(sent, params, origin)

@@ -36,6 +36,9 @@ export function uploadPreview(preview, upload, retry) {
     !preview.trajectories && "It holds no trip: no vehicle moved far enough, or often enough.",
     ...zoneWarnings(preview),
     ...warningsOf(preview),
+    ...(preview.same_vehicles ?? []).map(
+      ({ detail }) => `${detail} You can do so after the import.`,
+    ),
   ];
   return [
     stats(

@@ -10,6 +10,7 @@ import { later } from "../../ui/loading.js";
 import { missingRoads } from "../roads.js";
 import { warningsNotice, warningsOf } from "./notes.js";
 import { fixesStat, rejectedRows, sourceFacts } from "./rows.js";
+import { mergeOffers } from "./same-vehicles.js";
 
 const REMEDIES = {
   limits:
@@ -30,6 +31,7 @@ export const uploadResult = (result) => [
         : "To read this file another way, have someone with an admin key delete it, and send it again.",
     ),
   ),
+  result.same_vehicles?.length > 0 && later(() => mergeOffers(result.same_vehicles)),
   stats(
     fixesStat(result),
     ["Trips", number(result.trajectories), `${number(result.new_trajectories)} new`],
