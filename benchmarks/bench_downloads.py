@@ -4,8 +4,10 @@ import tempfile
 from contextlib import contextmanager
 from pathlib import Path
 
+import numpy as np
 import osmium
 
+from app.services.networks.areas import bbox_of
 from benchmarks import harness
 from benchmarks.harness import DATA, memory_mb
 from tests.roads.extracts import xml
@@ -14,7 +16,6 @@ from tests.service.map_servers import map_servers
 
 NETWORKS = "/v1/networks"
 EXTRACT = DATA / "osm/de-heidelberg.osm.pbf"
-AROUND_IT = [8.2, 49.1, 9.2, 49.8]
 STREETS, NODES_PER_BLOCK, BLOCKS_PER_WAY = 300, 7, 2  # each way, a street every 100 m
 CITY = [11.0, 48.0, 11.4, 48.27]  # 900 km²
 
@@ -23,7 +24,7 @@ CITY = [11.0, 48.0, 11.4, 48.27]  # 900 km²
 def fetching(map):
     with map_servers(map, {}, {}, {}) as maps:
         settings = {"ODOGRAPH_OVERPASS_URL": f"http://127.0.0.1:{maps.server_port}"}
-        settings |= {"ODOGRAPH_CITY_KM2": "10000", "no_proxy": "127.0.0.1"}
+        settings |= {"ODOGRAPH_CITY_KM2": "100000", "no_proxy": "127.0.0.1"}
         with serving(workers=1, **settings) as server, Api(server) as api:
             yield api
 
@@ -46,8 +47,9 @@ def whole_ways(extract):
 
 def real_town():
     map = whole_ways(EXTRACT)
+    bbox = bbox_of(*np.array(list(map[0].values())).T)
     with fetching(map) as api, tempfile.TemporaryDirectory() as folder:
-        (network,) = api.result(api.post(NETWORKS, json={"bbox": AROUND_IT}))["networks"]
+        (network,) = api.result(api.post(NETWORKS, json={"bbox": bbox}))["networks"]
         (path := Path(folder, "town.osm")).write_text(xml(*map), encoding="utf-8")
         differing = api.upload(path, NETWORKS)["new_networks"]  # they are told apart by digest
     harness.say(
