@@ -19,6 +19,7 @@ Reason = Literal["mostly_speeding", "no_limit"]
 
 LEAST_SPEEDING_DRIVERS = 2  # one driver's habit says nothing of the map
 LEAST_SPEEDING_PASSES = 3
+LEAST_PASS_M = 100.0  # on a shorter street, the speed is that of the one before
 
 
 def way_labels(networks: Sequence[Ways], way_ids: Ints) -> pd.DataFrame:
@@ -90,6 +91,7 @@ def streets_to_check(
     most = 2 * streets["speeding_drivers"] > streets["drivers"]
     most &= streets["speeding_drivers"] >= LEAST_SPEEDING_DRIVERS
     most &= streets["speeding_passes"] >= LEAST_SPEEDING_PASSES
+    most &= streets["distance_m"] >= LEAST_PASS_M * streets["passes"]
     order = ["speeding_passes", "distance_m", "way_id"]
     return streets[most].sort_values(order, ascending=False, ignore_index=True)
 

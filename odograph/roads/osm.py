@@ -38,7 +38,7 @@ def read_extract(
     file = osmium.io.File(str(path.resolve()), kind)
     with tempfile.TemporaryDirectory(prefix="odograph-") as folder:
         try:
-            restrictions = list(read_restrictions(file))
+            restrictions = list(_read_restrictions(file))
             lines = _read_opl(_write_opl(file, Path(folder)), within)
             return lines._replace(nodes=_locate_new_nodes(file, lines.nodes)), restrictions
         except InputError:
@@ -138,7 +138,7 @@ def _locate_new_nodes(file: osmium.io.File, nodes: Ragged) -> Ragged:
     return nodes.assign(lat=lat, lon=lon)
 
 
-def read_restrictions(file: osmium.io.File | osmium.io.FileBuffer) -> Iterator[Restriction]:
+def _read_restrictions(file: osmium.io.File) -> Iterator[Restriction]:
     """The turn restrictions that bind cars at all times."""
     wanted = osmium.filter.TagFilter(*product(["type"], tags.RESTRICTION_TYPES))
     for relation in osmium.FileProcessor(file, osmium.osm.RELATION).with_filter(wanted):

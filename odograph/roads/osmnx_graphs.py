@@ -83,6 +83,13 @@ def _streets(graph: Any) -> list[_Street]:
         if not graph.is_directed():
             u, v = edge.get("from", u), edge.get("to", v)
         points = _points(graph, u, v, edge)
+        osmid = _values(edge.get("osmid", ""))[0]
+        way_id = int(osmid) if osmid.isdecimal() and len(osmid) < 19 else len(streets) + 1
+        if _is_as_tagged(graph, edge):
+            if edge.get("oneway") in ("-1", "reverse"):  # OSMnx has turned it round
+                u, v, points = v, u, points[::-1]
+            streets.append(_Street(way_id, _tags(edge), number[u], number[v], points))
+            continue
         if twins := unpaired.get((v, u, *points[::-1])):
             twins.pop()["oneway"] = _two_way(edge)
             continue
@@ -95,10 +102,14 @@ def _streets(graph: Any) -> list[_Street]:
             u, v, points = v, u, points[::-1]
             if graph.is_directed() or one_way:
                 tags["oneway"] = "-1"
-        osmid = _values(edge.get("osmid", ""))[0]
-        way_id = int(osmid) if osmid.isdecimal() and len(osmid) < 19 else len(streets) + 1
         streets.append(_Street(way_id, tags, number[u], number[v], points))
     return streets
+
+
+def _is_as_tagged(graph: Any, edge: dict[str, Any]) -> bool:
+    """With `settings.all_oneway`, OSMnx adds each way once and leaves its `oneway` tag alone."""
+    made_by_osmnx = "created_with" in graph.graph and edge.get("reversed") is False
+    return made_by_osmnx and isinstance(edge.get("oneway", ""), str)
 
 
 def _two_way(edge: dict[str, Any]) -> str:

@@ -85,6 +85,16 @@ def test_a_graph_follows_the_rules_that_osmnx_does_not_know(extract, form):
     assert arcs(read_ways(graph)) == arcs(read_ways(extract))
 
 
+def test_a_graph_with_all_oneway_keeps_what_others_lose(extract, monkeypatch):
+    monkeypatch.setattr(osmnx.settings, "all_oneway", True)
+    nodes, ways = town(side=4, maxspeed="50")
+    ways[1][1].update(highway="motorway", oneway="no")
+    ways[2][1].update({"oneway": "-1", "maxspeed:backward": "30", "maxspeed:forward": "70"})
+    extract.write_text(xml(nodes, ways))
+    graph = osmnx.graph_from_xml(extract, simplify=False, retain_all=True)
+    assert arcs(read_ways(graph)) == arcs(read_ways(extract))
+
+
 def test_what_is_no_graph_is_refused():
     with pytest.raises(InputError, match="not a dict"):
         read_ways({})

@@ -17,13 +17,13 @@ ROADS = [
 ]
 
 
-def listed(reason, *drives, places=((0, 0), (3000, 0))):
+def listed(reason, *drives, places=((0, 0), (3000, 0)), lines=ROADS):
     """Each drive is a driver and a steady speed in km/h."""
     trips = [
         trip_of(along(places, kmh / 3.6 * 5), 5.0, trips={"driver_id": driver})
         for driver, kmh in drives
     ]
-    roads = roads_of(*ROADS)
+    roads = roads_of(*lines)
     matched = odograph.match(roads, Trajectories.concat(trips))
     events = odograph.find_events(matched).table
     spans = {"trajectory": events.group, "start_s": events["start_s"], "end_s": events["end_s"]}
@@ -44,6 +44,14 @@ def test_a_street_where_most_drivers_speed_is_listed_once():
 def test_one_drivers_habit_is_not_held_against_the_map():
     assert listed("mostly_speeding", *[("a", 50)] * 5).empty
     assert listed("mostly_speeding", *[("a", 50)] * 3, ("b", 50), ("c", 28), ("d", 28)).empty
+
+
+def test_a_stub_between_two_parts_of_a_street_is_not_listed():
+    tags = HIGH_STREET | {"maxspeed": "30"}
+    parts = [(0, 900, tags), (900, 920, tags | {"name": "Bridge"}), (920, 3000, tags)]
+    lines = [([(start, 0), (end, 0)], own) for start, end, own in parts]
+    found = listed("mostly_speeding", ("a", 50), ("a", 50), ("b", 50), lines=lines)
+    assert set(found["name"]) == {"High Street"}
 
 
 def test_a_road_with_only_a_ceiling_is_listed_by_its_distance():

@@ -175,6 +175,7 @@ def test_a_server_that_stays_down_fails_the_job_and_is_not_taken_for_an_empty_ma
         ({"missing": True}, "remark"),
         ({"place": "Smallton"}, 502),
         ({"bbox": [10.5, 47.5, 11.5, 48.5]}, "html"),
+        ({"bbox": [10.5, 47.5, 11.5, 48.5]}, 503),
     ]:
         api.maps.faults = [fault] * 3
         assert (failure(api, **wanted), api.maps.faults) == ("fetch_failed", [])

@@ -122,8 +122,9 @@ def missing(totals: Totals) -> list[Missing]:
     found = missing_roads(totals.off_road)
     if totals.without_limits:
         remedy = (
-            "Their roads have no mapped limit, so speeding there counts only against a speed cap "
-            "(PATCH /v1/settings) or limits that you give (POST /v1/limit-corrections)."
+            "Their roads have no mapped limit, so speeding there counts only against an inferred "
+            "one, a speed cap (PATCH /v1/settings) or limits that you give "
+            "(POST /v1/limit-corrections)."
         )
         found.append(Missing(what="limits", trajectories=totals.without_limits, remedy=remedy))
     if totals.unsliced:
