@@ -7,11 +7,14 @@ import pandas as pd
 import pytest
 
 import odograph
+from odograph.events import Correction, Review
 from odograph.live import Rules
 from odograph.roads.graph import Roads
 from odograph.simulation import grid_ways, simulate_fleet
 from tests.cutting.drives import itinerary, random_day
+from tests.events.drives import roadless
 from tests.live.feeding import Feed, agreement
+from tests.slicing.drives import START_S, on_road
 
 WORDS = Rules(odograph.BehaviourModel().fit_observed([]))
 
@@ -71,3 +74,23 @@ def test_coarse_fixes_and_far_places_are_taken(change):
     drive = itinerary((200, 12), **change)
     feed = Feed(["van"], WORDS).one_by_one(drive)
     assert feed.progress["open"][0] == ("accuracy_m" not in change)
+
+
+@pytest.mark.parametrize(
+    ("kmh", "reads", "limit_kmh", "alerts"),
+    [(70, 1, 50, True), (70, 1, 80, False), (49, 1.151, 50, False)],
+)
+def test_alerts_follow_a_corrected_limit_and_spare_a_device_that_reads_high(
+    kmh, reads, limit_kmh, alerts
+):
+    def on_the_road(trips):
+        time_s, speed_mps = trips.fixes["time_s"] - START_S, trips.fixes["speed_mps"]
+        return on_road(time_s, time_s * kmh / 3.6, limit_mps=30 / 3.6, speed_mps=speed_mps)
+
+    frame = roadless([(0, kmh), (150, kmh)], every=3).frame()
+    frame["speed_mps"] *= reads
+    review = Review(corrections=[Correction(1, False, limit_kmh / 3.6)])
+    rules = WORDS._replace(match=on_the_road, review=lambda _: review)
+    feed = Feed(frame.vehicle_id.unique(), rules).one_by_one(frame)
+    assert len(feed.events) == alerts
+    assert set(feed.slices["abnormal"]) == set(feed.slices["speeding"]) == {alerts}
