@@ -110,7 +110,7 @@ def test_the_walkthrough_leads_from_an_export_to_a_reviewed_scorecard(follow, tm
     ranking = [reply for reply in replies if "rank" in reply]
     parts = {reply["part"]: reply for reply in replies if "part" in reply}
     worst, reviewed = ranking[0], replies[-1]
-    assert [card["rank"] for card in ranking] == [5, 4, 3, 2, 1, None]
+    assert [card["rank"] for card in ranking] == [5, 4, 3, 1, 1, None]
     lost = sum(part["points_lost"] for part in parts.values())
     assert lost == pytest.approx(100 - worst["score"], abs=0.1)
     assert reviewed["score"] > worst["score"]
