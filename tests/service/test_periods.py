@@ -112,5 +112,5 @@ def test_the_fleets_trend_is_made_of_its_periods_figures(midnights, step):
         rate = 100 * one["events"] / one["distance_km"]
         assert one["events_per_100_km"] == pytest.approx(rate, rel=0.01)
         scores = series["score"][series["period"] == one["period"]]
-        assert scores.min() - 20 < one["median_score"] < scores.max() + 20
+        assert one["median_score"] == pytest.approx(scores.median(), abs=0.051)
     assert midnights.items("/v1/scorecards/trend", to="2000-01-01") == []

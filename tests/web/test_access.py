@@ -125,6 +125,7 @@ def test_failures_are_explained_and_can_be_retried(stocked, visit):
     user.expected_statuses |= {404, 503}
     user.show("trip", id=2**40)
     expect(user.page.get_by_role("alert")).to_contain_text("no trajectory")
+    expect(user.page.get_by_role("button", name="Try again")).to_have_count(0)
     user.show("model", id=uuid4())
     expect(user.page.get_by_role("alert")).to_contain_text("model")
     for page in ("constructor", "destinations"):  # the second needs a driver

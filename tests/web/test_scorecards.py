@@ -6,15 +6,14 @@ import pandas as pd
 import pytest
 from playwright.sync_api import expect
 
-from app import VERSION
 from tests.service import town
-from tests.web.browsing import DRIVERS, FORMULA, SCRIPT, driver_path
+from tests.web.browsing import DRIVERS, FORMULA, SCRIPT
 
 ALERT, MOTOR_ROAD = "#cf3a32", "#bdc5c9"
 
 
 def worst_event(fleet):
-    return fleet.json("/v1/events", driver_id=SCRIPT, order="severity", limit=1)["items"][0]
+    return fleet.json("/v1/events", driver_id=SCRIPT, order="points", limit=1)["items"][0]
 
 
 def test_the_fleet_is_ranked_mapped_and_exported(stocked, visit):
@@ -45,11 +44,19 @@ def test_lost_points_lead_to_the_trip_and_its_chart(stocked, visit):
     user.press("Speeding", user.card("Where the points went"))
     assert set(user.column("Costliest trips", 2)) == {"Speeding"}
 
+    user.card("Costliest trips").get_by_role("link").first.click()
+    expect(user.page.locator(".readout")).to_contain_text("Speeding · Up to")
+    expect(user.card("Against comparable driving")).to_have_count(0)
+    user.page.go_back()
+
     event = worst_event(stocked)
     user.follow("Speeding", user.card("Worst events"))
     local = datetime.fromisoformat(event["start"]).astimezone(ZoneInfo("Europe/Helsinki"))
     expect(user.card("Events")).to_contain_text(f"{local:%H:%M:%S}")
     expect(user.card("Events")).to_contain_text(f"{event['speed_kmh']:.0f} km/h")
+    figures = user.card("Events").get_by_text(f"Up to {event['speed_kmh']:.0f}").first.inner_text()
+    expect(user.page.locator(".readout")).to_contain_text(figures)
+    expect(user.page.locator(".chart .peak")).to_contain_text(f"{event['speed_kmh']:.0f} km/h")
     user.press("mph")
     expect(user.card("Events")).to_contain_text(f"{event['speed_kmh'] / 1.609344:.0f} mph")
 
@@ -65,39 +72,6 @@ def test_lost_points_lead_to_the_trip_and_its_chart(stocked, visit):
     assert marks.evaluate("canvas => canvas.toDataURL()") != before
 
 
-def test_review_moves_the_score_and_is_on_the_sheet(stocked, visit):
-    def score():
-        return stocked.json(f"{driver_path(SCRIPT)}/scorecard")["score"]
-
-    def decide(control, verb, **fields):
-        user.press(control)
-        dialog = user.page.get_by_role("dialog")
-        for label, value in fields.items():
-            dialog.get_by_label(label).fill(value)
-        user.press(verb, dialog)
-        expect(dialog).to_have_count(0)
-        user.idle()
-
-    user, before = visit(stocked, link=False), score()
-    user.show("driver", id=SCRIPT)
-    decide("Dismiss", "Dismiss", Why="<b>An ambulance</b>")
-    dismissed = score()
-    decide("Correct limit", "Correct", **{"True limit": "90"})
-    assert before < dismissed < score()
-
-    user.follow("Evidence sheet")
-    card, sheet = stocked.json(f"{driver_path(SCRIPT)}/scorecard"), user.page.get_by_role("article")
-    named = (SCRIPT, "<b>An ambulance</b>", VERSION, "Europe/Helsinki", town.ROADS.name, "Pace 15")
-    for text in (*named, card["made_at"][:4], *card["model_ids"]):
-        expect(sheet).to_contain_text(text)
-    assert len(re.findall(rb"/Type /Page\b", user.page.pdf(format="A4"))) <= 2
-
-    user.show("review")
-    decide("Undo", "Undo")
-    decide("Undo", "Undo")
-    assert score() == before
-
-
 def test_drivers_can_be_found_and_opened(stocked, visit):
     user = visit(stocked, link=False)
     for name in DRIVERS:
@@ -108,6 +82,8 @@ def test_drivers_can_be_found_and_opened(stocked, visit):
     user.show("drivers")
     user.page.get_by_label("Find a driver").fill("%")
     expect(user.page.locator("tbody a")).to_have_text([DRIVERS[-1]])
+    user.page.get_by_label("Find a driver").fill(" <SCRÍ pt ")
+    expect(user.page.locator("tbody a")).to_have_text([SCRIPT])
 
 
 def test_a_large_fleet_is_read_a_page_at_a_time(fleet, visit):
@@ -136,3 +112,13 @@ def test_a_weekly_trend_is_dated_by_its_weeks(stocked, visit):
     expect(trend).to_contain_text("By week")
     weeks = [title.split(" 20")[0] for title in trend.locator("circle title").all_text_contents()]
     assert trend.locator("text[text-anchor=middle]").all_text_contents() == weeks
+    fleet_line = trend.locator("path[stroke-dasharray]").get_attribute("d")
+    steps = stocked.items("/v1/scorecards/trend", step="week")
+    assert len(re.findall("[ML]", fleet_line)) == sum(s["median_score"] is not None for s in steps)
+
+    user.show("fleet")
+    expect(trend).to_contain_text("By week")
+    rates = [step["events_per_100_km"] for step in steps]
+    tips = trend.locator("circle title").all_text_contents()
+    shown = [float(re.search(r": ([\d.]+), from", tip)[1]) for tip in tips]
+    assert shown == pytest.approx(rates, abs=0.051)

@@ -25,8 +25,14 @@ def test_from_a_dropped_file_to_scores_on_roads(fleet, visit):
     # The times have no zone, so that is what it asks for.
     expect(user.page.get_by_role("alert")).to_contain_text("could not be read")
     expect(user.page.get_by_label("Text encoding")).to_be_hidden()
-    user.page.get_by_label("Time zone").fill("Europe/Helsinki")
+    user.page.get_by_label("Time zone").fill("America/Denver")  # the browser's, and wrong
     user.press("Check again")
+    expect(user.page.locator(".notice.caution")).to_contain_text("fixes lie in Europe/Helsinki")
+    expect(user.card("How it was read")).to_contain_text("Time in Europe/Helsinki")
+    user.press("Change how it is read")
+    user.card("How it was read").get_by_label("Time zone").fill("Europe/Helsinki")
+    user.press("Check again")
+    expect(user.page.locator(".notice.caution")).to_have_count(0)
     expect(user.stat("New fixes")).to_have_text(f"{len(fixes):,}")
     expect(user.card("Rows left out")).to_contain_text("999")
     assert not fleet.items("/v1/trajectories")
@@ -69,11 +75,12 @@ def test_from_a_dropped_file_to_scores_on_roads(fleet, visit):
 
 def test_unknown_columns_are_asked_for(fleet, visit):
     fixes = town.driving(drivers=2, days=1).rename(columns={"lat": "<p>", "lon": "q"})
+    fixes["q"] = fixes.pop("q")  # neighbours would be known for a position by their content
     user = visit(fleet)
     user.page.locator(".drop").evaluate(DROP, fixes.to_csv(index=False))
     expect(user.page.locator("#headings [value='<p>']")).to_have_count(1)
-    user.page.get_by_label("Latitude column").fill("<p>")
-    user.page.get_by_label("Longitude column").fill("q")
+    user.page.get_by_label("Latitude column", exact=True).fill("<p>")
+    user.page.get_by_label("Longitude column", exact=True).fill("q")
     user.page.get_by_text("Other options").click()
     user.page.get_by_label("Coordinate system").fill("EPSG:0")
     user.press("Check again")

@@ -1,6 +1,6 @@
 // A trip's speed against the limit, over a strip of its labels, with a cursor.
 
-import { ALERT, INK } from "../lib/colours.js";
+import { ALERT, CAUTION, INK } from "../lib/colours.js";
 import { fill, setAttributes, svg } from "../lib/dom.js";
 import { clamp, lastAtMost } from "../lib/numbers.js";
 import { units } from "../lib/units.js";
@@ -14,6 +14,14 @@ const STEPS = {
   Home: -Infinity,
   End: Infinity,
 };
+
+const limitIf = (inferred) => (fix) =>
+  (fix.speed_limit_source === "inferred") === inferred ? fix.speed_limit_kmh : null;
+
+export const LIMIT_LINES = [
+  { name: "Limit", colour: ALERT, kmhOf: limitIf(false) },
+  { name: "Inferred limit: the highest that it could be", colour: CAUTION, kmhOf: limitIf(true) },
+];
 
 /** The `events` are shaded. `onMove(k)` asks for the cursor to be put on a fix. */
 export function speedChart({ fixes, slices }, events, onMove) {
@@ -35,9 +43,10 @@ export function speedChart({ fixes, slices }, events, onMove) {
     (given) => {
       const { x, y, top, bottom } = (scales = given);
       const across = (start, end) => ({ x: x(start), width: Math.max(x(end) - x(start), 2) });
-      const limits = fixes.flatMap((fix, k) =>
-        [fix, fixes[k + 1] ?? fix].map(({ ms }) => [x(ms), y(shown(fix.speed_limit_kmh))]),
-      );
+      const limits = (kmhOf) =>
+        fixes.flatMap((fix, k) =>
+          [fix, fixes[k + 1] ?? fix].map(({ ms }) => [x(ms), y(shown(kmhOf(fix)))]),
+        );
       placeCursor();
       placePeak();
       return [
@@ -59,13 +68,15 @@ export function speedChart({ fixes, slices }, events, onMove) {
             "shape-rendering": "crispEdges",
           }),
         ),
-        svg("path", {
-          d: pathThrough(limits),
-          fill: "none",
-          stroke: ALERT,
-          "stroke-width": 1.5,
-          "stroke-dasharray": "5 3",
-        }),
+        LIMIT_LINES.map(({ colour, kmhOf }) =>
+          svg("path", {
+            d: pathThrough(limits(kmhOf)),
+            fill: "none",
+            stroke: colour,
+            "stroke-width": 1.5,
+            "stroke-dasharray": "5 3",
+          }),
+        ),
         svg("path", {
           d: pathThrough(fixes.map((fix) => [x(fix.ms), y(shown(fix.shown_kmh))])),
           fill: "none",

@@ -47,12 +47,21 @@ export const position = ({ lat, lon }) => `${lat.toFixed(4)}, ${lon.toFixed(4)}`
 /** `harsh_braking` as "Harsh braking". */
 export const words = known((name) => name[0].toUpperCase() + name.slice(1).replaceAll("_", " "));
 
-/** For searching: without case, accents or spaces, as the service searches. */
+const SOURCES = { highest_of_several: "highest posted" }; // the others read well as they are
+
+/** An inferred limit is the highest that a road with no mapped one could have. */
+export function limitText(kmh, source) {
+  if (kmh === null) return source === "posted" ? "no limit" : "no known limit";
+  const bound = source === "inferred" ? "at most " : "";
+  return `limit ${bound}${speed(kmh)} (${SOURCES[source] ?? words(source).toLowerCase()})`;
+}
+
+/** For searching: without case, accents, spaces or hyphens, as the service searches. */
 export const plain = (text) =>
   text
     .normalize("NFKD")
     .toLowerCase()
-    .replace(/[\p{M}\s]/gu, "")
+    .replace(/[\p{M}\s-]/gu, "")
     .replace(/[øłđħıß]/g, (letter) => STROKED[letter]);
 
 const local = (options) =>

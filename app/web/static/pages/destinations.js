@@ -31,7 +31,7 @@ export default async function destinationsPage({ id, trip }) {
       driverHeading(id),
       emptyCard(
         "No roads learned yet",
-        "Destinations are learned from this driver's own trips. Upload some that cover a distance.",
+        "They are learned from this driver's own finished trips, once some cover a distance.",
       ),
     ];
   }

@@ -1,16 +1,22 @@
 // One driver: their score, where its points went, their worst events and their trips.
 
-import { trendChart } from "../charts/trend.js";
 import { driverPath } from "../lib/api.js";
 import { secondsBetween } from "../lib/calendar.js";
 import { h } from "../lib/dom.js";
 import { distance, duration, moment, percent, words } from "../lib/format.js";
 import { chosen, link, remember } from "../lib/links.js";
 import { driverHeading } from "../parts/drivers.js";
-import { eventColumn, eventLink, reviewColumn, whenAndWhere } from "../parts/events.js";
+import {
+  eventColumn,
+  eventLink,
+  pointsColumn,
+  reviewColumn,
+  whenAndWhere,
+} from "../parts/events.js";
 import { NO_EVENTS, noTripsByDriver } from "../parts/nothing-yet.js";
 import { loadScorecard, LOST_POINTS_COLUMNS } from "../parts/scorecard.js";
 import { PARTS, partsTable, scoreStats, whyUnranked } from "../parts/scores.js";
+import { driverTrend } from "../parts/trends.js";
 import { card, empty } from "../ui/blocks.js";
 import { addressToggle, select } from "../ui/controls.js";
 import { slot } from "../ui/loading.js";
@@ -43,11 +49,7 @@ export default async function driverPage({ id }) {
         { note: "Choose a part to see the trips behind it." },
         partsTable(scorecard, lost.choose),
       ),
-      card(
-        "Trend",
-        { note: `By ${scorecard.step}. Thin evidence is drawn towards an ordinary score.` },
-        trendChart(scorecard) ?? empty("Nothing could be measured"),
-      ),
+      driverTrend(scorecard),
     ),
     h(".split", worstEvents(theirs), lost.element),
     card(
@@ -63,11 +65,12 @@ function worstEvents(theirs) {
   const columns = [
     eventColumn((event) => h("a", { href: eventLink(event) }, words(event.kind))),
     whenAndWhere,
+    pointsColumn,
     reviewColumn(),
   ];
   function show() {
     const dismissed = chosen("events", EVENT_LISTS) === "dismissed";
-    const query = { ...theirs, dismissed, order: "severity", limit: ROWS };
+    const query = { ...theirs, dismissed, order: "points", limit: ROWS };
     const none = () => (dismissed ? empty("None was dismissed") : empty("No events", NO_EVENTS));
     return rows.load(() => pagedTable("events", "/v1/events", query, columns, none));
   }

@@ -9,7 +9,9 @@ import { driverLink } from "../parts/drivers.js";
 import { hotSpots } from "../parts/hot-spots.js";
 import { noTripsYet } from "../parts/nothing-yet.js";
 import { missingRoads } from "../parts/roads.js";
+import { roadsToCheck } from "../parts/roads-to-check.js";
 import { byCost, scoreRange, trendBadge, UNRANKED } from "../parts/scores.js";
+import { fleetTrend } from "../parts/trends.js";
 import { card, empty, heading, stats } from "../ui/blocks.js";
 import { csvLink, addressToggle } from "../ui/controls.js";
 import { later } from "../ui/loading.js";
@@ -19,11 +21,12 @@ import { pager, readPages, table, toFirstPage } from "../ui/table.js";
 const ROWS = 12;
 const ORDERS = { worst: "Lowest first", best: "Highest first" };
 const NOTABLE_POINTS = 2;
+const NOTABLE_SHARE = 0.1; // of trips with no roads
 
 export default async function fleetPage() {
   const asked = () => ({ ...period(), order: chosen("order", ORDERS) });
   const load = () => readPages("scorecards", "/v1/scorecards", { ...asked(), limit: ROWS });
-  const [first, networks] = await Promise.all([load(), get("/v1/networks", { limit: 1 })]);
+  const first = await load();
   const { fleet } = first;
   if (!fleet.drivers) {
     const limited = isLimited();
@@ -69,7 +72,17 @@ export default async function fleetPage() {
       ),
       hotSpots(),
     ),
-    !networks.items.length && missingRoads("This fleet has no roads yet"),
+    fleetTrend(fleet),
+    later(roads),
+  ];
+}
+
+async function roads() {
+  const { trajectories, without_roads } = await get("/v1/roads/coverage");
+  const title = `${number(without_roads)} of ${count(trajectories, "trip")} had no roads to match`;
+  return [
+    without_roads >= NOTABLE_SHARE * trajectories && missingRoads(title),
+    without_roads < trajectories && roadsToCheck(),
   ];
 }
 

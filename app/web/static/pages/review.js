@@ -1,50 +1,85 @@
 // The record of reviewers' decisions, each of which can be undone.
+// `?correction=` shows that one on a map.
 
-import { send } from "../lib/api.js";
+import { get } from "../lib/api.js";
 import { h } from "../lib/dom.js";
-import { moment, speed, words } from "../lib/format.js";
-import { link, redraw } from "../lib/links.js";
+import { moment, words } from "../lib/format.js";
+import { here, link } from "../lib/links.js";
 import { may } from "../lib/session.js";
-import { decidedBy } from "../parts/events.js";
+import { extentMap, limitChange, streetName } from "../parts/corrections.js";
+import { decide, decidedBy, whyColumn } from "../parts/decisions.js";
+import { driverLink } from "../parts/drivers.js";
 import { card, empty, heading } from "../ui/blocks.js";
 import { ask, button } from "../ui/controls.js";
-import { finished } from "../ui/job.js";
+import { later } from "../ui/loading.js";
 import { pagedTable } from "../ui/table.js";
 
-export default function reviewPage() {
-  const event = {
-    name: "Event",
-    cell: (one) => [words(one.kind), h("small", `${one.vehicle_id}, ${moment(one.start)}`)],
-  };
-  const limit = {
-    name: "Limit",
-    cell: (one) => [
-      speed(one.limit_kmh),
-      h("small", `Way ${one.way_id}, ${one.direction.replace("both", "both directions")}`),
-    ],
-  };
+const ROWS = 10;
+
+export default function reviewPage({ correction }) {
   return h(
     ".rows.narrow",
     heading("Review log", {
       above: h("a", { href: link("fleet") }, "Fleet"),
       below: "Decisions are made beside each event, and outlast any reprocessing.",
     }),
-    card("Dismissed events", {}, decisions("/v1/dismissals", event, "No event has been dismissed")),
+    correction && later(() => onMap(`/v1/limit-corrections/${encodeURIComponent(correction)}`)),
+    card("Dismissed events", {}, decisions("dismissals", DISMISSAL, "No event has been dismissed")),
     card(
       "Corrected limits",
       {},
-      decisions("/v1/limit-corrections", limit, "No limit has been corrected"),
+      decisions("limit-corrections", CORRECTION, "No limit has been corrected"),
     ),
   );
 }
 
-function decisions(path, subject, none) {
+async function onMap(path) {
+  const [record, extent] = await Promise.all([get(path), get(`${path}/extent`)]);
+  const note = limitChange(record) + (record.undone_at ? ". Undone." : "");
+  return card(streetName(record), { note }, extentMap(extent));
+}
+
+const DISMISSAL = [
+  {
+    name: "Event",
+    look: "event",
+    cell: ({ kind, start, trajectory_id, event_id, road_name }) => [
+      trajectory_id
+        ? h(
+            "a",
+            { href: link("trip", { id: trajectory_id, event: event_id, at: start, kind }) },
+            words(kind),
+          )
+        : words(kind),
+      h("small", [moment(start), road_name].filter(Boolean).join(", ")),
+    ],
+  },
+  {
+    name: "Driver",
+    look: "when",
+    cell: ({ driver_id, vehicle_id }) => [
+      driver_id && driverLink(driver_id),
+      h("small", `Vehicle ${vehicle_id}`),
+    ],
+  },
+];
+
+const CORRECTION = [
+  {
+    name: "Street",
+    look: "event",
+    cell: (one) =>
+      h("a", { href: link("review", { ...here().query, correction: one.id }) }, streetName(one)),
+  },
+  { name: "Limit", look: "when", cell: limitChange },
+];
+
+function decisions(name, subject, none) {
   const undo = ({ id }) =>
     ask(
       "Undo this decision?",
       "Undo",
-      () =>
-        finished(send("DELETE", `${path}/${id}`), "The decision could not be undone").then(redraw),
+      () => decide("Decision undone", "DELETE", `/v1/${name}/${id}`),
       h("p", "Scores will follow. The record of it stays."),
     );
   const state = (one) =>
@@ -56,13 +91,6 @@ function decisions(path, subject, none) {
             button("Undo", () => undo(one), "link"),
           )
         : "In force";
-  const columns = [
-    subject,
-    {
-      name: "Why",
-      cell: (one) => [one.note, h("small", decidedBy(one.created_by, one.created_at))],
-    },
-    { name: "State", look: "right", cell: state },
-  ];
-  return pagedTable(path.split(/[/-]/).at(-1), path, { limit: 10 }, columns, () => empty(none));
+  const columns = [...subject, whyColumn(), { name: "State", look: "right", cell: state }];
+  return pagedTable(name, `/v1/${name}`, { limit: ROWS }, columns, () => empty(none));
 }

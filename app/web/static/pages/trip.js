@@ -1,6 +1,7 @@
 // One trip: its fixes and route on a map, linked to its speed against the limit.
-// `?event=` opens it at an event, `?at=` at a time, and `?part=` where that part of the score lost
-// points. `?vehicle=` can stand for the id: it means that vehicle's trip at `at`, or else its latest.
+// `?event=` opens it at an event, `?at=` at a time (and at the event of that `kind` then, if any),
+// and `?part=` where that part of the score lost points. `?vehicle=` can stand for the id: it means
+// that vehicle's trip at `at`, or else its latest.
 
 import { get, getAll } from "../lib/api.js";
 import { secondsBetween } from "../lib/calendar.js";
@@ -19,19 +20,26 @@ import {
 } from "../lib/format.js";
 import { link, redraw, remember } from "../lib/links.js";
 import { driverLink } from "../parts/drivers.js";
-import { eventColumn, partOf, reviewColumn, roadOrPosition } from "../parts/events.js";
+import {
+  eventColumn,
+  partOf,
+  pointsColumn,
+  reviewColumn,
+  roadOrPosition,
+} from "../parts/events.js";
 import { NO_EVENTS } from "../parts/nothing-yet.js";
 import { PARTS } from "../parts/scores.js";
-import { linkedViews } from "../parts/trip/linked-views.js";
+import { isDuring, linkedViews } from "../parts/trip/linked-views.js";
 import { loadTrack } from "../parts/trip/track.js";
 import { card, emptyCard, heading, notice, stats } from "../ui/blocks.js";
 import { button } from "../ui/controls.js";
+import { counted, periodName } from "../ui/period.js";
 import { table } from "../ui/table.js";
 
 const LISTED = 6;
 const START_SLACK_MS = 60_000; // a stored trip may start a little after it was first seen
 
-export default async function tripPage({ id, vehicle, at, event: eventId, part: wanted }) {
+export default async function tripPage({ id, vehicle, at, kind, event: eventId, part: wanted }) {
   const at_ms = Date.parse(at);
   const trip = id
     ? await get(`/v1/trajectories/${encodeURIComponent(id)}`)
@@ -46,11 +54,14 @@ export default async function tripPage({ id, vehicle, at, event: eventId, part: 
   }
   remember({ id: trip.id, vehicle: null });
   const [path, part] = [`/v1/trajectories/${trip.id}`, Object.hasOwn(PARTS, wanted) && wanted];
-  const [track, events, compared] = await Promise.all([
+  const [track, events, charged, compared] = await Promise.all([
     loadTrack(path),
     getAll("/v1/events", { trajectory_id: trip.id }),
+    getAll("/v1/events", { trajectory_id: trip.id, ...counted() }),
     trip.provisional ? [] : getAll(`${path}/comparisons`, { part: part || null }),
   ]);
+  for (const event of events)
+    event.points_lost = charged.find(({ id }) => id === event.id)?.points_lost;
   const costliest = compared.sort((a, b) => b.share - a.share).slice(0, LISTED);
   const view = linkedViews(track, events, part ? costliest : []);
   const { matched_share } = track.route.properties;
@@ -58,15 +69,15 @@ export default async function tripPage({ id, vehicle, at, event: eventId, part: 
   const ofPart = events.filter((event) => !event.dismissed && partOf(event) === part);
   const opened =
     events.find((event) => String(event.id) === eventId) ??
-    events.find(({ start, end }) => Date.parse(start) <= at_ms && at_ms <= Date.parse(end)) ??
-    ofPart.sort((a, b) => b.severity - a.severity)[0] ??
+    events.find((event) => event.kind === kind && isDuring(event, at_ms)) ??
+    ofPart.sort((a, b) => b.points_lost - a.points_lost)[0] ??
     (at_ms ? { start: at, end: at } : part && costliest[0]);
   if (opened) view.look(opened);
   const show = (text, thing) =>
     button(
       text,
       () => {
-        remember({ event: thing.id, at: null });
+        remember({ event: thing.id, at: null, kind: null });
         view.look(thing);
         view.element.scrollIntoView({ block: "nearest", behavior: "smooth" });
       },
@@ -79,6 +90,7 @@ export default async function tripPage({ id, vehicle, at, event: eventId, part: 
       look: "when",
       cell: (event) => [exactClock(event.start), h("small", roadOrPosition(event))],
     },
+    pointsColumn,
     reviewColumn(),
   ];
   const comparedColumns = [
@@ -129,7 +141,13 @@ export default async function tripPage({ id, vehicle, at, event: eventId, part: 
       view.element,
       h(
         ".rows",
-        card("Events", {}, events.length ? table(eventColumns, events) : h("p.muted", NO_EVENTS)),
+        card(
+          "Events",
+          { note: events.length > 0 && `With the points that each cost. Period: ${periodName()}.` },
+          events.length
+            ? table(eventColumns, events)
+            : h("p.muted", trip.provisional ? "They are listed once it ends." : NO_EVENTS),
+        ),
         // Speeding is against the limit, so its points are all in the events above.
         part !== "speeding" &&
           card(

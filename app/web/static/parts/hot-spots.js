@@ -46,8 +46,10 @@ async function content() {
   }
   const detail = slot();
   const summary = (spot) => `${count(spot.events, "event")} by ${count(spot.drivers, "driver")}`;
-  const commonest = ({ kinds }) =>
-    Object.keys(kinds).reduce((a, b) => (kinds[b] > kinds[a] ? b : a));
+  function commonest({ kinds, events }) {
+    const kind = Object.keys(kinds).reduce((a, b) => (kinds[b] > kinds[a] ? b : a));
+    return (kinds[kind] < events ? "mostly " : "") + words(kind).toLowerCase();
+  }
   const row = (spot, k) =>
     h(
       "li",
@@ -55,7 +57,7 @@ async function content() {
       h(
         "div",
         button(roadOrPosition(spot), () => choose(spot), "link"),
-        h("small", `${summary(spot)}, mostly ${words(commonest(spot)).toLowerCase()}`),
+        h("small", `${summary(spot)}: ${commonest(spot)}`),
       ),
     );
   function choose(spot) {

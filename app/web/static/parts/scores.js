@@ -108,7 +108,7 @@ export function whyUnranked({ reason_code }) {
   );
 }
 
-const againstUsual = (share) =>
+export const againstUsual = (share) =>
   Math.abs(share) < LEAST_SHARE
     ? "as usual"
     : `${percent(Math.abs(share))} ${share > 0 ? "above" : "below"} usual`;

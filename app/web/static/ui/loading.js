@@ -7,6 +7,7 @@ import { notice } from "./blocks.js";
 import { announce } from "./messages.js";
 
 const FAILED = "That did not work";
+const FINAL = [403, 404, 422]; // statuses that the same call would get again
 export const GONE = 410; // the status of what a refit has replaced
 
 /** Says what went wrong. Anything but a refusal is a fault of the pages, and is logged too. */
@@ -18,7 +19,8 @@ export function failure(error, retry, title = FAILED) {
     return notice("caution", "This page is out of date", why, action("Refresh", redraw));
   }
   // A browser never asks again for a module that has once failed.
-  const again = error.code === "reload" ? () => location.reload() : retry;
+  const again =
+    error.code === "reload" ? () => location.reload() : !FINAL.includes(error.status) && retry;
   return notice("alert", title, cause(error), again && action("Try again", again));
 }
 

@@ -1,21 +1,22 @@
 // A trip's map and speed chart, which share one cursor.
 
-import { speedChart } from "../../charts/speed.js";
+import { LIMIT_LINES, speedChart } from "../../charts/speed.js";
 import { ALERT, CAUTION, INK, LABELS, MUTED, UNLABELLED } from "../../lib/colours.js";
 import { fill, h } from "../../lib/dom.js";
-import { exactClock, speed, words } from "../../lib/format.js";
-import { nearest } from "../../lib/geography.js";
+import { exactClock, limitText, speed, words } from "../../lib/format.js";
 import { lastAtMost } from "../../lib/numbers.js";
 import { units } from "../../lib/units.js";
 import { createMap } from "../../map/map.js";
 import { cased, lonLat } from "../../map/marks.js";
 import { zoomFor } from "../../map/view.js";
 import { legend } from "../../ui/blocks.js";
-import { eventFigures, eventMark, limitText } from "../events.js";
+import { eventFigures, eventMark } from "../events.js";
 
 const FIXES_APART_PX = 10;
 
 const spanOf = ({ start, end }) => [Date.parse(start), Date.parse(end)];
+
+export const isDuring = ({ start, end }, ms) => Date.parse(start) <= ms && ms <= Date.parse(end);
 
 const placed = (fix) => [fix.matched_lon ?? fix.lon, fix.matched_lat ?? fix.lat];
 
@@ -30,7 +31,7 @@ export function linkedViews(track, events, compared) {
   function describe({ ms, shown_kmh, speed_limit_kmh, speed_limit_source }) {
     const slice = track.sliceAt(ms);
     // A slice's reasons have figures of their own, which would be taken for the event's.
-    const event = events.find((one) => spanOf(one)[0] <= ms && ms <= spanOf(one)[1]);
+    const event = events.find((one) => isDuring(one, ms));
     const found = event ? [`in a ${words(event.kind).toLowerCase()} event`] : slice?.reasons;
     const limit = limitText(speed_limit_kmh, speed_limit_source);
     return [exactClock(ms), speed(shown_kmh), limit, slice?.label, ...(found ?? [])]
@@ -51,13 +52,11 @@ export function linkedViews(track, events, compared) {
     moveTo(lastAtMost(fixes, "ms", (span[0] + span[1]) / 2));
   }
   function lookAtPeak(event) {
-    const [first, last] = spanOf(event).map((ms) => lastAtMost(fixes, "ms", ms));
-    const peak = nearest(fixes.slice(first, last + 2), lonLat(event));
-    const caption = speed(event.speed_kmh);
+    const [ms, caption] = [Date.parse(event.peak), speed(event.speed_kmh)];
     map.show("peak", [eventMark(event, { radius: 12, caption })]);
-    chart.mark({ ms: peak.ms, kmh: event.speed_kmh, caption });
-    const text = [exactClock(peak.ms), words(event.kind), eventFigures(event)].join(" · ");
-    moveTo(fixes.indexOf(peak), text, lonLat(event));
+    chart.mark({ ms, kmh: event.speed_kmh, caption });
+    const text = [exactClock(ms), words(event.kind), eventFigures(event)].join(" · ");
+    moveTo(lastAtMost(fixes, "ms", ms), text, lonLat(event));
   }
 
   const halo = (span, colour) => ({
@@ -120,7 +119,11 @@ export function linkedViews(track, events, compared) {
     chart.element,
     legend([
       [`${fromDevice ? "Speed" : "Speed from positions"}, ${units.speed}`, INK, "line"],
-      fixes.some((fix) => fix.speed_limit_kmh) && ["Mapped limit", ALERT, "dashes"],
+      ...LIMIT_LINES.filter(({ kmhOf }) => fixes.some(kmhOf)).map(({ name, colour }) => [
+        name,
+        colour,
+        "dashes",
+      ]),
     ]),
   );
   return { element, look };

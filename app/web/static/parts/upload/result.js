@@ -14,9 +14,9 @@ import { mergeOffers } from "./same-vehicles.js";
 
 const REMEDIES = {
   limits:
-    "Their roads have no mapped speed limit, so speeding counts only against an inferred limit or a speed cap.",
+    "No speed limit is mapped there, so speeding counts only against an inferred limit or a speed cap.",
   slices:
-    "So they have no behaviour labels. Most often they are very short, or their fixes are too far apart. Each trip's page says which.",
+    "Behaviour labels need a trip that is not very short, with fixes close in time. A trip's page says what it lacks.",
 };
 
 export const uploadResult = (result) => [
