@@ -6,7 +6,18 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from tests.reading.samples import LAT, LON, PLAIN, TIME_S, assert_drive, lines, read, refusal
+from tests.reading.samples import (
+    FIXES,
+    LAT,
+    LON,
+    PLAIN,
+    TIME_S,
+    assert_drive,
+    lines,
+    points,
+    read,
+    refusal,
+)
 
 
 @pytest.mark.parametrize(
@@ -69,3 +80,58 @@ def test_geolife_is_in_utc_and_its_folders_are_people():
     fixes, rejected, _ = read(text, name="Data/007/Trajectory/20240514.plt")
     assert_drive(fixes, speed=False)
     assert (set(fixes.vehicle_id), len(rejected)) == ({"007"}, 0)
+
+
+def keyed(fixes):
+    return {f"-N{k}": fix for k, fix in enumerate(fixes)}
+
+
+MAST = [{"location": {"latitude": 50, "longitude": 10}, "time": FIXES[0]["time"]}] * 2
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        {"locations": keyed(FIXES)},
+        {name: [fix[name] for fix in FIXES] for name in FIXES[0]},
+        {name: keyed(fix[name] for fix in FIXES) for name in FIXES[0]},
+        [FIXES[:5], FIXES[5:]],
+        [fix | {"heard_by": MAST} for fix in FIXES],
+        [FIXES[0] | {"points": FIXES}],
+        [fix | {"speed": 0, "time": FIXES[0]["time"], "seen": fix["time"]} for fix in FIXES],
+        [fix | {"lat": 0, "lon": 0, "gps_lat": fix["lat"], "gps_lon": LON} for fix in FIXES],
+    ],
+)
+def test_the_fixes_are_found_among_what_merely_looks_like_them(body):
+    assert_drive(read(json.dumps(body))[0])
+
+
+def test_a_time_in_parts_and_an_accelerometer_s_x_and_y():
+    head = "year,month,day,hour,minute,second,x,y,north,east"
+    text = lines(head, "{t},0.0312,-0.1,{lat},{lon}", "%Y,%-m,%-d,%-H,%-M,%-S")
+    assert_drive(read(text, timezone="UTC")[0], speed=False)
+
+
+@pytest.mark.parametrize("name", ["participantCode", "driver", "Plaka"])
+def test_people_far_apart_who_take_turns_are_two_vehicles(name):
+    rows = [
+        f"{who},{t},{lat + k},{LON + lat % 1}"
+        for t, lat in points() * 2
+        for k, who in enumerate("ab")
+    ]
+    fixes = read("\n".join([f"{name},Tarih,Enlem,Boylam", *rows]))[0]
+    assert fixes.groupby("vehicle_id").lat.min().to_dict() == {"a": 52.5, "b": 53.5}
+
+
+@pytest.mark.parametrize(
+    ("head", "row", "columns"),
+    [
+        ("id,time,place", "7,{t},POINT({lat} {lon})", {"lat_lon": "place"}),
+        ("imei,time,lat,lon", "3.52094E+14,{t},{lat},{lon}", {"vehicle_id": "imei"}),
+        ("time,lat,lon", "{t},-73.9,41.{lat:.0f}", {"lat": "lon", "lon": "lat"}),
+    ],
+)
+def test_following_the_advice_of_a_refusal_reads_the_file(head, row, columns):
+    text = lines(head, row).replace("52.5", "41.8")
+    assert json.dumps(columns) in refusal(text).detail
+    assert read(text, columns=columns)[0].lat.between(41, 42).all()

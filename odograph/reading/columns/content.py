@@ -20,6 +20,7 @@ FRACTION = r"^[-+−]?\d*[.,]\d*[1-9]"
 _ROWS = 1_000
 _LEAST_FILLED = 0.3
 _NUMBER = r"(?i)^\W{0,2}[NSEW]? ?[.,]?\d"
+_PLACEHOLDER = r"^(0|-1)([.,]0*)?$"
 _PATTERNS = {
     **dict.fromkeys(("lat", "lon", "speed", "heading", "accuracy", "satellites"), _NUMBER),
     **dict.fromkeys(("lat_lon", "lon_lat", "geometry"), ONE_CELL),
@@ -92,6 +93,8 @@ class Content:
         else:
             fits = mostly(text, _PATTERNS.get(role, ""), _LEAST_FILLED)
         filled = len(text) > _LEAST_FILLED * len(self.batch)
+        if role in ("lat", "lon", "speed") and mostly(text, _PLACEHOLDER, 1):
+            filled = False
         return (BORNE_OUT if filled else UNPROVEN) if fits else CONTRADICTED
 
     def _holds_ids(self, role: str, name: str) -> bool:

@@ -71,11 +71,16 @@ def _by_name_and_content(sheet: Sheet, content: Content, options: ReadOptions) -
             sheet.note(f"Going by its cells, took {said}. If that is wrong, pass `columns`.")
             columns.update(found)
 
+    letters = {a: columns[a] for a in columns.keys() & {"lat", "lon"} - settled}
+    letters = {axis: column for axis, column in letters.items() if len(column.name) == 1}
+    if letters and not (options.crs or _are_degrees(content, letters)):  # as of an accelerometer
+        for axis in letters:
+            del columns[axis]
     if not _placed(columns):
-        for axis in columns.keys() & {"lat", "lon"} - settled:
-            if len(columns[axis].name) == 1:  # an x without a y
-                del columns[axis]
-        take(unnamed.position_by_content(content, free(), columns, sheet))
+        others = [name for name in free() if Column(name) not in letters.values()]
+        take(unnamed.position_by_content(content, others, columns, sheet))
+    if not _placed(columns):
+        columns.update(letters)
     take(unnamed.sides_by_content(content, columns))
     if _placed(columns):
         position = {role: columns[role] for role in POSITION_ROLES if role in columns}
@@ -96,6 +101,12 @@ def _by_name_and_content(sheet: Sheet, content: Content, options: ReadOptions) -
         needed = ("time", "date", *(() if _placed(columns) else ("lat", "lon")))
         return {r: c for r, c in _by_name(sheet, options).items() if r in needed} | columns
     return columns
+
+
+def _are_degrees(content: Content, axes: Columns) -> bool:
+    return len(axes) == 2 and bool(
+        unnamed.as_degrees(content, (axes["lat"].name, axes["lon"].name))
+    )
 
 
 def _placed(columns: Columns) -> bool:

@@ -23,7 +23,7 @@ from odograph.reading.values.cells import (
     numbers_and_units,
     parse_numbers,
 )
-from odograph.reading.values.column_names import Column
+from odograph.reading.values.column_names import Column, meaning
 from odograph.reading.values.unit_names import FACTORS, plain
 
 ROLES = ("lat", "lon", "lat_side", "lon_side", "geometry", "lat_lon", "lon_lat")
@@ -155,10 +155,12 @@ def find_positions(
     else:
         return positions
     lat, lon = lat[known], lon[known]
-    if ((np.abs(lat) <= 90) & (np.abs(lon) <= 360)).any() or len(known) < 3:
+    in_range = ((np.abs(lat) <= 90) & (np.abs(lon) <= 360)).any()
+    mapped = options.columns.keys() & set(ROLES)
+    if (in_range and (mapped or not _polar(np.median(lat), np.median(lon)))) or len(known) < 3:
         return positions
     where = f"{sheet.place(batch.rows[known[0]])}: latitude {lat[0]:.10g}, longitude {lon[0]:.10g}"
-    if (np.abs(lon) <= 90).all() and (np.abs(lat) <= 180).all():
+    if in_range or ((np.abs(lon) <= 90).all() and (np.abs(lat) <= 180).all()):
         other = "lon_lat" if not positions.lon_first else "lat_lon"
         mapping = f'"{other}": "{first.name}"'
         if role == "lat":
@@ -170,6 +172,12 @@ def find_positions(
     if positions.scale == 1 and (not in_metres or "lat" in options.columns):
         return _rescaled(positions, lat, lon, where, sheet)
     raise _not_degrees(lat, lon, where)
+
+
+def _polar(lat: float, lon: float) -> bool:
+    """Whether a position is in Antarctica or the Arctic Ocean, and on land the other way round."""
+    on_svalbard = 78 < lat < 79 and 11 < lon < 17
+    return abs(lat) <= 90 and not (-60 < lat < 72 or on_svalbard) and on_land(lon, lat)
 
 
 def _not_degrees(lat: Floats, lon: Floats, where: str) -> InputError:
@@ -195,10 +203,28 @@ def _lon_first(
     if role != "geometry" and ("lat" in plain(name) or role in map(str, options.columns)):
         return role == "lon_lat"
     cells = next(iter(batches)).column(name)
-    if role == "lon_lat" or _is_geometry(cells):
+    if role == "lon_lat":
+        return True
+    if _is_geometry(cells):
+        stated = getattr(meaning(name), "role", "") == "geometry" or sheet.columns
+        if not (stated or "geometry" in options.columns or options.crs):
+            _refuse_doubtful_points(cells[:100], name, sheet)
         return True
     sheet.note(f"{name!r} was read as latitude, then longitude; else map `lon_lat`.")
     return False
+
+
+def _refuse_doubtful_points(cells: Cells, name: str, sheet: Sheet) -> None:
+    """People write POINT(latitude longitude) too, and the latitude is as a rule the larger."""
+    if mostly(cells, "(?i)^POINT"):
+        a, b = (np.median(axis[np.isfinite(axis)].tolist() or [0]) for axis in _points(cells))
+        if abs(a) > abs(b) and on_land(a, b) and on_land(b, a):
+            raise InputError(
+                "ambiguous_columns",
+                f"{sheet.source} has points such as ({a:.4f} {b:.4f}), and either could be the "
+                f'latitude. Pass `columns`: {{"lat_lon": "{name}"}} if it comes first, or else '
+                f'{{"lon_lat": "{name}"}}.',
+            )
 
 
 def _rescaled(

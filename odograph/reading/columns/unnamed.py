@@ -18,7 +18,8 @@ from odograph.reading.values.dates import CLOCK_ONLY
 
 _DECIMAL, _PRECISE = r"^[-+−]?\d{1,3}[.,]\d+([eE][-+]?0?\d)?$", r"[.,]\d{4}"
 _DAY = r"^(\d{1,4}[-./ ]\w{1,9}[-./ ]\d{2,4}|(19|20)\d{6})([T ]00:00(:00)?)?$"
-_LARGEST_STEP_DEG = 0.2  # between two rows, as a rule, even of vehicles that take turns
+_LARGEST_STEP_DEG = 0.2  # from a row to the nearest of the next, as a rule
+_NEXT_ROWS = 100  # as vehicles may take turns
 _OF_THE_FIX = re.compile(r"(?i)fix|gps|gnss")
 _OF_ANOTHER_EVENT = re.compile(r"(?i)serv|rec(ei)?v|creat|insert|stor|upload|sent|expir|start|end")
 _FEWEST_STEPS = 6
@@ -46,13 +47,15 @@ def position_by_content(
     pairs = [
         found
         for pair in pairwise(content.batch.names)
-        if axes.keys() <= set(pair) <= {*free, *axes} and (found := _as_degrees(content, pair))
+        if axes.keys() <= set(pair) <= {*free, *axes} and (found := as_degrees(content, pair))
     ]
     fewest = max([not sheet.headerless, *(pair.precise for pair in pairs)])
     pairs = [pair for pair in pairs if pair.precise >= fewest]
     pairs = [pair for pair in pairs if pair.step < 3 * min(p.step for p in pairs) + 1e-3]
     if len(pairs) != 1:
-        cells = [n for n in free if mostly(content.text(n), ONE_CELL)]
+        cells = [
+            n for n in free if mostly(content.text(n), ONE_CELL) and not content.holds_times(n)
+        ]
         cells = [n for n in cells if mostly(content.text(n), rf"{_PRECISE}|^[0-9A-Fa-f]{{42}}")]
         return {"geometry": Column(cells[0])} if len(cells) == 1 else {}
     (first, second), (a, b), *_ = pairs[0]
@@ -73,12 +76,16 @@ def position_by_content(
     return {"lat": Column(lat), "lon": Column(lon)}
 
 
-def _as_degrees(content: Content, names: tuple[str, str]) -> _Pair | None:
+def as_degrees(content: Content, names: tuple[str, str]) -> _Pair | None:
     if not all(mostly(content.text(name), _DECIMAL) for name in names):
         return None
     both = np.array([parse_numbers(content.batch.column(name)) for name in names])
     both = both[:, np.isfinite(both).all(axis=0) & both.any(axis=0)]
-    if both.shape[1] < 2 or (step := np.median(np.hypot(*np.diff(both)))) > _LARGEST_STEP_DEG:
+    if (rows := both.shape[1]) < 2:
+        return None
+    lags = range(1, min(_NEXT_ROWS, rows // 10 + 1) + 1)
+    step = np.median(np.min([np.hypot(*(both - np.roll(both, n, 1))) for n in lags], axis=0))
+    if step > _LARGEST_STEP_DEG:
         return None
     middle = np.median(both, axis=1)
     precise = [mostly(content.text(name), _PRECISE) for name in names] & (np.ptp(both, axis=1) > 0)
@@ -146,6 +153,8 @@ def time_by_content(
         )
 
     names = sorted([named.name, *others] if named and proven else others, key=preference)
+    instants = {name: len(np.unique(content.times_s(name))) for name in names}
+    names = [name for name in names if 5 * instants[name] > max(instants.values())]
     ids = as_text(content.batch.column(columns.get("vehicle_id", Column("")).name))
     track = np.asarray(pc.index_in(ids, pc.unique(ids))), *positions.given(content.batch)
     lurch = {name: _lurch(content.times_s(name), *track) for name in names}

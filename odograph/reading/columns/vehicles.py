@@ -16,7 +16,11 @@ from odograph.reading.values.cells import as_text, mostly
 from odograph.reading.values.speeds import FASTEST_MPS
 from odograph.reading.values.unit_names import plain
 
-_USUAL_NAMES = ("uid", "user", "username", "participant", "subject", "person", "tid", "id", "name")
+_MARK = "(id|uuid|key|name|code|no|nr|number)?"
+_USUAL_NAMES = (
+    f"uid|(user|participant|subject|person|respondent|courier|rider|phone|device){_MARK}",
+    *("tid", "id", "name"),
+)
 _OF_A_DEVICE = re.compile(r"(?i)device|user|phone|tracker|serial|topic")
 _OF_QUALITY = re.compile(
     r"(?i)provider|source|stat[eu]|type|mode$|fix|qual|dop|sat|signal|event|acc"
@@ -30,8 +34,7 @@ Fixes = Callable[[Batch], pa.Table]  # a row for each of the batch's, null where
 
 def by_usual_name(content: Content, free: list[str], fixes: Fixes) -> str | None:
     """A bare "id", "name" or "user" is the vehicle's if its values repeat, and are not streets."""
-    names = {plain(name): name for name in free}
-    usual = (names[word] for word in _USUAL_NAMES if word in names)
+    usual = (name for words in _USUAL_NAMES for name in free if re.fullmatch(words, plain(name)))
     return next(
         (n for n in usual if content.repeats(n) and not _drives_on(content, n, fixes)), None
     )

@@ -28,7 +28,7 @@ from odograph.reading.options import ReadOptions
 from odograph.reading.tables.known_exports import apply_conventions
 from odograph.reading.tables.replay import Replay
 from odograph.reading.tables.sheets import TRACK_NUMBER, Batch, Sheet
-from odograph.reading.values.cells import as_text, parse_flags, parse_numbers
+from odograph.reading.values.cells import as_text, mostly, parse_flags, parse_numbers
 from odograph.reading.values.column_names import Column
 from odograph.reading.values.ids import parse_ids
 from odograph.reading.values.speeds import Evidence, settle_unit, speeds_and_units, weigh_speeds
@@ -38,6 +38,7 @@ from odograph.units import DAY_S, MPS_PER_UNIT
 _NUMBERS = ("lat", "lon", "speed", "heading", "accuracy", "satellites", "acceleration")
 _SPEED_BATCHES = 12  # that are searched for some driving
 _SPEED_ROWS = 20_000  # that are weighed together
+_ROUNDED = r"^\d[.,]\d{1,6}E\+\d\d$"
 _FEW_ROWS = 10  # too few for a pattern to mean anything
 
 
@@ -142,6 +143,13 @@ def _settle_vehicle(
     plan.vehicle_id = sheet.vehicle_id or options.vehicle_id
     column, content, free = plan.columns.get("vehicle_id"), Content(first), _unused(plan, sheet)
     named = column.name if column and any(parse_ids(first.column(column.name))[1]) else None
+    if named and "vehicle_id" not in options.columns and mostly(content.text(named), _ROUNDED):
+        raise InputError(
+            "ambiguous_vehicles",
+            f"{sheet.source} has ids such as {content.text(named)[0].as_py()!r:.60} in {named!r}. "
+            "A spreadsheet rounded them, so vehicles may share one. Send the original export, "
+            f'or pass `columns` as {{"vehicle_id": "{named}"}} to take them as they are.',
+        )
     fixes, found = partial(_rough_fixes, plan), None
     if not named and TRACK_NUMBER in free:
         found = vehicles.by_tracks(batches, fixes)
@@ -153,7 +161,8 @@ def _settle_vehicle(
     else:
         found = None if named else vehicles.by_usual_name(content, free, fixes)
         if not found and "trip_id" not in plan.columns:
-            found = vehicles.by_movement(content, free, batches, fixes, named)
+            drivers = [plan.columns["driver_id"].name] if "driver_id" in plan.columns else []
+            found = vehicles.by_movement(content, free + drivers, batches, fixes, named)
         if found:
             sheet.note(f"{found!r} was taken as the vehicle. Map `vehicle_id` if it is not.")
     if found:

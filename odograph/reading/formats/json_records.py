@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from functools import partial
-from itertools import chain, islice
+from itertools import chain, islice, zip_longest
 from typing import Any
 
 import numpy as np
@@ -48,7 +48,7 @@ def read_json(member: Member, options: ReadOptions) -> Iterator[Sheet]:
     outline = outline_of(member)
     outer, kind = outline.outer, outline.outer.get("type")
     whole = kind == "Feature" or not outline.arrays
-    if whole and kind != "Feature" and not 0 < len(_layout(outer)) < 10:
+    if whole and kind != "Feature" and not _records_within(whole_document(member)):
         detail = "is JSON, but holds no list of fixes. Export it with one record for each fix."
         raise InputError("unknown_format", f"{member.source} {detail}")
     groups = [{}] if whole else _arrays_by_layout(member, outline)
@@ -138,7 +138,7 @@ def _in_document(
             yield Batch(table, row + 1 + np.arange(len(table)))
             row, number = row + len(table), number + len(table)
             continue
-        items = items_of(run, member) if arrays else [whole_document(member)]
+        items = items_of(run, member) if arrays else _records_within(whole_document(member))
         for item in items:
             number += 1
             for cells, fault in _fixes(item, outer, sheet, number):
@@ -146,6 +146,26 @@ def _in_document(
                 yield Record(row, cells, None, fault)
         if len(run) >= LEAST_BYTES:
             alike.learn(items)
+
+
+def _records_within(value: Any) -> list:
+    """Of an object that has no array of records: itself, its values, or its columns' rows."""
+    if not isinstance(value, dict):
+        return []
+    if value.get("type") == "Feature":
+        return [value]
+    series = {name: cells for name, cells in value.items() if isinstance(cells, list | dict)}
+    if len(_layout(dict.fromkeys(series))) > 1:  # as pandas writes a frame
+        columns = (
+            cells.values() if isinstance(cells, dict) else cells for cells in series.values()
+        )
+        shared = {name: one for name, one in value.items() if name not in series}
+        return [shared | dict(zip(series, row, strict=True)) for row in zip_longest(*columns)]
+    inner = []
+    for key, records in zip(series, map(_records_within, series.values()), strict=True):
+        named = len(records) > 1 and len(series) > 1 and not _DAY.match(key)
+        inner += [{"object": key} | record for record in records] if named else records
+    return inner if len(inner) > 1 or not _layout(value) else [value]
 
 
 def _in_lines(member: Member, sheet: Sheet) -> Records:
@@ -181,6 +201,10 @@ def _fixes(
     item: Any, outer: Flat, sheet: Sheet, number: int = 0
 ) -> Iterator[tuple[Flat, str | None]]:
     """The cells and fault of each fix in a record, with the values of the records around it."""
+    if isinstance(item, list) and any(map(_layout, item[:_TOP_ITEMS])):
+        for child in item:
+            yield from _fixes(child, outer, sheet, number)
+        return
     if isinstance(item, list) and 2 < len(item) < 100:
         item = {str(place): value for place, value in enumerate(item, 1)}
     if not isinstance(item, dict):
@@ -190,9 +214,11 @@ def _fixes(
         yield from fixes_of_feature(item, sheet, number)
         return
     cells, lists = flatten(item)
+    arrays = _arrays_of_fixes(lists) if lists else []
+    if arrays and any(getattr(meaning(name), "role", "") == "lat" for name in cells):
+        arrays = list(filter(_spans_time, arrays))  # not the masts that heard one fix
     if outer:
         cells = outer | cells
-    arrays = _arrays_of_fixes(lists)
     if not arrays:
         if lists or not item.keys() <= _VEHICLE_WITHOUT_FIXES:
             yield cells, None
@@ -205,6 +231,15 @@ def _fixes(
         while states and isinstance(child, dict) and _second(states[-1]) <= _second(child):
             cells["engineState"] = cell(states.pop().get("value"))
         yield from _fixes(child, cells, sheet, number)
+
+
+def _spans_time(items: list) -> bool:
+    seconds = set()
+    for item in items[:_TOP_ITEMS]:
+        cells = flatten(item)[0] if isinstance(item, dict) else {}
+        times = (v for name, v in cells.items() if getattr(meaning(name), "role", "") == "time")
+        seconds.add(str(next(times, None)).partition(".")[0])
+    return len(seconds) > 1 or len(items) > _TOP_ITEMS
 
 
 def _second(item: dict) -> str:

@@ -11,10 +11,12 @@ import pyarrow.compute as pc
 from odograph.arrays import offsets_of
 from odograph.reading.tables.sheets import Batch, Sheet
 from odograph.reading.values.cells import as_text, parse_flags, parse_numbers
+from odograph.reading.values.column_names import meaning
 from odograph.reading.values.unit_names import plain
 
 _TRACCAR_LIMIT = 50_000
 _TRACCAR_ATTRIBUTES = ("ignition", "driverUniqueId", "sat")
+_TIME_PARTS = ("year", "month", "day", "hour", "minute", "second")
 _PORTO_INTERVAL_S = 15.0
 
 Names = dict[str, str]  # the `plain` form of each column's name, to the name
@@ -115,6 +117,26 @@ def _teslamate(sheet: Sheet, known: Names) -> None:
     sheet.usual_timezone, sheet.speed_unit = "UTC", "kmh"
 
 
+def _time_in_parts(sheet: Sheet, known: Names) -> None:
+    parts = [known[part] for part in _TIME_PARTS if part in known]
+    name = "+".join(parts)
+    sheet.names = [*(other for other in known.values() if other not in parts), name]
+    if not any(getattr(meaning(other), "role", "") == "time" for other in sheet.names):
+        sheet.columns["time"] = name
+
+    def reshape(batch: Batch) -> Batch:
+        texts = [as_text(batch.column(part)) for part in parts]
+        padded = [pc.replace_substring_regex(text, r"^(\d([.,]|$))", r"0\1") for text in texts]
+        day, clock = (
+            pc.binary_join_element_wise(*some, mark)
+            for some, mark in ((padded[:3], "-"), (padded[3:], ":"))
+        )
+        time = pc.binary_join_element_wise(day, clock, " ")
+        return replace(batch, cells=batch.cells.append_column(name, time))
+
+    _reshape(sheet, reshape)
+
+
 def _porto(sheet: Sheet, known: Names) -> None:
     """One row per trip becomes one per point. A trip without points stays a row."""
     kept = [name for key, name in known.items() if key not in ("polyline", "lat", "lon")]
@@ -153,4 +175,5 @@ _EXPORTS: tuple[tuple[str, str, Callable[[Sheet, Names], None]], ...] = (
     ("OwnTracks", "type tst lat lon", _owntracks),
     ("TeslaMate", "date latitude longitude carid driveid", _teslamate),
     ("Porto taxi", "timestamp polyline", _porto),
+    ("time in parts", "year month day hour minute", _time_in_parts),
 )
