@@ -61,7 +61,7 @@ def summarise(
     ledger: pd.DataFrame, params: ScoreParams | None = None, by: Any = "driver_id"
 ) -> pd.DataFrame:
     """Scorecards from rows of `Assessment.frame()`, grouped as in pandas. The best come first."""
-    index, sums = _summed(ledger, by)
+    index, sums = summed(ledger, by)
     columns = cards(sums, params or ScoreParams(), against_each_other=by in KEYS)
     return pd.DataFrame(columns, index).iloc[in_order(columns)].reset_index()
 
@@ -72,13 +72,14 @@ def series(ledger: pd.DataFrame, params: ScoreParams | None, by: str | list[Any]
     Each step is scored as if the whole period had been like it, so that alike steps all get the
     period's score. One with little driving is then drawn towards that score.
     """
-    index, sums = _summed(ledger, by)
+    index, sums = summed(ledger, by)
     whole = {name: column.sum(keepdims=True) for name, column in sums.items()}
     columns = cards(sums, params or ScoreParams(), whole)
     return pd.DataFrame(columns, index).reset_index()
 
 
-def _summed(ledger: pd.DataFrame, by: str | list[Any]) -> tuple[pd.Index, dict[str, Floats]]:
+def summed(ledger: pd.DataFrame, by: str | list[Any]) -> tuple[pd.Index, dict[str, Floats]]:
+    """The groups of a ledger, and their sums as `cards` takes them."""
     _check(ledger, by)
     start_s = (ledger["start"] - pd.Timestamp(0, tz="UTC")).dt.total_seconds()
     rows = ledger.assign(trips=1, **moments(ledger["measured_m"], ledger["risk"], start_s))
@@ -154,7 +155,7 @@ def cards(
     score = score_of(risk)
     points_per_risk = np.where(risk > 0, ratio(100 - score, risk), 0)
     thin_points = np.where(np.isnan(score), np.nan, points_per_risk * (1 - believed) * prior)
-    error, trips = _error(sums, risk)
+    error, trips = standard_error(sums, risk)
     face_value = risks(sums, params.weights, FACE_VALUE).risk
     return {
         "score": score.round(1),
@@ -236,7 +237,7 @@ def _parts(sums: Mapping[str, Floats], found: Risks, points_per_risk: Floats) ->
     return columns
 
 
-def _error(sums: Mapping[str, Floats], risk: Floats) -> tuple[Floats, Floats]:
+def standard_error(sums: Mapping[str, Floats], risk: Floats) -> tuple[Floats, Floats]:
     """The standard error of a risk, and the effective number of trips.
 
     The stretches of one trip share its traffic, weather and mood, so trips are the sample. Their

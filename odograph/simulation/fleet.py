@@ -1,6 +1,6 @@
 """A simulated fleet of drivers with routines and styles of their own."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 import numpy as np
 import pandas as pd
@@ -31,12 +31,13 @@ def simulate_fleet(
     first_day: str = "2024-05-06",
     noise: Noise | None = None,
     seed: int = 0,
+    calm_from: Mapping[str, int] | None = None,
 ) -> pd.DataFrame:
     """Fixes as a tracker would export them: vehicle_id, trip_id, time, lat, lon and speed_kmh.
 
     Each driver makes about three trips a day between home, work (about `distance_m` away) and a
     few other places, and now and then goes somewhere new. `attrs["styles"]` of the frame names
-    each vehicle's style.
+    each vehicle's style. `calm_from` gives vehicles the day, from 0, on which they turn calm.
     """
     streets = streets_of(roads, interval_s, distance_m)
     is_date = pd.notna(pd.to_datetime(first_day, errors="coerce"))
@@ -47,11 +48,13 @@ def simulate_fleet(
     for number in range(drivers):
         rng, vehicle = np.random.default_rng([seed, number]), f"car-{number + 1:02}"
         styles[vehicle] = _STYLE_ORDER[number % len(_STYLE_ORDER)]
-        style = Style(*(STYLES[styles[vehicle]] * rng.lognormal(0, [0.03, 0.1, 0.1, 0.1, 0.1])))
+        quirks = rng.lognormal(0, [0.03, 0.1, 0.1, 0.1, 0.1])
         routine = _Routine(streets, distance_m, rng)
         usual, other = Router(streets, rng), Router(streets, rng)
         here, free_s, count = routine.home, -np.inf, 0
-        for noon in noons:
+        for day, noon in enumerate(noons):
+            calmed = day >= (calm_from or {}).get(vehicle, days)
+            style = Style(*(STYLES["calm" if calmed else styles[vehicle]] * quirks))
             for hour, place in routine.day(noon.weekday()):
                 if place in (here, streets.opposite[here]):
                     continue
