@@ -10,14 +10,22 @@ from uuid import UUID
 from fastapi import Depends, Path, Query, Request, Security
 from fastapi.dependencies.utils import get_flat_params
 from fastapi.security import HTTPBearer
-from pydantic import AfterValidator, StringConstraints, ValidatorFunctionWrapHandler, WrapValidator
+from pydantic import (
+    AfterValidator,
+    Field,
+    StringConstraints,
+    ValidatorFunctionWrapHandler,
+    WrapValidator,
+)
 from starlette.concurrency import run_in_threadpool
 from starlette.convertors import StringConvertor, register_url_convertor
 
-from app.services import fleet_settings
-from app.services.access import Scope
+from app.api import limits
+from app.services import fleet_settings, teams
+from app.services.access import Caller, Scope
 from app.services.errors import Forbidden
 from app.services.scoring.periods import Period
+from app.services.teams import Drivers
 from app.services.trips.filters import Box, Filter
 from odograph.errors import InputError
 
@@ -40,6 +48,7 @@ def _fleet_for(needed: Scope) -> Any:
     async def fleet_id(request: Request, _: Annotated[object, Depends(_BEARER)]) -> int:
         if not request.state.caller.may(needed):
             raise Forbidden("scope_needed", f"This call needs a key with the scope '{needed}'.")
+        await limits.enforce(request)
         return request.state.caller.fleet_id
 
     return Security(fleet_id, scopes=[needed])
@@ -50,8 +59,40 @@ Reader = Annotated[int, _fleet_for("read")]
 Sender = Annotated[int, _fleet_for("ingest")]
 Admin = Annotated[int, _fleet_for("admin")]
 
+
+async def _reviewer(request: Request, _: Annotated[int, _fleet_for("review")]) -> Caller:
+    return request.state.caller
+
+
+Reviewer = Annotated[Caller, Depends(_reviewer)]
+
 RowId = Annotated[int, Path(ge=0, lt=2**63)]
 Name = Annotated[str, StringConstraints(min_length=1, max_length=256, pattern=r"^[^\x00]*$")]
+# What a person types to call something by.
+Title = Annotated[Name, StringConstraints(strip_whitespace=True)]
+Day = Annotated[date, Field(ge=date(1970, 1, 1), le=date(2999, 12, 31))]
+
+
+async def _seen(
+    request: Request, team: Annotated[Title | None, Query(description="Only its drivers.")] = None
+) -> Drivers:
+    caller = request.state.caller
+    if team is None or caller.drivers is not None:
+        return caller.drivers
+    return await run_in_threadpool(teams.drivers_of_known, caller.fleet_id, team)
+
+
+# The drivers whom the reply may be about: the caller's own, or else those of the team asked for.
+Seen = Annotated[Drivers, Depends(_seen)]
+
+
+async def _seen_or_one(drivers: Seen, driver_id: str | None = None) -> Drivers:
+    if driver_id is None:
+        return drivers
+    return frozenset([driver_id] if drivers is None or driver_id in drivers else [])
+
+
+SeenOrOne = Annotated[Drivers, Depends(_seen_or_one)]
 
 
 def _utc_by_default(at: datetime) -> datetime:
@@ -157,12 +198,15 @@ Within = Annotated[Box | None, Depends(_box)]
 async def _filter(
     period: During,
     box: Within,
+    drivers: Seen,
     driver_id: str | None = None,
     vehicle_id: str | None = None,
     trip_id: str | None = None,
     upload_id: UUID | None = None,
 ) -> Filter:
-    return Filter(driver_id, vehicle_id, trip_id, upload_id, period.since, period.until, box)
+    return Filter(
+        driver_id, vehicle_id, trip_id, upload_id, period.since, period.until, box, drivers=drivers
+    )
 
 
 Which = Annotated[Filter, Depends(_filter)]

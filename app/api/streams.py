@@ -52,15 +52,16 @@ async def _events(
     request: Request, fleet_id: int, wanted: Wanted, after: int
 ) -> AsyncIterator[str]:
     yield f"retry: 1000\nid: {after}\n\n"
+    caller = request.state.caller
     checked = spoke = time.monotonic()
     while not getattr(request.app.state, "stopping", False):
         if time.monotonic() > checked + TRUSTED_S:
-            await caller_of(request)
+            caller = await caller_of(request)
             checked = time.monotonic()
         span, text, rows = await _span(fleet_id), "", []
         if span.newest > after:
             ids = range(after + 1, span.newest + 1)
-            rows = list(await run_in_threadpool(notices.read, fleet_id, ids, wanted, PAGE))
+            rows = list(await run_in_threadpool(notices.read, caller, ids, wanted, PAGE))
             text = _GAP if 0 < after < span.oldest else ""
             text += "".join(f"id: {id}\nevent: {kind}\ndata: {body}\n\n" for id, kind, body in rows)
             after = rows[-1].id if len(rows) == PAGE else span.newest

@@ -18,6 +18,7 @@ Fleet = Annotated[str, typer.Option(help="Its name.")]
 
 class Scope(StrEnum):
     READ = "read"
+    REVIEW = "review"
     INGEST = "ingest"
     ADMIN = "admin"
 

@@ -1,5 +1,6 @@
 """What a fleet has set, over the defaults."""
 
+from typing import Annotated
 from zoneinfo import ZoneInfo
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator
@@ -10,10 +11,16 @@ from app.db.tables.fleets import fleets
 from odograph.behaviour import BehaviourParams
 from odograph.cutting import CutParams
 from odograph.destinations import DriverParams
+from odograph.hours import HoursParams
 from odograph.localtime import checked_zone
 from odograph.scoring import ScoreParams
 from odograph.slicing import SliceParams
 from odograph.topics import TopicParams
+
+_ADVANCED = Field(
+    description="Advanced: these tune a method, and a fleet seldom needs them.",
+    json_schema_extra={"x-advanced": True},
+)
 
 
 class FleetSettings(BaseModel):
@@ -32,11 +39,12 @@ class FleetSettings(BaseModel):
         description="Fixes older than this are erased, with all that came of them.",
     )
     cutting: CutParams = CutParams()
-    slicing: SliceParams = SliceParams()
-    behaviour: BehaviourParams = BehaviourParams()
     scoring: ScoreParams = ScoreParams()
-    drivers: DriverParams = DriverParams()
-    topics: TopicParams = TopicParams()
+    hours: HoursParams = HoursParams()
+    slicing: Annotated[SliceParams, _ADVANCED] = SliceParams()
+    behaviour: Annotated[BehaviourParams, _ADVANCED] = BehaviourParams()
+    drivers: Annotated[DriverParams, _ADVANCED] = DriverParams()
+    topics: Annotated[TopicParams, _ADVANCED] = TopicParams()
 
     @field_validator("timezone")
     @classmethod

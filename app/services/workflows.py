@@ -19,6 +19,7 @@ from app.services.live import closing, handover
 from app.services.networks import applying, updating
 from app.services.notifications import notices, webhooks
 from app.services.privacy import erasure
+from app.services.reports import schedules
 from app.services.scoring import assessing, fitting, review
 from app.services.slices import analysis
 from app.services.topics import job as topics
@@ -83,6 +84,7 @@ _KINDS = (
     Kind(evaluation.EvaluationResult, (evaluation.EVALUATE,)),
     Kind(evaluation.WeightsResult, (evaluation.FIT_WEIGHTS,)),
     Kind(topics.TopicsResult, (topics.FIT_FLEET, topics.FIT_DRIVERS), topics.summarise),
+    Kind(schedules.ReportResult, schedules.STAGES),
     Kind(weather.WeatherResult, (weather.READ,)),
 )
 KINDS = {kind.name: kind for kind in _KINDS}
@@ -91,6 +93,8 @@ CHORES: dict[Chore, timedelta] = {
     catching_up.take_up_waiting: timedelta(minutes=1),
     erasure.enforce_retention: timedelta(minutes=1),
     handover.hand_over_left_behind: timedelta(minutes=1),
+    schedules.send_due: timedelta(minutes=1),
+    schedules.retry_failed: timedelta(minutes=1),
     notices.drop_old_notices: timedelta(minutes=2),
     closing.drop_old_live_jobs: timedelta(minutes=10),
     catching_up.looking_for_leftovers(WHOLE_FLEET): timedelta(hours=1),

@@ -7,6 +7,7 @@ received to app/api/examples.json. Run it after changing a request or a reply.
 """
 
 import json
+import re
 import tempfile
 from itertools import islice
 from pathlib import Path
@@ -20,6 +21,7 @@ from odograph.simulation import simulate_fleet
 from tests.roads import extracts
 from tests.service import live, town
 from tests.service.harness import new_fleet, serving
+from tests.service.people import PASSWORD, browser_of
 
 JSON = "application/json"
 MOST_FIELDS = 40  # only an exported slice, with its 138 features, has more
@@ -44,7 +46,9 @@ class Recorder:
         )
         assert reply.is_success, f"{operation_id}: {reply.text}"
         if body is not None:
-            self.keep(operation_id, "request", JSON, body)
+            self.keep(
+                operation_id, "request", JSON, body | {"token": "..."} if "token" in body else body
+            )
         media_type = reply.headers.get("content-type", "").partition(";")[0]
         if media_type.startswith("text/"):
             lines = reply.text.splitlines(keepends=True)
@@ -69,6 +73,8 @@ def shortened(value, name=""):
     if isinstance(value, list) and value:
         most = 1 if isinstance(value[0], dict) else 2 if isinstance(value[0], list) else 4
         return [shortened(item) for item in value[:most]]
+    if name in ("token", "invitation_url"):
+        return re.sub(r"[\w-]{43}", "...", value)
     if name in ("key", "secret"):
         return f"{value.partition('_')[0]}_..."
     return round(value, 5) if isinstance(value, float) else value
@@ -116,6 +122,27 @@ def management(call):
         "correction_id": call.first("list_limit_corrections"),
         "key_id": call("create_key", {"name": "trackers", "scopes": ["ingest"]})["id"],
     }
+
+
+def people(call):
+    call("change_driver", {"team": "north"})
+    invitation = call("invite_person", {"name": "Ana", "role": "viewer"})
+    call.ids["person_id"] = invitation["id"]
+    standing = {"role": "driver", "driver_id": "car-03"}
+    call("set_role", standing)
+    token = call("reset_person")["token"]
+    call.ids["event_id"] = call.first("list_inbox", driver_id="car-03")
+    fleet, call.fleet = call.fleet, browser_of(call.fleet)
+    call("join", {"token": token, "password": PASSWORD})
+    call("sign_in", {"name": "Ana", "password": PASSWORD})
+    call("dispute_event", {"note": "An ambulance was behind me."})
+    call.fleet = fleet
+    call.ids["confirmation_id"] = call("confirm_event", {"note": "Not for that long."})["id"]
+    call.ids["driver_id"] = "car-03"
+    talk = {"date": "2024-05-12", "subject": "Speeding", "event_ids": [call.ids["event_id"]]}
+    call.ids |= {"talk_id": call("record_talk", talk)["id"], "driver_id": "car-01"}
+    call.ids["schedule_id"] = call("create_schedule", {"weekday": "mon", "hour": 7})["id"]
+    call("send_report", week="2024-05-13")
 
 
 def models(call):
@@ -187,6 +214,7 @@ def main():
             call.ids |= {"zoom": 16, "x": 34770, "y": 22781}
             uploads(call, roads, driving, fixes)
             management(call)
+            people(call)
             models(call)
             live_driving(call, trip, fixes, hook)
             other_reads(call)

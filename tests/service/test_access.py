@@ -32,7 +32,8 @@ def key_with(fleet, *scopes):
 def narrow(service):
     """Clients whose keys have every scope that does not include the given one."""
     with new_fleet(service) as fleet:
-        scopes = {"read": ["ingest"], "ingest": ["read"], "admin": ["read", "ingest"]}
+        others = {"read", "review", "ingest"}
+        scopes = {need: others - {need} for need in (*others, "admin")}
         yield {need: Api(service, key_with(fleet, *has)["key"]) for need, has in scopes.items()}
 
 

@@ -10,18 +10,23 @@ from app.db.engine import transaction
 from app.db.tables.all_tables import metadata
 from tests.service import live, town
 from tests.service.harness import new_fleet
+from tests.service.people import invited, with_key
 from tests.service.test_access import OPERATIONS
 
 # Nothing of the owner's may show: its names, or a position in its town.
 THEIRS = re.compile(r"car-0|Helsinki|\b60\.1[67]\d|\b24\.9[345]\d")
 # Calls that act by a name or a place, which the other fleet may use too.
-BY_NAME = ("change_vehicle", "predict_destination", "get_map_tile")
+BY_NAME = ("change_vehicle", "predict_destination", "get_map_tile", "change_driver")
 QUERY = {"part": "pace"}
 BODIES = {
     "change_vehicle": {"type": "bus"},
     "merge_vehicles": {"other_id": "car-02"},
     "predict_destination": {"fixes": [{"time": "2024-05-14T08:00Z", "lat": 60.17, "lon": 24.94}]},
     "dismiss_event": {},
+    "change_driver": {"team": "north"},
+    "set_role": {"role": "admin"},
+    "record_talk": {"subject": "x"},
+    "dispute_event": {"note": "x"},
     "name_place": {"name": "x"},
     "erase": {"from": "2000-01-01T00:00:00Z"},
 }
@@ -69,7 +74,18 @@ def owner(service):
             "state_id": first("drivers/car-01/states", kind="road"),
             "place_id": first("drivers/car-01/places", "place_id"),
         }
-        fleet.result(fleet.post(f"/v1/events/{event_id}/dismissal", json={}))
+        event, driver = (
+            f"/v1/events/{event_id}",
+            with_key(fleet, "read", driver_id=first("events", "driver_id")),
+        )
+        fleet.ids |= {
+            "person_id": invited(fleet, "viewer")["id"],
+            "dispute_id": driver.post(f"{event}/dispute", json={"note": "x"}).json()["id"],
+            "confirmation_id": fleet.post(f"{event}/confirmation").json()["id"],
+            "talk_id": fleet.post("/v1/drivers/car-01/talks", json={"subject": "x"}).json()["id"],
+            "schedule_id": fleet.post("/v1/report-schedules", json={}).json()["id"],
+        }
+        fleet.result(fleet.post(f"{event}/dismissal", json={}))
         limit = {
             "way_id": first(f"trajectories/{fleet.ids['trajectory_id']}/edges", "way_id"),
             "direction": "both",
@@ -107,7 +123,9 @@ def test_another_fleets_key_reaches_nothing(owner, fleet, method, path, operatio
     town.settle(fleet)
     assert not THEIRS.search(reply.text.replace(f"'{owner.ids['driver_id']}'", ""))
     if "{" in path and name not in BY_NAME:
-        assert reply.status_code == 404, reply.text
+        assert reply.status_code == (403 if "dispute" in name else 404), (
+            reply.text
+        )  # for drivers only
     if name == "get_map_tile":
         assert len(reply.content) < 100 < len(mine.content)
     assert writes(owner) == before

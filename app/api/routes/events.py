@@ -7,7 +7,7 @@ from fastapi import APIRouter, Depends, Query, Response
 from pydantic import BaseModel, Field, FiniteFloat
 
 from app.api.downloads import TABLES, Bom, attachment, gives_file
-from app.api.paging import Number, Page, Paging
+from app.api.paging import Number, Page, Pager, Paging
 from app.api.parameters import During, Reader, RowId, WhichCounted
 from app.services.scoring import events, hot_spots
 from app.services.scoring.events import Choice, Order
@@ -84,6 +84,13 @@ async def _choice(
 Chosen = Annotated[Choice, Depends(_choice)]
 
 
+def paged_events(fleet_id: int, choice: Choice, order: Order, paging: Pager) -> Any:
+    return paging.by_key(
+        lambda after, limit: events.listing(fleet_id, choice, order, after, limit),
+        **{order: datetime if order == "start" else FiniteFloat, "id": Number},
+    )
+
+
 @router.get("", response_model=Page[Event])
 def list_events(
     fleet_id: Reader,
@@ -101,10 +108,7 @@ def list_events(
 
     Gives the speeding and harsh events that start in the period and lie in the box.
     """
-    return paging.by_key(
-        lambda after, limit: events.listing(fleet_id, choice, order, after, limit),
-        **{order: datetime if order == "start" else FiniteFloat, "id": Number},
-    )
+    return paged_events(fleet_id, choice, order, paging)
 
 
 @router.get("/export", **gives_file(*TABLES))

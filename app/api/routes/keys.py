@@ -4,20 +4,24 @@ from datetime import datetime
 from typing import Any
 
 from fastapi import APIRouter, Request, Response
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, ConfigDict, Field
 
 from app.api.credentials import COOKIE, fleet_cookie, session_token
 from app.api.paging import Page, Paging
-from app.api.parameters import Admin, Name, Reader, RowId
+from app.api.parameters import Admin, Name, Reader, RowId, Title
 from app.services import access
-from app.services.access import Scope
+from app.services.access import Caller, Role, Scope
 
 router = APIRouter(prefix="/v1", tags=["Access"])
 
 
 class KeyRequest(BaseModel):
+    model_config = ConfigDict(extra="forbid")  # or a misspelt limit would make an unlimited key
+
     name: Name = Field(examples=["trackers"])
     scopes: list[Scope] = Field(min_length=1, description="`admin` includes the others.")
+    team: Title | None = Field(None, description="It sees only this team, to read or review.")
+    driver_id: Name | None = Field(None, description="It sees only this driver, to read.")
 
 
 class Key(KeyRequest):
@@ -33,12 +37,30 @@ class Session(BaseModel):
     scopes: list[Scope]
     fleet_id: int
     fleet_name: str = Field(examples=["default"])
+    name: str = Field(description="Of the person, or else of the key.")
+    role: Role | None = Field(description="Null for a key.")
+    team: str | None = Field(description="This or the next is what the caller is limited to.")
+    driver_id: str | None
 
 
-def _session(request: Request) -> Session:
-    caller = request.state.caller
-    name = access.fleet_name(caller.fleet_id)
-    return Session(scopes=sorted(caller.scopes), fleet_id=caller.fleet_id, fleet_name=name)
+def _session(caller: Caller) -> Session:
+    more = {"scopes": sorted(caller.scopes), "fleet_name": access.fleet_name(caller.fleet_id)}
+    return Session.model_validate(caller._asdict() | more)
+
+
+def opened(token: str, request: Request, response: Response) -> Session:
+    """Gives the browser its cookies."""
+    caller = access.authenticate(token)
+    for name in (COOKIE, fleet_cookie(caller.fleet_id)):
+        response.set_cookie(
+            name,
+            token,
+            max_age=int(access.SESSION.total_seconds()),
+            secure=request.url.scheme == "https",
+            httponly=True,
+            samesite="strict",
+        )
+    return _session(caller)
 
 
 @router.post("/keys", status_code=201, response_model=NewKey)
@@ -47,7 +69,7 @@ def create_key(fleet_id: Admin, wanted: KeyRequest) -> Any:
 
     Only this reply shows the key.
     """
-    return access.create_key(fleet_id, wanted.name, wanted.scopes)
+    return access.create_key(fleet_id, **wanted.model_dump())
 
 
 @router.get("/keys", response_model=Page[Key])
@@ -69,33 +91,23 @@ def revoke_key(fleet_id: Admin, key_id: RowId) -> None:
 
 
 @router.post("/session", response_model=Session)
-def open_session(fleet_id: Reader, request: Request, response: Response) -> Any:
+def open_session(_: Reader, request: Request, response: Response) -> Any:
     """Open a browser session.
 
     Exchanges a key for a cookie. With the cookie, calls that change anything also need the header
     `X-Requested-With`. A browser can hold a session in each of several fleets. The header
     `Odograph-Fleet` chooses one by its `fleet_id`, and without it the latest is used.
     """
-    token = access.open_session(request.state.caller)
-    for name in (COOKIE, fleet_cookie(fleet_id)):
-        response.set_cookie(
-            name,
-            token,
-            max_age=int(access.SESSION.total_seconds()),
-            secure=request.url.scheme == "https",
-            httponly=True,
-            samesite="strict",
-        )
-    return _session(request)
+    return opened(access.open_session(request.state.caller), request, response)
 
 
 @router.get("/session", response_model=Session)
 def get_session(_: Reader, request: Request) -> Any:
-    """Get the caller's fleet and scopes.
+    """Get the caller's fleet, scopes and limit.
 
     This works with a key or with a session cookie.
     """
-    return _session(request)
+    return _session(request.state.caller)
 
 
 @router.delete("/session", status_code=204)

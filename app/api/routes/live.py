@@ -9,7 +9,7 @@ from pydantic import BaseModel, Field
 
 from app.api import streams
 from app.api.paging import Page, Paging
-from app.api.parameters import Name, Reader, VehicleId
+from app.api.parameters import Name, Reader, Seen, VehicleId
 from app.api.routes.predictions import LikelyDestination
 from app.api.routes.slices import Label
 from app.services.live import positions
@@ -59,6 +59,7 @@ class EventStream(StreamingResponse):
 def list_live_vehicles(
     fleet_id: Reader,
     paging: Paging,
+    drivers: Seen,
     driving: bool | None = None,
     vehicle_id: str | None = None,
     driver_id: str | None = None,
@@ -70,17 +71,18 @@ def list_live_vehicles(
     """
     wanted = {"driving": driving, "vehicle_id": vehicle_id, "driver_id": driver_id}
     return paging.by_key(
-        lambda after, limit: positions.listing(fleet_id, wanted, after, limit), vehicle_id=Name
+        lambda after, limit: positions.listing(fleet_id, wanted, after, limit, drivers),
+        vehicle_id=Name,
     )
 
 
 @router.get("/vehicles/{vehicle_id:text}", response_model=LiveVehicle)
-def get_live_vehicle(fleet_id: Reader, vehicle_id: VehicleId) -> Any:
+def get_live_vehicle(fleet_id: Reader, vehicle_id: VehicleId, request: Request) -> Any:
     """Get a live vehicle.
 
     Gives its latest position and, while it drives, its label and likely destinations.
     """
-    return positions.get(fleet_id, vehicle_id)
+    return positions.get(fleet_id, vehicle_id, request.state.caller.drivers)
 
 
 @router.get("/faults", response_model=Page[Fault])

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Path
 from pydantic import BaseModel, Field
 
-from app.api.parameters import Reader
+from app.api.parameters import Reader, Seen
 from app.services.networks import map_tiles
 
 router = APIRouter(prefix="/v1", tags=["Roads"])
@@ -30,11 +30,11 @@ class MapTile(BaseModel):
 
 @router.get("/map-tiles/{zoom}/{x}/{y}", response_model=MapTile)
 def get_map_tile(
-    fleet_id: Reader, zoom: Annotated[int, Path(ge=0, le=20)], x: Index, y: Index
+    fleet_id: Reader, zoom: Annotated[int, Path(ge=0, le=20)], x: Index, y: Index, drivers: Seen
 ) -> Any:
     """Get a map tile.
 
     Gives the fleet's roads in one Web Mercator tile, as SVG path data. Minor roads appear at higher
     zooms. The web pages draw their maps from these tiles.
     """
-    return map_tiles.tile(fleet_id, zoom, x, y)
+    return map_tiles.tile(fleet_id, zoom, x, y, drivers)

@@ -3,26 +3,18 @@
 from datetime import datetime
 from typing import Annotated, Any
 
-from fastapi import APIRouter, Depends, Query, Request, Response
+from fastapi import APIRouter, Query, Response
 from pydantic import BaseModel, ConfigDict, Field
 
 from app.api.jobs import STARTS_JOB, accepted
 from app.api.paging import Number, Page, Pager, Paging
-from app.api.parameters import Admin, During, Reader, RowId
+from app.api.parameters import During, Reader, Reviewer, RowId, SeenOrOne
 from app.api.routes.events import Kind
-from app.services.access import Caller
 from app.services.scoring import corrections, review, review_log
 from app.services.scoring.periods import Period
 from app.services.scoring.streets import Direction, Extent
 
 router = APIRouter(prefix="/v1", tags=["Scorecards"])
-
-
-async def _reviewer(request: Request, _: Admin) -> Caller:
-    return request.state.caller
-
-
-Reviewer = Annotated[Caller, Depends(_reviewer)]
 
 
 class Note(BaseModel):
@@ -49,7 +41,7 @@ class NewLimit(Note):
 class Record(BaseModel):
     id: int
     note: str | None = Field(description="A later reviewer's follows on a line, after their name.")
-    created_by: str = Field(description="The name of the key.")
+    created_by: str = Field(description="The name of the person or the key.")
     created_at: datetime
     undone_by: str | None
     undone_at: datetime | None
@@ -90,11 +82,10 @@ class CorrectionExtent(Covered):
 def _listed(
     fleet_id: int,
     decision: review_log.Decision,
-    driver_id: str | None,
+    drivers: review_log.Drivers,
     period: Period,
     paging: Pager,
 ) -> Any:
-    drivers = None if driver_id is None else [driver_id]
     return paging.by_key(
         lambda *page: review_log.listing(fleet_id, decision, drivers, period, *page), id=Number
     )
@@ -111,22 +102,20 @@ def dismiss_event(caller: Reviewer, event_id: RowId, body: Note | None = None) -
 
 
 @router.get("/dismissals", response_model=Page[Dismissal])
-def list_dismissals(
-    fleet_id: Reader, period: During, paging: Paging, driver_id: str | None = None
-) -> Any:
+def list_dismissals(fleet_id: Reader, period: During, paging: Paging, drivers: SeenOrOne) -> Any:
     """List dismissals.
 
     The newest comes first. Those that were undone are included. A driver or a period keeps those on
     their trips that start in it.
     """
-    return _listed(fleet_id, "dismissal", driver_id, period, paging)
+    return _listed(fleet_id, "dismissal", drivers, period, paging)
 
 
 @router.get("/dismissals/{dismissal_id}", response_model=Dismissal)
 def get_dismissal(fleet_id: Reader, dismissal_id: RowId) -> Any:
     """Get a dismissal.
 
-    The reply says which key made it, when and why, and whether it was undone.
+    The reply says who made it, when and why, and whether it was undone.
     """
     return review_log.get(fleet_id, "dismissal", dismissal_id)
 
@@ -153,14 +142,14 @@ def correct_limit(caller: Reviewer, body: NewLimit) -> Response:
 
 @router.get("/limit-corrections", response_model=Page[LimitCorrection])
 def list_limit_corrections(
-    fleet_id: Reader, period: During, paging: Paging, driver_id: str | None = None
+    fleet_id: Reader, period: During, paging: Paging, drivers: SeenOrOne
 ) -> Any:
     """List limit corrections.
 
     The newest comes first. Those that were undone are included. A driver or a period keeps those on
     the roads of their trips that start in it.
     """
-    return _listed(fleet_id, "limit_correction", driver_id, period, paging)
+    return _listed(fleet_id, "limit_correction", drivers, period, paging)
 
 
 @router.get("/limit-corrections/extent", response_model=CorrectionExtent)
@@ -190,7 +179,7 @@ def get_limit_correction_extent(fleet_id: Reader, correction_id: RowId) -> Any:
 def get_limit_correction(fleet_id: Reader, correction_id: RowId) -> Any:
     """Get a limit correction.
 
-    The reply says which key made it, when and why, and whether it was undone.
+    The reply says who made it, when and why, and whether it was undone.
     """
     return review_log.get(fleet_id, "limit_correction", correction_id)
 

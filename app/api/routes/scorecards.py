@@ -6,12 +6,12 @@ from urllib.parse import urlencode
 from uuid import UUID
 from zoneinfo import ZoneInfo
 
-from fastapi import APIRouter, Query, Response
+from fastapi import APIRouter, Query, Request, Response
 from pydantic import BaseModel, Field
 
 from app.api.downloads import CSV, Bom, attachment, gives_file
 from app.api.paging import Page, Paging
-from app.api.parameters import DRIVER, DriverId, During, Reader, RowId
+from app.api.parameters import DRIVER, DriverId, During, Reader, RowId, Seen
 from app.api.routes.events import Kind
 from app.services import fleet_settings
 from app.services.frames import records
@@ -75,11 +75,12 @@ class FleetTotals(BaseModel):
     drivers: int
     ranked: int
     median_score: float | None = Field(description="Among the ranked drivers.")
-    distance_km: float
+    distance_km: float = Field(description="Only of the team or driver that the call keeps to.")
 
 
 class Scorecards(Page[Scorecard]):
     fleet: FleetTotals
+    team: FleetTotals | None = Field(description="Of the team or driver that the call keeps to.")
     csv_url: str
 
 
@@ -153,6 +154,8 @@ def list_scorecards(
     fleet_id: Reader,
     period: During,
     paging: Paging,
+    drivers: Seen,
+    request: Request,
     order: Literal["best", "worst"] = "best",
     driver_id: str | None = None,
 ) -> Any:
@@ -162,10 +165,14 @@ def list_scorecards(
     in order of rank, and the unranked last.
     """
     table = scorecards.ranking(fleet_id, period, worst_first=order == "worst")
-    shown = table if driver_id is None else table[table["driver_id"] == driver_id]
+    seen = scorecards.of_drivers(table, drivers)
+    shown = seen if driver_id is None else seen[seen["driver_id"] == driver_id]
     bounds = {name: at.isoformat() for name, at in zip(("from", "to"), period, strict=True) if at}
+    if team := request.query_params.get("team"):
+        bounds["team"] = team
     return paging.by_position(lambda rows: scorecards.described(shown.iloc[rows])) | {
-        "fleet": scorecards.totals(table),
+        "fleet": scorecards.totals(table, drivers),
+        "team": None if drivers is None else scorecards.totals(seen),
         "csv_url": f"/v1/scorecards/export?{urlencode(bounds)}".rstrip("?"),
     }
 
@@ -174,6 +181,7 @@ def list_scorecards(
 def export_scorecards(
     fleet_id: Reader,
     period: During,
+    drivers: Seen,
     order: Literal["best", "worst"] = "best",
     distance_unit: export.DistanceUnit = "km",
     bom: Bom = False,
@@ -185,18 +193,22 @@ def export_scorecards(
     """
     table = scorecards.ranking(fleet_id, period, worst_first=order == "worst")
     zone = fleet_settings.get(fleet_id).zone
-    whole = export.scorecard_table(table, period, zone, distance_unit)
+    whole = export.scorecard_table(
+        scorecards.of_drivers(table, drivers), period, zone, distance_unit
+    )
     return attachment(export.file_name(period, zone), CSV, csv_parts(whole.schema, [whole]), bom)
 
 
 @router.get("/scorecards/trend", response_model=Page[FleetStep])
-def list_fleet_trend(fleet_id: Reader, period: During, paging: Paging, step: Step = "week") -> Any:
+def list_fleet_trend(
+    fleet_id: Reader, period: During, paging: Paging, drivers: Seen, step: Step = "week"
+) -> Any:
     """Follow the fleet over time.
 
     Gives each day, week or month in which a trip starts. Scores compare drivers with each other, so
     it is the events per 100 km that show the whole fleet changing.
     """
-    return paging.by_position(lambda rows: trend.steps(fleet_id, period, step)[rows])
+    return paging.by_position(lambda rows: trend.steps(fleet_id, period, step, drivers)[rows])
 
 
 @router.get(f"{DRIVER}/scorecard", response_model=DriverScorecard)
@@ -204,6 +216,7 @@ def get_scorecard(
     fleet_id: Reader,
     driver_id: DriverId,
     period: During,
+    request: Request,
     by: Annotated[Step, Query(description="The step of `series`.")] = "week",
     timezone: Annotated[ZoneInfo | None, Query(description="By default, the fleet's.")] = None,
 ) -> Any:
@@ -211,7 +224,9 @@ def get_scorecard(
 
     It adds the score by day, week or month, and the settings and versions that produced it.
     """
-    return scorecards.of_driver(fleet_id, driver_id, period, by, timezone)
+    return scorecards.of_driver(
+        fleet_id, driver_id, period, by, timezone, request.state.caller.drivers
+    )
 
 
 @router.get(f"{DRIVER}/scorecard/evidence", response_model=Page[LostPoints])

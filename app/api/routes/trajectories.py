@@ -1,10 +1,10 @@
 """Trips, the roads they drove, and the stops between them."""
 
 from datetime import datetime
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 from uuid import UUID
 
-from fastapi import APIRouter
+from fastapi import APIRouter, Query
 from pydantic import BaseModel, Field
 
 from app.api.paging import Number, Page, Paging
@@ -13,10 +13,23 @@ from app.api.schemas import Feature, MultiLineString
 from app.services import frames
 from app.services.frames import records
 from app.services.live import provisional
-from app.services.trips import stops, trajectories
+from app.services.trips import details, stops, trajectories
 from app.services.trips.filters import Filter
 
 router = APIRouter(prefix="/v1", tags=["Trajectories"])
+
+
+class TripEnd(BaseModel):
+    lat: float
+    lon: float
+    name: str | None = Field(description="Of the driver's place there, or else the nearest street.")
+
+
+class TripDetails(BaseModel):
+    origin: TripEnd
+    destination: TripEnd
+    events: int | None = Field(description="Those not dismissed. Null until it is scored.")
+    stop_after_s: float | None = Field(description="Until the driver's next trip, if any.")
 
 
 class Trajectory(BaseModel):
@@ -39,6 +52,7 @@ class Trajectory(BaseModel):
     slices: int | None
     slices_dropped: dict[str, int] | None = Field(None, description="Reason to count.")
     no_slices_reason: str | None = None
+    details: TripDetails | None = Field(None, description="In a list, with `details=true`.")
 
 
 class Part(BaseModel):
@@ -95,17 +109,24 @@ class Stop(BaseModel):
 
 @router.get("/trajectories", response_model=Page[Trajectory])
 def list_trajectories(
-    fleet_id: Reader, which: WhichCounted, paging: Paging, newest_first: bool = False
+    fleet_id: Reader,
+    which: WhichCounted,
+    paging: Paging,
+    newest_first: bool = False,
+    detailed: Annotated[
+        bool, Query(alias="details", description="Add where from and to, events and stops.")
+    ] = False,
 ) -> Any:
     """List trajectories.
 
     Gives the trips that overlap the period and pass through the box, in order of start time.
     """
-    return paging.by_key(
+    page = paging.by_key(
         lambda after, limit: trajectories.listing(fleet_id, which, after, limit, newest_first),
         start=datetime,
         id=Number,
     )
+    return page | {"items": details.added(fleet_id, page["items"])} if detailed else page
 
 
 @router.get("/trajectories/{trajectory_id}", response_model=Trajectory)

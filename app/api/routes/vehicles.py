@@ -3,15 +3,27 @@
 from datetime import datetime
 from typing import Annotated, Any
 
-from fastapi import APIRouter, Query, Response
+from fastapi import APIRouter, Query, Request, Response
 from pydantic import AwareDatetime, BaseModel, ConfigDict, Field
 
 from app.api.bodies import Body, file_or
 from app.api.jobs import STARTS_JOB, accepted
 from app.api.paging import Page, Paging
-from app.api.parameters import Admin, DateOrder, FileZone, Name, Reader, RowId, VehicleId
+from app.api.parameters import (
+    Admin,
+    DateOrder,
+    FileZone,
+    Name,
+    Reader,
+    RowId,
+    Seen,
+    Title,
+    VehicleId,
+)
+from app.services import access
 from app.services.drivers import directory
 from app.services.intake import roster, vehicles
+from odograph.errors import InputError
 from odograph.fixes import VehicleType
 
 router = APIRouter(prefix="/v1", tags=["Fleet"])
@@ -19,12 +31,19 @@ router = APIRouter(prefix="/v1", tags=["Fleet"])
 
 class Vehicle(BaseModel):
     vehicle_id: str
+    name: str | None
     type: VehicleType | None
+    team: str | None
+    last_seen: datetime | None = Field(description="The time of its latest fix.")
     merged_into: str | None = Field(description="The vehicle that this is another id of.")
 
 
 class VehicleChange(BaseModel):
-    type: VehicleType | None = Field(examples=["truck"])
+    """Only the fields that are sent change."""
+
+    type: VehicleType | None = Field(None, examples=["truck"])
+    name: Title | None = None
+    team: Title | None = None
 
 
 class Merge(BaseModel):
@@ -33,6 +52,7 @@ class Merge(BaseModel):
 
 class Driver(BaseModel):
     driver_id: str
+    team: str | None
     trajectories: int
     first_start: datetime
     last_end: datetime
@@ -61,6 +81,7 @@ class RosterEntry(Assignment):
 def list_drivers(
     fleet_id: Reader,
     paging: Paging,
+    drivers: Seen,
     contains: Annotated[
         str, Query(description="Part of the id. Case, accents and spaces are ignored.")
     ] = "",
@@ -70,27 +91,36 @@ def list_drivers(
     Gives every driver who has a trajectory, ordered by id.
     """
     return paging.by_key(
-        lambda after, limit: directory.listing(fleet_id, after, limit, contains), driver_id=Name
+        lambda after, limit: directory.listing(fleet_id, after, limit, contains, drivers),
+        driver_id=Name,
     )
 
 
 @router.get("/vehicles", response_model=Page[Vehicle])
-def list_vehicles(fleet_id: Reader, paging: Paging) -> Any:
+def list_vehicles(fleet_id: Reader, paging: Paging, request: Request) -> Any:
     """List vehicles.
 
-    Gives each vehicle's type and any vehicle that it was merged into, ordered by id.
+    Gives each vehicle's name, type, team and latest fix, and any vehicle that it was merged into,
+    ordered by id.
     """
-    return paging.by_key(lambda after, n: vehicles.listing(fleet_id, after, n), vehicle_id=Name)
+    team = request.state.caller.team
+    return paging.by_key(
+        lambda after, n: vehicles.listing(fleet_id, after, n, team), vehicle_id=Name
+    )
 
 
 @router.patch("/vehicles/{vehicle_id:text}", **STARTS_JOB)
 def change_vehicle(fleet_id: Admin, vehicle_id: VehicleId, change: VehicleChange) -> Response:
-    """Set a vehicle's type.
+    """Set a vehicle's type, name or team.
 
     The type decides which speed limits and thresholds apply, so the vehicle's trips are processed
     again. It outranks a type that the vehicle's uploads give, and null goes back to that.
     """
-    return accepted(fleet_id, vehicles.set_type(fleet_id, vehicle_id, change.type))
+    if not (changes := change.model_dump(exclude_unset=True)):
+        raise InputError("invalid_request", "Send a type, a name or a team.")
+    job_id = vehicles.change(fleet_id, vehicle_id, changes)
+    access.forget_callers()
+    return accepted(fleet_id, job_id)
 
 
 @router.post("/vehicles/{vehicle_id:text}/merge", **STARTS_JOB)

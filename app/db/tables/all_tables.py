@@ -2,13 +2,16 @@
 
 from app.db.tables import (  # noqa: F401
     behaviour,
+    coaching,
     drivers,
     erasures,
     fleets,
+    idling,
     jobs,
     live,
     networks,
     notifications,
+    people,
     score_sums,
     scoring,
     staleness,

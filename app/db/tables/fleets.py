@@ -38,5 +38,9 @@ api_keys = Table(
     required("scopes", ARRAY(Text)),
     Column("parent_id", ForeignKey("api_keys.id", ondelete="CASCADE")),  # of a browser's session
     Column("expires_at", Time),  # revoking sets it, so that a restart cannot bring the key back
+    Column("team", Text),  # this or the next limits what it sees
+    Column("driver_id", Text),
+    # Of a person's session, which has their role and limit in place of its own.
+    Column("person_id", ForeignKey("people.id", ondelete="CASCADE"), index=True),
     created_at(),
 )

@@ -31,6 +31,7 @@ trajectories = Table(
     required("start", Time),
     required("end", Time),
     required("arrived", Boolean),
+    required("has_ignition", Boolean, server_default="false"),  # any fix says that it is on
     required("start_lat", Double),
     required("start_lon", Double),
     required("end_lat", Double),

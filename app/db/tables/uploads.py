@@ -97,6 +97,8 @@ vehicles = Table(
     fleet_id(primary_key=True),
     Column("vehicle_id", Text, primary_key=True),
     Column("set_type", Text),  # by a person
+    Column("name", Text),
+    Column("team", Text),
     Column("merged_into", Text),
     Column("type", Text),  # derived: the one that was set, or else the one that its fixes give
     Column("stand_in", Text),  # derived: the driver id of trips that name none, if not its own id

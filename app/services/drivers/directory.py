@@ -6,19 +6,25 @@ from sqlalchemy import func, select, true
 
 from app.db.queries import Cursor, among, dicts
 from app.db.tables.trajectories import trajectories
+from app.services import teams
 from app.services.jobs import Json
+from app.services.teams import Drivers
 
 _t = trajectories.c
 _STROKED = str.maketrans("øłđħı", "oldhi")  # Unicode does not take these letters apart
 
 
-def listing(fleet_id: int, after: Cursor, limit: int, contains: str = "") -> list[Json]:
+def listing(
+    fleet_id: int, after: Cursor, limit: int, contains: str, drivers: Drivers
+) -> list[Json]:
     """By name. It steps through the index from each name to the next, skipping their trips."""
     least = select(func.min(_t.driver_id).label("name")).where(_t.fleet_id == fleet_id)
     names = (least.where(_t.driver_id > after[0]) if after else least).cte(recursive=True)
     following = least.where(_t.driver_id > names.c.name).scalar_subquery()
     names = names.union_all(select(following).where(names.c.name.is_not(None)))
     shown = select(names).where(names.c.name.is_not(None))
+    if drivers is not None:
+        shown = shown.where(among(names.c.name, drivers))
     if wanted := _plain(contains):
         # Not in SQL, where case depends on the database's locale, and accents need an extension.
         found = [row["name"] for row in dicts(shown) if wanted in _plain(row["name"])]
@@ -30,7 +36,9 @@ def listing(fleet_id: int, after: Cursor, limit: int, contains: str = "") -> lis
         func.max(_t.end).label("last_end"),
     )
     own = totals.where(_t.fleet_id == fleet_id, _t.driver_id == name.c.name).lateral()
-    query = select(name.c.name.label("driver_id"), own).select_from(name.join(own, true()))
+    members = teams.members(fleet_id).c
+    team = select(members.team).where(members.driver_id == name.c.name).limit(1).label("team")
+    query = select(name.c.name.label("driver_id"), own, team).select_from(name.join(own, true()))
     return dicts(query.order_by(name.c.name))
 
 

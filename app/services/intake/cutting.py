@@ -21,7 +21,7 @@ from app.services.intake.counting import Counts
 from app.services.intake.windows import Stale
 from app.services.jobs import Job, Json, Stage
 from app.services.times import WINDOWS, Window, bound, datetimes, just_after, within
-from app.services.trips import staleness, stops
+from app.services.trips import idling, staleness, stops
 from app.services.trips.staleness import Changes
 from app.services.trips.stored import pack_fixes
 from odograph.cutting import CONTEXT_S
@@ -69,7 +69,8 @@ def cut(db: Connection, fleet_id: int, stale: Sequence[Stale], serial: int | Non
         until_s = window_s if end_s >= window_s - CONTEXT_S else just_after(start_s)
         owned.append(Window(name, start_s - CONTEXT_S, until_s))
     params = settings_of(db, fleet_id).cutting
-    found, counts = windows.derive(db, fleet_id, params, owned, planned, serial)
+    found, counts, spells = windows.derive(db, fleet_id, params, owned, planned, serial)
+    idling.replace(db, fleet_id, owned, spells)
     retyped = vehicles.refresh_types(db, fleet_id, names.values())
     changes, added = _replace(db, fleet_id, owned, _rows(found) if found else [])
     vehicles.forget_unused(db, fleet_id, names.values())
@@ -106,6 +107,7 @@ def _rows(found: Trajectories) -> list[Json]:
         "start_lon": fixes.first("lon").tolist(),
         "end_lat": fixes.last("lat").tolist(),
         "end_lon": fixes.last("lon").tolist(),
+        "has_ignition": (fixes.sums(fixes.optional("ignition") > 0) > 0).tolist(),
         "fix_count": fixes.lengths.tolist(),
         "extent": shapes.ewkb(shapes.extents(lines(fixes))),
         "digest": [hashlib.sha256(blob).digest()[:16] for blob in blobs],

@@ -42,7 +42,7 @@ def _preview(db: Connection, job: Job, _: None) -> PreviewResult:
         sized = windows.covering(db, job.fleet_id, fix_batches.c.upload_id == upload.id)
         for step in windows.in_steps(Stale(0, *pair) for pair in sized):
             owned = [one.window for one in step]
-            found, counts = windows.derive(
+            found, counts, _ = windows.derive(
                 db, job.fleet_id, settings.cutting, owned, owned, upload.serial
             )
             counted.append(counts)

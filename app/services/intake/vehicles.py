@@ -1,12 +1,14 @@
 """Vehicles, their types and their other ids."""
 
 from collections.abc import Iterable
+from datetime import datetime
 from typing import Any
 from uuid import UUID
 
 from sqlalchemy import (
     ARRAY,
     Connection,
+    Label,
     Row,
     Text,
     delete,
@@ -21,6 +23,8 @@ from sqlalchemy.dialects.postgresql import insert
 
 from app.db.engine import transaction
 from app.db.queries import Cursor, among, dicts, page
+from app.db.tables.coaching import confirmations, disputes
+from app.db.tables.idling import idle_pieces
 from app.db.tables.live import live_faults, live_vehicles, live_windows
 from app.db.tables.notifications import deliveries, notifications
 from app.db.tables.scoring import dismissals
@@ -32,16 +36,31 @@ from app.services import jobs
 from app.services.errors import Conflict, not_found
 from app.services.intake import batches, windows
 from app.services.jobs import Json
+from app.services.times import EVER_S
 from app.services.trips import staleness
 from app.services.trips.staleness import Reprocess
+from odograph.units import DAY_S
 
 _v, _r, _t, _b = vehicles.c, roster.c, trajectories.c, fix_batches.c
+_SAID = "set_type", "name", "team"  # by a person
 _ITS_BATCHES = _b.fleet_id == _v.fleet_id, _b.vehicle_id == _v.vehicle_id
 
 
-def listing(fleet_id: int, after: Cursor, limit: int) -> list[Json]:
-    query = select(vehicles).filter_by(fleet_id=fleet_id)
-    return dicts(page(query, [_v.vehicle_id], after, limit))
+def listing(fleet_id: int, after: Cursor, limit: int, team: str | None) -> list[Json]:
+    query = select(vehicles, last_seen()).filter_by(fleet_id=fleet_id)
+    return dicts(page(query.filter_by(team=team) if team else query, [_v.vehicle_id], after, limit))
+
+
+def last_seen(before: datetime | None = None) -> Label[Any]:
+    """A column for rows of `vehicles`: the time of its latest fix, and `before` at most."""
+    until_s, other = before.timestamp() if before else EVER_S, fix_batches.alias().c
+    its_own = other.fleet_id == _v.fleet_id, other.vehicle_id == _v.vehicle_id
+    newest = (
+        select(func.max(other.start_s)).where(*its_own, other.start_s < until_s).correlate(vehicles)
+    )
+    recent = _b.start_s >= newest.scalar_subquery() - DAY_S, _b.start_s < until_s
+    end_s = select(func.max(func.least(_b.end_s, until_s))).where(*_ITS_BATCHES, *recent)
+    return func.to_timestamp(end_s.scalar_subquery()).label("last_seen")
 
 
 def enrol(db: Connection, fleet_id: int, names: Iterable[str]) -> None:
@@ -84,16 +103,16 @@ def refresh_types(db: Connection, fleet_id: int, held: Iterable[str]) -> list[in
 
 def forget_unused(db: Connection, fleet_id: int, held: Iterable[str]) -> None:
     """Drop those of these vehicles that have no fixes left, and of which nothing else was said."""
-    plain = delete(vehicles).filter_by(fleet_id=fleet_id, set_type=None, merged_into=None)
+    plain = delete(vehicles).filter_by(fleet_id=fleet_id, merged_into=None, **dict.fromkeys(_SAID))
     db.execute(plain.where(among(_v.vehicle_id, held), ~exists().where(*_ITS_BATCHES)))
 
 
-def set_type(fleet_id: int, vehicle_id: str, kind: str | None) -> UUID:
-    """A type may be set before the vehicle's first fix arrives. It outranks the fixes' own."""
+def change(fleet_id: int, vehicle_id: str, changes: Json) -> UUID:
+    """Of its `type`, `name` or `team`, even before its first fix. The type outranks the fixes'."""
     with transaction() as db:
         name = hold(db, fleet_id, [vehicle_id])[vehicle_id]
         this = update(vehicles).filter_by(fleet_id=fleet_id, vehicle_id=name)
-        db.execute(this.values(set_type=kind))
+        db.execute(this.values({"set_type" if k == "type" else k: v for k, v in changes.items()}))
         refresh_types(db, fleet_id, [name])
         return jobs.submit(db, fleet_id, Reprocess())
 
@@ -110,18 +129,26 @@ def merge(fleet_id: int, vehicle_id: str, other_id: str) -> UUID:
             raise Conflict("cannot_merge", detail)
         fleet = update(vehicles).filter_by(fleet_id=fleet_id)
         aliases = (_v.vehicle_id == other_id) | (_v.merged_into == other_id)
-        unset = dict.fromkeys(("set_type", "type", "stand_in"))
+        unset = dict.fromkeys((*_SAID, "type", "stand_in"))
         db.execute(fleet.where(aliases).values(merged_into=vehicle_id, **unset))
-        its_type = kept.set_type or other.set_type
-        db.execute(fleet.filter_by(vehicle_id=vehicle_id).values(set_type=its_type))
+        said = {name: getattr(kept, name) or getattr(other, name) for name in _SAID}
+        db.execute(fleet.filter_by(vehicle_id=vehicle_id).values(said))
         taken = select(_r.start).filter_by(fleet_id=fleet_id, vehicle_id=vehicle_id)
         theirs = {"fleet_id": fleet_id, "vehicle_id": other_id}
         db.execute(delete(roster).filter_by(**theirs).where(_r.start.in_(taken)))
-        for table in (live_vehicles, live_faults, vehicle_stops):
+        for table in (live_vehicles, live_faults, vehicle_stops, idle_pieces):
             db.execute(delete(table).filter_by(**theirs))
         staleness.outdate_analyses(db, fleet_id, among(_t.vehicle_id, [vehicle_id, other_id]))
         waiting = live_windows, stale_windows, notifications, deliveries
-        for table in (roster, fix_batches, trajectories, dismissals, *waiting):
+        for table in (
+            roster,
+            fix_batches,
+            trajectories,
+            dismissals,
+            confirmations,
+            disputes,
+            *waiting,
+        ):
             db.execute(update(table).filter_by(**theirs).values(vehicle_id=vehicle_id))
         windows.outdate(db, fleet_id, _b.vehicle_id == vehicle_id)
         refresh_types(db, fleet_id, [vehicle_id])

@@ -22,6 +22,7 @@ from app.services.jobs import batched, filled
 from app.services.times import Window, within
 from odograph.cutting import CONTEXT_S, CutParams, assemble
 from odograph.errors import InputError
+from odograph.hours import idle_spells
 from odograph.trajectories import Trajectories
 
 WINDOW_FIXES = 150_000
@@ -43,6 +44,7 @@ class Stale(NamedTuple):
 class Derived(NamedTuple):
     trajectories: Trajectories | None  # None where the windows hold no fixes
     counts: Counts
+    idling: pd.DataFrame | None = None  # spells in the windows, and near them
 
 
 def covering(
@@ -142,13 +144,14 @@ def derive(
             break
         del sent, assembly, trips, fixes  # or they would be held while more is loaded
         reach_s *= 4
+    idling = idle_spells(assembly.streams["vehicle_id"].to_numpy(), assembly.distinct)
     if not serial:
-        return Derived(assembly.trajectories.take(mine), Counts())
+        return Derived(assembly.trajectories.take(mine), Counts(), idling)
     counts = count_rows(sent, np.array(origin), serial, counted)
     disputed = assembly.distinct.select(["time_s"]).where(assembly.distinct["disputed"] == serial)
     vehicle_ids = pd.Categorical(assembly.streams["vehicle_id"])[disputed.group]
     counts.disputed = int(within(counted, vehicle_ids, disputed["time_s"]).sum())
-    return Derived(assembly.trajectories.take(mine), counts)
+    return Derived(assembly.trajectories.take(mine), counts, idling)
 
 
 def too_many_fixes(what: str, most: int) -> InputError:

@@ -6,12 +6,13 @@ import orjson
 from sqlalchemy import Row, Select, func, select
 
 from app.db.engine import transaction
-from app.db.queries import Cursor, dicts, page
+from app.db.queries import Cursor, among, dicts, page
 from app.db.tables.live import live_faults, live_vehicles
 from app.services.errors import NotFound
 from app.services.intake.batches import merged_ids
 from app.services.jobs import Json
 from app.services.live.protocols import ROLLED_OVER
+from app.services.teams import Drivers
 from odograph.reading.fixes.rules import REASONS
 from odograph.units import KMH_PER_MPS
 
@@ -23,17 +24,19 @@ _DETAILS = REASONS | {
 }
 
 
-def listing(fleet_id: int, wanted: Json, after: Cursor, limit: int) -> list[Json]:
+def listing(fleet_id: int, wanted: Json, after: Cursor, limit: int, drivers: Drivers) -> list[Json]:
     """By id. `wanted` gives columns their values, or None for any."""
-    query = _states(fleet_id).filter_by(**{n: v for n, v in wanted.items() if v is not None})
+    query = _states(fleet_id, drivers).filter_by(
+        **{n: v for n, v in wanted.items() if v is not None}
+    )
     with transaction() as db:
         return [_described(row) for row in db.execute(page(query, [_v.vehicle_id], after, limit))]
 
 
-def get(fleet_id: int, vehicle_id: str) -> Json:
+def get(fleet_id: int, vehicle_id: str, drivers: Drivers) -> Json:
     with transaction() as db:
         name = merged_ids(db, fleet_id).get(vehicle_id, vehicle_id)
-        row = db.execute(_states(fleet_id).filter_by(vehicle_id=name)).first()
+        row = db.execute(_states(fleet_id, drivers).filter_by(vehicle_id=name)).first()
     if row is None:
         detail = f"No usable live fix has come from '{vehicle_id}'. See /v1/live/faults."
         raise NotFound("vehicle_not_found", detail)
@@ -46,11 +49,12 @@ def faults(fleet_id: int, after: Cursor, limit: int) -> list[Json]:
     return [row | {"detail": _DETAILS[row["reason"]]} for row in rows]
 
 
-def _states(fleet_id: int) -> Select[Any]:
+def _states(fleet_id: int, drivers: Drivers) -> Select[Any]:
     counts = select(func.json_object_agg(_f.reason, _f.fixes))
     counts = counts.where(_f.fleet_id == _v.fleet_id, _f.vehicle_id == _v.vehicle_id)
     columns = (column for column in _v if column.name != "progress")
-    return select(*columns, counts.scalar_subquery().label("faults")).filter_by(fleet_id=fleet_id)
+    query = select(*columns, counts.scalar_subquery().label("faults")).filter_by(fleet_id=fleet_id)
+    return query if drivers is None else query.where(among(_v.driver_id, drivers))
 
 
 def _described(row: Row[Any]) -> Json:

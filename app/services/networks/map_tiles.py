@@ -5,9 +5,11 @@ from typing import Any
 from sqlalchemy import Connection, Select, case, func, literal, select
 
 from app.db.engine import transaction
+from app.db.queries import among
 from app.db.tables.networks import road_ways
 from app.db.tables.trajectories import analyses, trajectories
 from app.services.jobs import Json
+from app.services.teams import Drivers
 from odograph.errors import InputError
 from odograph.roads.ways import ROAD_CLASSES
 
@@ -24,7 +26,7 @@ TRACKS = "driven"
 _w, _t, _a = road_ways.c, trajectories.c, analyses.c
 
 
-def tile(fleet_id: int, zoom: int, x: int, y: int) -> Json:
+def tile(fleet_id: int, zoom: int, x: int, y: int, drivers: Drivers) -> Json:
     if max(x, y) >= 2**zoom:
         raise InputError("invalid_request", f"At zoom {zoom}, x and y must be below {2**zoom}.")
     envelope = func.ST_TileEnvelope(zoom, x, y)
@@ -50,6 +52,8 @@ def tile(fleet_id: int, zoom: int, x: int, y: int) -> Json:
         .order_by(_t.start.desc())
         .limit(MOST_TRACKS)
     )
+    if drivers is not None:
+        tracks = tracks.where(among(_t.driver_id, drivers))
     with transaction() as db:
         names = _names(db, ways) if zoom >= NAMES_FROM_ZOOM else []
         return {"extent": EXTENT, "paths": _paths(db, tracks) | _paths(db, ways), "names": names}

@@ -11,8 +11,11 @@ from app.db.bulk import copy
 from app.db.engine import lock, transaction
 from app.db.queries import among
 from app.db.tables.notifications import deliveries, notifications, webhooks
+from app.services.access import Caller
 
-HookType = Literal["job.finished", "trip.opened", "trip.closed", "driving.abnormal", "event"]
+HookType = Literal[
+    "job.finished", "trip.opened", "trip.closed", "driving.abnormal", "event", "report.weekly"
+]
 Type = Literal[HookType, "slice", "prediction", "job.progress"]
 KEPT = timedelta(hours=1)
 
@@ -73,9 +76,13 @@ class Wanted(NamedTuple):
     driver_id: str | None = None
 
 
-def read(fleet_id: int, ids: range, wanted: Wanted, limit: int) -> Sequence[Any]:
-    """The first of these notices, as (id, type, body)."""
-    query = select(_n.id, _n.type, _n.body).filter_by(fleet_id=fleet_id)
+def read(caller: Caller, ids: range, wanted: Wanted, limit: int) -> Sequence[Any]:
+    """The first of these notices that the caller may see, as (id, type, body)."""
+    query = select(_n.id, _n.type, _n.body).filter_by(fleet_id=caller.fleet_id)
+    if caller.drivers is not None:
+        query = query.where(among(_n.driver_id, caller.drivers))
+    if caller.driver_id is not None:  # a prediction may draw on where others' trips end
+        query = query.where(_n.type != "prediction")
     query = query.where(_n.id >= ids.start, _n.id < ids.stop).order_by(_n.id).limit(limit)
     if wanted.types:
         query = query.where(among(_n.type, wanted.types))

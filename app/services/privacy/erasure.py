@@ -62,8 +62,11 @@ def erase(fleet_id: int, subject: Subject, *, must_exist: bool = False) -> UUID:
         same = exists().where(_e.fleet_id == fleet_id, _e.subject == subject.model_dump())
         under_way = db.scalar(select(same))
         erasure_id = _accept(db, fleet_id, subject)
+        known = under_way or (
+            subject.is_a_driver and records.knows_driver(db, fleet_id, *subject.names)
+        )
         erased = _erase_facts(db, fleet_id, erasure_id, subject)
-        if must_exist and not (erased.known or under_way):  # a slip must not look like success
+        if must_exist and not (erased.known or known):  # a slip must not look like success
             raise not_found("driver" if subject.driver_id else "vehicle", *subject.names)
         return jobs.submit(db, fleet_id, ErasureRequest(erasure_id=erasure_id))
 

@@ -7,7 +7,7 @@ from contextlib import suppress
 
 import pyarrow as pa
 from geoalchemy2 import Geometry
-from sqlalchemy import JSON, Connection, LargeBinary, Table, Text, Uuid, select
+from sqlalchemy import ARRAY, JSON, Connection, LargeBinary, Table, Text, Uuid, select
 
 from app.db.engine import transaction
 from app.db.queries import among
@@ -85,7 +85,7 @@ def _trips(db: Connection, fleet_id: int, ids: list[int]) -> Iterator[Trajectori
 
 def _rows(db: Connection, table: Table, theirs: dict[str, object]) -> Iterator[pa.Table]:
     columns = [
-        c.cast(Text).label(c.name) if isinstance(c.type, JSON | Uuid) else c
+        c.cast(Text).label(c.name) if isinstance(c.type, ARRAY | JSON | Uuid) else c
         for c in table.c
         if not isinstance(c.type, LargeBinary | Geometry) and c.name != "fleet_id"
     ]

@@ -1,6 +1,6 @@
 """Reading events: as a list and as a file."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
@@ -8,7 +8,7 @@ import pyarrow as pa
 from sqlalchemy import ColumnElement, Connection, Select, select
 
 from app.db.engine import transaction
-from app.db.queries import Cursor, page
+from app.db.queries import Cursor, among, page, with_ids
 from app.db.tables.networks import road_ways
 from app.db.tables.scoring import trip_events
 from app.db.tables.trajectories import analyses, trajectories
@@ -53,6 +53,7 @@ class Choice:
     kind: str | None = None
     trajectory_id: int | None = None
     dismissed: bool | None = None
+    also: ColumnElement[bool] | None = None  # any further condition
 
     def conditions(self, db: Connection, fleet_id: int) -> list[ColumnElement[bool]]:
         which = self.trips
@@ -67,6 +68,10 @@ class Choice:
             found.append(
                 _e.dismissal_id.is_not(None) if self.dismissed else _e.dismissal_id.is_(None)
             )
+        if self.also is not None:
+            found.append(self.also)
+        if which.drivers is not None:
+            found.append(among(_e.driver_id, which.drivers))
         if which.upload_id:
             found.append(_e.start.between(*span_of_upload(fleet_id, which.upload_id)))
         if which.since:
@@ -104,6 +109,14 @@ def find(db: Connection, fleet_id: int, event_id: int) -> Json:
 def get(fleet_id: int, event_id: int, period: Period) -> Json:
     with transaction() as db:
         return _described(find(db, fleet_id, event_id), Costs.of(db, fleet_id, period))
+
+
+def by_id(db: Connection, fleet_id: int, ids: Iterable[int]) -> dict[int, Json]:
+    """Those that exist, each with what it cost over all time."""
+    if not (rows := db.execute(_rows().where(with_ids(trip_events, fleet_id, ids))).all()):
+        return {}
+    costs = Costs.of(db, fleet_id, Period())
+    return {row.id: _described(row._asdict(), costs) for row in rows}
 
 
 def tables(fleet_id: int, choice: Choice) -> Iterator[pa.Table]:

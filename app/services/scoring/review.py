@@ -20,7 +20,6 @@ from sqlalchemy import (
 
 from app.db.engine import lock, transaction
 from app.db.queries import looked_up
-from app.db.tables.fleets import api_keys
 from app.db.tables.scoring import dismissals, trip_scores
 from app.db.tables.trajectories import trajectories
 from app.services import jobs, versions
@@ -74,13 +73,8 @@ def undo(caller: Caller, decision: Decision, decision_id: int) -> UUID:
     with transaction() as db:
         review_log.find(db, caller.fleet_id, decision, decision_id)
         standing = update(TABLES[decision]).filter_by(id=decision_id, undone_at=None)
-        db.execute(standing.values(undone_at=func.now(), undone_by=_name(caller), applied=False))
+        db.execute(standing.values(undone_at=func.now(), undone_by=caller.name, applied=False))
         return _apply(db, caller.fleet_id, decision, decision_id)
-
-
-def _name(caller: Caller) -> Any:
-    name = select(api_keys.c.name).filter_by(id=caller.key_id).scalar_subquery()
-    return func.coalesce(name, f"key {caller.key_id}")
 
 
 def _decide(
@@ -88,7 +82,7 @@ def _decide(
 ) -> UUID:
     table = TABLES[decision]
     if known_id is None:
-        added = insert(table).values(fleet_id=caller.fleet_id, created_by=_name(caller), **row)
+        added = insert(table).values(fleet_id=caller.fleet_id, created_by=caller.name, **row)
         known_id = db.execute(added.returning(table.c.id)).scalar_one()
     elif row["note"]:
         _add_note(db, caller, table, known_id, row["note"])
@@ -98,8 +92,8 @@ def _decide(
 def _add_note(db: Connection, caller: Caller, table: Table, decision_id: int, note: str) -> None:
     """On a line of its own after its writer's name, unless it is only being sent again."""
     this = table.c.id == decision_id
-    query = select(table.c.note, table.c.created_by, _name(caller)).where(this)
-    notes, first_writer, writer = db.execute(query).one()
+    notes, first_writer = db.execute(select(table.c.note, table.c.created_by).where(this)).one()
+    writer = caller.name
     if f"\n{writer}: {note}\n" not in f"\n{first_writer}: {notes or ''}\n":
         db.execute(update(table).where(this).values(note=f"{notes or ''}\n{writer}: {note}"))
 

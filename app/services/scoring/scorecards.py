@@ -20,6 +20,7 @@ from app.services.frames import records
 from app.services.jobs import Json
 from app.services.scoring import periods
 from app.services.scoring.periods import Period
+from app.services.teams import Drivers
 from odograph.scoring import PARTS, REASONS, ScoreParams, series
 from odograph.scoring.cards import cards, in_order
 from odograph.scoring.risk import SUMS
@@ -48,13 +49,18 @@ def ranking(fleet_id: int, period: Period, *, worst_first: bool = False) -> pd.D
     return table
 
 
-def totals(table: pd.DataFrame) -> Json:
+def of_drivers(table: pd.DataFrame, drivers: Drivers) -> pd.DataFrame:
+    return table if drivers is None else table[table["driver_id"].isin(drivers)]
+
+
+def totals(table: pd.DataFrame, drivers: Drivers = None) -> Json:
+    """The distance is only that of these drivers. The rest is what gives a rank its meaning."""
     scores = table["score"][table["ranked"]]
     return {
         "drivers": len(table),
         "ranked": len(scores),
         "median_score": round(float(scores.median()), 1) if len(scores) else None,
-        "distance_km": round(float(table["distance_km"].sum()), 1),
+        "distance_km": round(float(of_drivers(table, drivers)["distance_km"].sum()), 1),
     }
 
 
@@ -77,7 +83,7 @@ def described(table: pd.DataFrame) -> list[Json]:
 
 
 def of_driver(
-    fleet_id: int, driver_id: str, period: Period, step: Step, zone: ZoneInfo | None
+    fleet_id: int, driver_id: str, period: Period, step: Step, zone: ZoneInfo | None, seen: Drivers
 ) -> Json:
     with transaction() as db:
         settings = settings_of(db, fleet_id)
@@ -91,8 +97,8 @@ def of_driver(
     days = trips["start"].dt.tz_convert(zone).dt.tz_localize(None)
     steps = trips.assign(period=days.dt.to_period(step[0].upper()).dt.start_time.dt.date)
     return described(card)[0] | {
-        "fleet": totals(table),
         "series": described(series(steps, settings.scoring, "period")),
+        "fleet": totals(table, seen),
         "timezone": zone.key,
         "settings": settings.scoring,
         "model_ids": sorted(set(trips["model_id"])),

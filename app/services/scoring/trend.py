@@ -33,7 +33,10 @@ _months: caches.Recent[pd.DataFrame] = caches.Recent(48)
 def steps(
     fleet_id: int, period: Period, step: Step, drivers: Collection[str] | None = None
 ) -> list[Json]:
-    """Each step in which a trip starts, in order: of these drivers, or else of all."""
+    """Each step in which a trip starts, in order: of these drivers, or else of all.
+
+    The median score is always the whole fleet's.
+    """
     with transaction() as db:
         settings = settings_of(db, fleet_id)
         months = [
@@ -47,6 +50,7 @@ def steps(
     if not months:
         return []
     sums = pd.concat(months).groupby(_KEYS).sum()
+    medians = _median_scores(sums, settings.scoring)
     if drivers is not None:
         sums = sums[sums.index.get_level_values("driver_id").isin(drivers)]
     totals = (
@@ -54,7 +58,7 @@ def steps(
         .sum()
         .assign(
             drivers=sums.groupby("period").size(),
-            median_score=_median_scores(sums, settings.scoring),
+            median_score=lambda totals: medians.reindex(totals.index),
         )
     )
     return [_described(row) for row in records(totals.reset_index())]

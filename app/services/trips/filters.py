@@ -12,6 +12,7 @@ from app.db.tables.base import Time
 from app.db.tables.scoring import trip_scores
 from app.db.tables.trajectories import analyses, trajectories
 from app.db.tables.uploads import fix_batches
+from app.services.teams import Drivers
 from odograph.units import DAY_S
 
 FEW_TRIPS = 500
@@ -35,11 +36,14 @@ class Filter:
     until: datetime | None = None
     bbox: Box | None = None
     counted: bool = False
+    drivers: Drivers = None
 
     def conditions(self, db: Connection, fleet_id: int) -> list[ColumnElement[bool]]:
         """Of rows of `trajectories`."""
         wanted = {name: getattr(self, name) for name in ("driver_id", "vehicle_id", "trip_id")}
         found = [_t[name] == value for name, value in wanted.items() if value is not None]
+        if self.drivers is not None:
+            found.append(among(_t.driver_id, self.drivers))
         if self.upload_id:
             candidates = _near_upload(fleet_id, self.upload_id)
             found.append(_narrowed(db, candidates, from_upload(self.upload_id)))

@@ -1,0 +1,1 @@
+"""Reviewing events, drivers' disputes, and talks."""
