@@ -22,6 +22,7 @@ LEAST_PEERS = 3
 # Unscaled, they count as this many peers.
 PRIOR_PEERS = 8
 ROUNDS = 4  # that scale and the forecast depend on each other
+KEPT_VARIANCE = 7.4  # relative, of one driver: 2 for a variance, and 5.4 for one from a median
 WANDER = 0.03  # the least standard deviation of a level, however many trips there are
 
 Summed = tuple[Any, Mapping[str, Floats]]  # drivers, and their sums
@@ -101,4 +102,7 @@ def _forecast(
         # By the median, so that the few who really changed do not pass for noise.
         scatter = (1.4826 * ((missed - drift).abs() / np.sqrt(variance[peers])).median()) ** 2
         scale = (count * scale * scatter + PRIOR_PEERS) / (count + PRIOR_PEERS)
-    return settled + drift, np.sqrt(variance + np.pi / 2 * variance[peers].mean() / count)
+    # The drift and `kept` are estimates too, from few drivers.
+    of_drift = np.pi / 2 * variance[peers].mean() / count
+    of_kept = (earlier["level"] - settled) ** 2 * KEPT_VARIANCE / (count + PRIOR_PEERS)
+    return settled + drift, np.sqrt(variance + of_drift + of_kept)

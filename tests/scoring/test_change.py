@@ -24,15 +24,19 @@ def period(rng, habit, trips=12):
     )
 
 
-@pytest.mark.parametrize("drift", [1, 0.85])
+def worst_of_a_fleet(rng, drift):
+    habit = rng.lognormal(0, 0.12, 60)
+    before, after = period(rng, habit), period(rng, drift * habit)
+    worst = before[0][np.argsort(before[1]["w_risk"])[-6:]]
+    return net_changes(before, after, coached=worst).loc[worst]
+
+
+@pytest.mark.parametrize("drift", [1, 0.75])
 def test_the_worst_do_not_improve_by_chance_or_with_the_whole_fleet(drift):
     rng = np.random.default_rng(0)
-    habit = rng.lognormal(0, 0.12, 2000)
-    before, after = period(rng, habit), period(rng, drift * habit)
-    worst = before[0][np.argsort(before[1]["w_risk"])[-200:]]
-    found = net_changes(before, after, coached=worst).loc[worst]
+    found = pd.concat(worst_of_a_fleet(rng, drift) for _ in range(20))
     assert (found["after"] - found["before"]).mean() > 3
-    assert abs(found["points"].mean()) < 1
+    assert -2.5 < found["points"].mean() < 0.5  # in doubt, it errs against the talk
     assert ((found["low"] <= 0) & (found["high"] >= 0)).mean() >= 0.8
     assert (found["verdict"] == "improved").mean() <= 0.1
 
