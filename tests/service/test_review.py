@@ -14,6 +14,7 @@ ONE_WAY = HIGH | {"oneway": "yes"}
 # East and north, in metres.
 NODES = {1: (30, -100), 2: (30, 600), 3: (30, 1200), 4: (30, 1500), 5: (10, 1500), 6: (30, 1800)}
 NODES |= {7: (30, 2100), 8: (30, 2600), 9: (400, 600), 10: (800, 600), 11: (1200, 600)}
+NODES |= {12: (2000, 0), 13: (2000, 900), 14: (1975, 900), 15: (1975, 0)}
 WAYS = {
     1: ([1, 2], HIGH),
     2: ([3, 2], HIGH),  # drawn the other way round
@@ -24,6 +25,8 @@ WAYS = {
     7: ([2, 9], HIGH | {"name": "Side Street"}),
     8: ([9, 10], {"highway": "residential"}),
     9: ([10, 11], {"highway": "residential"}),
+    10: ([12, 13], ONE_WAY),  # carriageways that never meet
+    11: ([14, 15], ONE_WAY),
 }
 PATH = "/v1/limit-corrections"
 
@@ -51,6 +54,8 @@ def town(service):
         ({"way_id": 4, "extent": "street"}, [1, 2, 3, 4]),
         ({"way_id": 1, "extent": "street", "direction": "forward"}, [1, 2, 3]),
         ({"way_id": 2, "extent": "street", "direction": "forward"}, [1, 2, 4]),
+        ({"way_id": 10, "extent": "street"}, [10, 11]),
+        ({"way_id": 10, "extent": "street", "direction": "forward"}, [10]),
         ({"way_id": 6, "extent": "street"}, [6]),
         ({"way_id": 8, "extent": "street"}, [8]),
     ],

@@ -1,6 +1,7 @@
 """What a driver is shown can be checked: figures agree, lines add up, and reviews are on record."""
 
 import io
+import re
 
 import pandas as pd
 import pytest
@@ -8,11 +9,15 @@ from playwright.sync_api import expect
 from pypdf import PdfReader
 
 from app import VERSION
+from tests.events import drives
+from tests.roads.extracts import xml
 from tests.service import town
+from tests.slicing.drives import degrees
 from tests.web.browsing import PHONE, SCRIPT, driver_path
 
 WEEK = {"from": "2024-05-08", "to": "2024-05-14"}  # as an address has it, with its last day
 ACCOUNT = "Every point lost"
+MARGIN_PT = 39
 
 
 def decide(user, control, verb, within=None, **fields):
@@ -23,6 +28,22 @@ def decide(user, control, verb, within=None, **fields):
     user.press(verb, dialog)
     expect(dialog).to_have_count(0)
     user.idle()
+
+
+def assert_pictures_are_whole(page):
+    """Each lies between the page's margins, and keeps its shape."""
+    drawn = []
+
+    def note(operator, operands, matrix, _):
+        picture = operator == b"Do" and page["/Resources"]["/XObject"][operands[0]]
+        if picture and picture["/Subtype"] == "/Image":
+            drawn.append((matrix[4], matrix[0], matrix[3], picture["/Width"] / picture["/Height"]))
+
+    page.extract_text(visitor_operand_before=note)
+    assert drawn
+    for left, width, height, shape in drawn:
+        assert MARGIN_PT <= left < left + width <= page.mediabox.width - MARGIN_PT
+        assert width / abs(height) == pytest.approx(shape, rel=0.01)
 
 
 def test_a_figure_is_the_same_from_the_fleet_to_the_sheet_and_the_export(stocked, visit):
@@ -61,7 +82,7 @@ def test_a_figure_is_the_same_from_the_fleet_to_the_sheet_and_the_export(stocked
     for_what = user.column(ACCOUNT, 2)
     assert "Rounding" not in for_what or abs(lines[-1]) < 0.2
     events = exported.filter(regex="_events$").sum()
-    assert user.card(ACCOUNT).locator(".pin").count() == events > 0
+    assert len([number for number in user.column(ACCOUNT, 1) if number]) == events > 0
 
 
 def test_reviews_move_the_score_and_are_in_the_log_and_on_paper(stocked, visit):
@@ -94,6 +115,7 @@ def test_reviews_move_the_score_and_are_in_the_log_and_on_paper(stocked, visit):
     for number, text in enumerate(texts, 1):
         assert f"{SCRIPT} · {stocked.json('/v1/session')['fleet_name']} · All time" in text
         assert f"Page {number} of {len(texts)}" in text
+    assert_pictures_are_whole(pages[0])
     paper = " ".join(texts)
     named = ("<b>An ambulance</b>", "xxxxx", correction["road_name"], change, "Europe/Helsinki")
     for text in (*named, VERSION, town.ROADS.name, "Pace 15"):
@@ -117,3 +139,24 @@ def test_reviews_move_the_score_and_are_in_the_log_and_on_paper(stocked, visit):
     assert scorecard()["score"] == before
     user.card("Dismissed events").get_by_role("link").first.click()
     expect(user.page.locator(".readout")).to_contain_text(f"{event['speed_kmh']:.0f} km/h")
+
+
+def test_an_inferred_limit_says_so_and_its_road_can_be_given_one(fleet, visit):
+    nodes = {k + 1: tuple(map(float, degrees(0.0, 500.0 * k - 500))) for k in range(9)}
+    street = {"highway": "residential", "name": "Via Lunga"}
+    fleet.upload(xml(nodes, {7: (list(nodes), street)}), "/v1/networks", name="road.osm")
+    trip = drives.roadless([(0, 120), (90, 120)]).frame()
+    fleet.upload(trip[["time", "lat", "lon"]].assign(vehicle_id="ann"))
+    user = visit(fleet, link=False)
+    user.show("driver", id="ann")
+    user.follow("Speeding")
+    expect(user.page.locator(".readout")).to_contain_text(re.compile(r"at most .* \(inferred\)"))
+    expect(user.card("Route and speed")).to_contain_text("Inferred limit")
+
+    user.show("fleet")
+    roads = user.card("Roads that need a look")
+    expect(roads).to_contain_text("Via Lunga")
+    decide(user, "Correct limit", "Correct", roads, **{"True limit": "100"})
+    expect(roads).not_to_contain_text("Via Lunga")
+    user.follow("ann")
+    expect(user.card("Worst events")).to_contain_text("limit 100 km/h (corrected)")

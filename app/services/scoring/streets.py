@@ -4,19 +4,21 @@ from collections import defaultdict
 from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
+import numpy as np
 import shapely
 from sqlalchemy import ColumnElement, Connection, func, select
 
 from app.db.queries import among
 from app.db.tables.networks import networks, road_ways
 from app.services.errors import not_found
-from odograph.geo import bearing_deg, wrap_deg
+from odograph.geo import bearing_deg, offset_m, wrap_deg
 
 Direction = Literal["forward", "backward", "both"]
 Extent = Literal["way", "street"]
 Point = tuple[float, float]  # lon, lat
 
 _w = road_ways.c
+_WIDEST_MEDIAN_M = 50.0  # between two carriageways of one street
 _SHARPEST_BEND_DEG = 120  # a sharper one turns back along the other carriageway
 
 
@@ -27,6 +29,7 @@ class Side(NamedTuple):
     direction: str
     name: str | None
     is_open: bool
+    is_one_way: bool
     limit_kmh: float | None
     limit_source: str
     line: tuple[Point, ...]  # in this direction
@@ -51,7 +54,10 @@ def resolve(
     limits = {side.known_kmh for side in asked if side.is_open or side is asked[0]}
     street = _sides(db, fleet_id, _w.name == asked[0].name)
     alike = [side for side in street if side.known_kmh in limits]
-    return _connected(asked, alike, one_way=direction != "both")
+    if direction != "both":
+        return _connected(asked, alike, one_way=True)
+    run = _connected(asked, alike, one_way=False)
+    return _connected(run + _alongside(run, alike), alike, one_way=False)
 
 
 def lines(db: Connection, fleet_id: int, way_ids: Iterable[int]) -> list[tuple[Point, ...]]:
@@ -71,7 +77,8 @@ def _sides(db: Connection, fleet_id: int, which: ColumnElement[bool]) -> list[Si
             line = tuple(map(tuple, shapely.get_coordinates(shapely.from_wkb(row["wkb"])).tolist()))
             for way, step in (("forward", 1), ("backward", -1)):
                 limit = row[f"{way}_limit_kmh"], row[f"{way}_limit_source"]
-                found.append(Side(row["way_id"], way, row["name"], row[way], *limit, line[::step]))
+                use = row[way], row["forward"] != row["backward"]
+                found.append(Side(row["way_id"], way, row["name"], *use, *limit, line[::step]))
     return found
 
 
@@ -89,6 +96,20 @@ def _connected(first: list[Side], others: list[Side], *, one_way: bool) -> list[
                 seen.add(other)
                 found.append(other)
     return found
+
+
+def _alongside(run: list[Side], others: list[Side]) -> list[Side]:
+    """The other carriageway, which need not touch the run anywhere."""
+    lon, lat = run[0].line[0]
+
+    def in_metres(side: Side) -> shapely.LineString:
+        return shapely.LineString([offset_m(lat, lon, *point[::-1]) for point in side.line])
+
+    own = shapely.STRtree([in_metres(side) for side in run if side.is_one_way])
+    rest = list({side for side in others if side.is_one_way} - set(run))
+    middles = [in_metres(side).interpolate(0.5, normalized=True) for side in rest]
+    near = own.query(np.array(middles, object), "dwithin", _WIDEST_MEDIAN_M)[0]
+    return [rest[k] for k in np.unique(near)]
 
 
 def _leads_on(before: Side, after: Side) -> bool:

@@ -54,7 +54,7 @@ export const decidedBy = (keyName, time) => `By the key “${keyName}”, ${mome
 /** `decisionOf(row)` gives the record of a row's decision. */
 export const whyColumn = (decisionOf = (row) => row) => ({
   name: "Why",
-  look: "text",
+  look: "text note",
   cell(row) {
     const { note, created_by, created_at } = decisionOf(row);
     return [note, h("small", decidedBy(created_by, created_at))];

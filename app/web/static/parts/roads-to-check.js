@@ -16,11 +16,17 @@ const ROWS = 5;
 const REASONS = {
   mostly_speeding: {
     title: "Where most drivers speed",
-    found: (road) => `${number(road.speeding_drivers)} of ${count(road.drivers, "driver")} speed`,
+    found: (road) => [
+      `${number(road.speeding_drivers)} of ${count(road.drivers, "driver")} speed`,
+      h("small", `On ${number(road.speeding_passes)} of ${count(road.passes, "pass", "passes")}`),
+    ],
   },
   no_limit: {
     title: "Much driven, with no mapped limit",
-    found: (road) => `${distance(road.distance_m)} by ${count(road.drivers, "driver")}`,
+    found: (road) => [
+      `${distance(road.distance_m)} by ${count(road.drivers, "driver")}`,
+      h("small", `Usually ${speed(road.usual_speed_kmh)}`),
+    ],
   },
 };
 
@@ -49,7 +55,7 @@ async function roadsOf(reason) {
     {
       name: "Found",
       look: "when",
-      cell: (road) => [found(road), h("small", `Usually ${speed(road.usual_speed_kmh)}`)],
+      cell: found,
     },
     may("admin") && {
       name: "Review",

@@ -49,7 +49,11 @@ const comparisons = (scorecard) =>
 const described = eventColumn((event) => words(event.kind));
 
 const COLUMNS = [
-  { name: "No.", look: "rank", cell: (line) => line.event && pin(String(line.number), ALERT) },
+  {
+    name: "No.",
+    look: "rank",
+    cell: ({ number }) => (number <= NUMBERED_ON_MAP ? pin(String(number), ALERT) : number),
+  },
   {
     name: "For",
     look: "event",

@@ -30,6 +30,7 @@ export function basis({ settings, model_ids, version }, networks) {
         .join(", "),
     ],
     ...[...alike].map(([text, names]) => [words(names.join(", ")), text]),
+    ["Inferred limits", settings.inferred_limits ? "Used where none is mapped" : "Not used"],
     ["Default class", words(settings.default_vehicle_type)],
     [
       "Ranked from",
@@ -41,7 +42,7 @@ export function basis({ settings, model_ids, version }, networks) {
         .map(({ name, created_at }) => `${name} (added ${day(created_at)})`)
         .join(", ") + (networks.next ? " and older ones" : "") || "None",
     ],
-    ["Model", h("code", model_ids.join(", "))],
+    ["Standards compared with", h("code", model_ids.join(", "))],
     ["Version", `odograph ${version}`],
   );
 }
