@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 
 from odograph.reading import read_roster
+from tests.cutting.drives import itinerary
 from tests.reading.samples import lines, read, refusal
 
 
@@ -139,3 +140,19 @@ def test_real_drivers_are_kept():
 def test_a_roster_leaves_out_placeholders():
     text = b"vehicle,driver,from\na,Ann,2024-05-14\nb,Unassigned,2024-05-14\n"
     assert [row["driver_id"] for row in read_roster(io.BytesIO(text), timezone="UTC")] == ["Ann"]
+
+
+def test_two_loggers_on_neighbouring_streets_are_two_vehicles_with_their_own_speeds():
+    one = itinerary((600, 11), speed=39.6, run=1).drop(columns="vehicle_id")
+    other = one.assign(run=2, lat=one.lat + 0.001, time=one.time + pd.Timedelta(seconds=2))
+    fixes, _, layout = read(pd.concat([one, other]))
+    assert (set(fixes.vehicle_id), layout.speed_unit) == ({"1", "2"}, "kmh")
+
+
+def test_a_tracker_that_falls_back_on_a_mast_is_one_vehicle():
+    drive = itinerary((600, 11)).drop(columns="vehicle_id")
+    drive.loc[::2, ["lat", "lon"]] = 48.13, 11.55
+    said = drive.assign(how=np.where(drive.index % 2, "GPS", "cell"))
+    assert list(read(said)[1].reason) == ["invalid_fix"] * 61
+    assert '{"vehicle_id": null}' in refusal(drive).detail
+    assert len(read(drive, columns={"vehicle_id": None})[0]) == len(drive)

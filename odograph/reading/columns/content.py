@@ -16,6 +16,7 @@ from odograph.reading.values.unit_names import FACTORS, plain, speed_unit_named
 
 CONTRADICTED, UNPROVEN, BORNE_OUT = range(3)
 FRACTION = r"^[-+−]?\d*[.,]\d*[1-9]"
+METHOD = r"(?i)^(gps|gnss|fused|network|cell|gsm|lbs|wi-?fi)$"  # by which a position was found
 
 _ROWS = 1_000
 _LEAST_FILLED = 0.3

@@ -94,6 +94,8 @@ def _by_name_and_content(sheet: Sheet, content: Content, options: ReadOptions) -
             if "time" in found and "time" not in settled:
                 columns.pop("time", None)
             take(found)
+        if "accuracy" not in columns:
+            take(unnamed.validity_by_content(content, free()))
     elif timed := next(filter(content.holds_times, free()), None):
         take({"time": Column(timed)})  # so that the error asks only for what is missing
     # With nothing better, a column is read as its name says, and the error then names a cell.

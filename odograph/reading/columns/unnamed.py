@@ -9,10 +9,10 @@ import pyarrow.compute as pc
 
 from odograph.arrays import Floats
 from odograph.errors import InputError
-from odograph.reading.columns.content import BORNE_OUT, Content
+from odograph.reading.columns.content import BORNE_OUT, METHOD, Content
 from odograph.reading.columns.positions import ONE_CELL, Positions, on_land
 from odograph.reading.tables.sheets import Sheet
-from odograph.reading.values.cells import as_text, mostly, parse_numbers
+from odograph.reading.values.cells import as_text, mostly, parse_flags, parse_numbers
 from odograph.reading.values.column_names import Column, in_utc
 from odograph.reading.values.dates import CLOCK_ONLY
 
@@ -121,6 +121,15 @@ def sides_by_content(content: Content, columns: dict[str, Column]) -> dict[str, 
         and (side := after.get(columns[axis].name))
         and mostly(content.text(side), letters)
     }
+
+
+def validity_by_content(content: Content, free: list[str]) -> dict[str, Column]:
+    """A column that tells GPS fixes from the guesses of masts or Wi-Fi between them."""
+    for name in free:
+        text = content.text(name)[:200]
+        if mostly(text, METHOD, 0.9) and 0 < np.mean(parse_flags(text) == 0) < 0.7:
+            return {"valid": Column(name)}
+    return {}
 
 
 def time_by_content(

@@ -8,8 +8,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from odograph.geo import distances_m
-from odograph.reading.columns.content import FRACTION, Content
-from odograph.reading.columns.whereabouts import Whereabouts
+from odograph.reading.columns.content import FRACTION, METHOD, Content
+from odograph.reading.columns.whereabouts import Steps, Whereabouts
 from odograph.reading.limits import MB
 from odograph.reading.tables.sheets import TRACK, TRACK_NUMBER, Batch
 from odograph.reading.values.cells import as_text, mostly
@@ -65,7 +65,7 @@ def by_movement(
         for name in free
         if not _OF_QUALITY.search(name)
         and content.repeats(name)
-        and not mostly(content.text(name), FRACTION)
+        and not mostly(content.text(name), f"{FRACTION}|{METHOD}")
     ]
     candidates.sort(key=lambda name: not re.search(r"(?i)(id|name|n[or]|number)\W*$", name))
     if not (candidates := candidates[:_MOST_CANDIDATES]):
@@ -83,9 +83,17 @@ def by_movement(
     for name in candidates:
         apart = whereabouts.steps(f"by {name}")
         zigzags = _OF_A_DEVICE.search(name) and together.length_m > 2 * apart.length_m + 5_000
+        zigzags = zigzags or _straightens(together, apart)
         if (leaps or (zigzags and not named)) and 10 * apart.impossible <= together.impossible:
             found.append(name)
     return min(found, key=lambda name: whereabouts.distinct(f"by {name}"), default=None)
+
+
+def _straightens(together: Steps, apart: Steps) -> bool:
+    """Whether fixes that go to and fro, as between two vehicles near each other, drive on apart."""
+    to_and_fro = together.reversals > max(10, together.turns / 2)
+    straight = 5 * apart.reversals < apart.turns and apart.turns > together.turns / 2
+    return to_and_fro and straight and apart.moving > 1
 
 
 def by_tracks(batches: Iterable[Batch], fixes: Fixes) -> str | None:

@@ -14,6 +14,7 @@ from odograph.reading.values.speeds import FASTEST_MPS
 
 _FEWEST_STEPS, _LEAST_SHARE = 20, 0.4  # impossible ones; bad GPS stays far below this share
 _ERROR_M = 100.0
+_LONG_STEP_M = 30.0
 _KEPT_FIXES = 10_000
 _PERIOD_S = 600.0
 
@@ -24,6 +25,9 @@ class Steps(NamedTuple):
     total: int
     impossible: int
     length_m: float
+    turns: int  # between two long steps
+    reversals: int  # of those, by more than a right angle
+    moving: int  # groups with at least a tenth as many turns as any
 
 
 class Whereabouts:
@@ -61,10 +65,22 @@ class Whereabouts:
         sure_m = np.maximum(step_m - error_m[1:] - error_m[:-1], 0)[within]
         rounding_s = 1.0 if (time_s % 60).any() else 60.0
         impossible = sure_m > FASTEST_MPS * (step_s[within] + rounding_s)
-        return Steps(int(within.sum()), int(impossible.sum()), float(step_m[within].sum()))
+        long = within & (step_m - error_m[1:] - error_m[:-1] + _ERROR_M > _LONG_STEP_M)
+        turning = long[1:] & long[:-1]
+        north, east = np.diff(lat), np.diff(lon) * np.cos(np.radians(lat[1:]))
+        back = (north[1:] * north[:-1] + east[1:] * east[:-1] < 0)[turning]
+        turns = np.unique(group[order][2:][turning], return_counts=True)[1]
+        return Steps(
+            within.sum(),
+            impossible.sum(),
+            step_m[within].sum(),
+            len(back),
+            back.sum(),
+            (10 * turns >= turns.max(initial=0)).sum(),
+        )
 
     def require_one_vehicle(self, source: str, unused: list[str], has_tracks: bool) -> None:
-        count, impossible, _ = self.steps()
+        count, impossible, *_ = self.steps()
         if impossible < _FEWEST_STEPS or impossible <= _LEAST_SHARE * count:
             return
         advice = "Send a file for each vehicle."
@@ -73,13 +89,13 @@ class Whereabouts:
         elif unused:
             advice = (
                 f"Columns not used: {quoted(unused)}. If one tells vehicles apart, pass it in "
-                '`columns`, as in {"vehicle_id": "..."}, or as "accuracy" if it gives the error of '
-                "one tracker's positions in metres. Else send a file for each vehicle."
+                '`columns`, as in {"vehicle_id": "..."}. Else send a file for each vehicle.'
             )
         raise InputError(
             "ambiguous_vehicles",
             f"{source} is in several places at once: no one vehicle could drive "
-            f"{impossible / count:.0%} of the steps between its fixes. {advice}",
+            f"{impossible / count:.0%} of the steps between its fixes. {advice} If it is one "
+            'tracker with many wild fixes, pass `columns` as {"vehicle_id": null}.',
         )
 
 

@@ -54,7 +54,7 @@ def chunks_of(sheet: Sheet, options: ReadOptions) -> Iterator[Chunk]:
         return
     conversion = _Conversion(sheet, plan, options, RepeatedHours(plan.clock))
     noted = 0
-    whereabouts = None if plan.columns.keys() & {"vehicle_id", "trip_id"} else Whereabouts()
+    whereabouts = None if plan.may_leap else Whereabouts()
     for batch in batches.last_pass():
         fixes, rejected = conversion.convert(batch)
         if whereabouts:

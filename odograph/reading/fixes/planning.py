@@ -54,6 +54,7 @@ class Plan:
     signals: dict[str, str] = field(default_factory=dict)  # our name to theirs
     unused: list[str] = field(default_factory=list)  # their columns
     tracks_overlap: bool = False
+    may_leap: bool = False  # whether impossible steps are no sign of several vehicles
     decimal_mark: str = "."
     earliest_s: float = rules.GPS_START_S
     latest_s: float = field(default_factory=lambda: time.time() + DAY_S)
@@ -167,6 +168,9 @@ def _settle_vehicle(
             sheet.note(f"{found!r} was taken as the vehicle. Map `vehicle_id` if it is not.")
     if found:
         plan.columns["vehicle_id"] = Column(found)
+    plan.may_leap = "vehicle_id" in options.columns or bool(
+        plan.columns.keys() & {"vehicle_id", "trip_id"}
+    )
     if not (plan.vehicle_id or named):
         plan.vehicle_id = sheet.name if not found or sheet.names_are_ours else None
         if not found:

@@ -17,7 +17,8 @@ _NUMBER = r"^(?P<number>[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d{1,3})?) ?(?P<unit
 _EMPTY, _NULL = pa.scalar(""), pa.scalar(None, pa.string())  # converting them is slow
 _TRUE = "1 true t yes y on a valid running idle wahr ja ein an vrai oui verdadero si sim истина да"
 _FALSE = "0 false f no n off v invalid nofix none falsch nein aus faux non falso nao ложь нет"
-_FLAGS = dict.fromkeys(_TRUE.split(), 1.0) | dict.fromkeys(_FALSE.split(), 0.0)
+_NOT_BY_GPS = " network cell gsm lbs wifi"
+_FLAGS = dict.fromkeys(_TRUE.split(), 1.0) | dict.fromkeys((_FALSE + _NOT_BY_GPS).split(), 0.0)
 
 
 def is_number(cells: Cells) -> bool:
