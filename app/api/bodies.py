@@ -6,7 +6,7 @@ from typing import IO, Annotated, Any, NamedTuple, TypeVar
 
 from fastapi import Depends, Request
 from fastapi.exceptions import RequestValidationError
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, TypeAdapter, ValidationError
 from starlette.datastructures import UploadFile
 
 from odograph.errors import InputError
@@ -53,7 +53,7 @@ async def _sent(request: Request) -> AsyncIterator[Sent]:
 Body = Annotated[Sent, Depends(_sent)]
 
 
-def file_or(model: type[BaseModel] | None, file: str) -> dict[str, Any]:
+def file_or(model: Any, file: str) -> dict[str, Any]:
     """The `openapi_extra` of a route that takes a `Body`: a described file, or this JSON."""
     field = {"type": "string", "format": "binary", "description": file}
     form = {"type": "object", "properties": {"file": field}, "required": ["file"]}
@@ -63,9 +63,9 @@ def file_or(model: type[BaseModel] | None, file: str) -> dict[str, Any]:
     return {"requestBody": {"required": True, "content": content}}
 
 
-def inlined_schema(model: type[BaseModel]) -> Any:
+def inlined_schema(model: Any) -> Any:
     """The JSON schema with no references, for a body that FastAPI itself does not parse."""
-    schema = model.model_json_schema()
+    schema = TypeAdapter(model).json_schema()
     return _inlined(schema, schema.pop("$defs", {}))
 
 

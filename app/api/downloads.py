@@ -1,14 +1,15 @@
 """Replies that are files rather than JSON."""
 
 import codecs
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from itertools import chain
 from typing import Annotated, Any
 
+import pyarrow as pa
 from fastapi import Query, Response
 from fastapi.responses import StreamingResponse
 
-from app.services.table_formats import FORMATS
+from app.services.table_formats import FORMATS, FormatName, file_parts
 
 CSV = FORMATS["csv"].media_type
 TABLES = tuple(table_format.media_type for table_format in FORMATS.values())
@@ -38,3 +39,16 @@ def attachment(
     if bom and media_type == CSV:
         parts = chain([codecs.BOM_UTF8], parts)
     return StreamingResponse(parts, headers=headers, media_type=media_type)
+
+
+def table_file(
+    stem: str,
+    format: FormatName,
+    schema: pa.Schema,
+    tables: Iterable[pa.Table],
+    fields: Sequence[str],
+    bom: bool,
+) -> Response:
+    """Stream the chosen fields of some tables as one file."""
+    parts = file_parts(format, schema, tables, fields)
+    return attachment(f"{stem}.{format}", FORMATS[format].media_type, parts, bom)

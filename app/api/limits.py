@@ -24,7 +24,7 @@ BY_ID = {
     *("list_routes_to_destinations", "get_likeliest_route", "list_likeliest_destinations"),
     *("dismiss_event", "get_dismissal", "undo_dismissal", "get_job"),
     *("confirm_event", "undo_confirmation", "dispute_event", "withdraw_dispute"),
-    *("record_talk", "get_talk", "delete_talk"),
+    *("record_talk", "get_talk", "delete_talk", "get_driver", "get_vehicle"),
 }
 # The route keeps to the caller's drivers, which it takes as `Seen` or as part of `Which`.
 NARROWED = {
@@ -33,12 +33,13 @@ NARROWED = {
     *("list_dismissals", "list_live_vehicles", "get_live_vehicle", "stream_events"),
     *("list_fleet_trend", "list_limit_corrections", "list_hours", "list_episodes", "get_map_tile"),
     *("list_inbox", "list_confirmations", "list_disputes", "list_talks", "get_report"),
+    *("list_fleet_slices", "list_road_speeds", "export_road_speeds"),
 }
 # Of those above, the ones that are open to a team but not to a driver.
 TEAMS_ONLY = {
     *("list_vehicles", "list_teams", "list_live_vehicles", "get_live_vehicle"),
     *("dismiss_event", "undo_dismissal", "get_job", "confirm_event", "undo_confirmation"),
-    *("list_inbox", "list_confirmations", "get_report"),
+    *("list_inbox", "list_confirmations", "get_report", "get_vehicle"),
     *("get_limit_correction", "get_limit_correction_extent"),
     *("record_talk", "list_talks", "get_talk", "delete_talk"),
 }

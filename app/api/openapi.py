@@ -7,7 +7,7 @@ from typing import Any
 
 from fastapi import FastAPI
 
-from app.api import problems
+from app.api import contents, problems
 from app.api.parameters import SECURITY_SCHEME
 
 DESCRIPTION = """
@@ -16,7 +16,7 @@ label for each slice of driving, drivers' scorecards, and where a driver is head
 
 Every `/v1` call needs the header `Authorization: Bearer KEY`. Errors are RFC 9457 problem
 documents. A list has `items` and the URL of its `next` page. Times are ISO 8601 in UTC, and a
-field's name carries its unit.
+field's name carries its unit. A parameter or field that a call does not know is refused.
 
 The example replies were recorded from a simulated fleet, and their lists are cut short.
 """
@@ -40,6 +40,7 @@ def _completed(document: Json) -> Json:
             _describe(operation)
             _add_examples(operation, examples.get(operation["operationId"], {}))
             _use_problem_documents(operation["responses"])
+    contents.arrange(document)
     schemas = document["components"]["schemas"]
     schemas["Problem"] = problems.Problem.model_json_schema()
     del schemas["HTTPValidationError"], schemas["ValidationError"]

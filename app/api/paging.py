@@ -15,6 +15,7 @@ from odograph.errors import InputError
 
 Item = TypeVar("Item")
 Number = Annotated[int, Field(ge=0, lt=2**62)]
+Limit = Annotated[int, Query(ge=1, le=10_000, description="Items in a page.")]
 
 
 class Page(BaseModel, Generic[Item]):
@@ -43,20 +44,26 @@ class Pager:
         return {"items": rows[: self.limit], "next": self._url(last)}
 
     def _after(self, *types: Any) -> tuple[Any, ...] | None:
-        if self.cursor is None:
-            return None
-        try:
-            return _adapter(types).validate_json(base64.urlsafe_b64decode(self.cursor))
-        except ValueError:
-            raise InputError("invalid_cursor", "Take the cursor from a reply's `next`.") from None
+        return None if self.cursor is None else decoded(self.cursor, *types)
 
     def _url(self, last: list[Any] | None) -> str | None:
         if last is None:
             return None
-        cursor = base64.urlsafe_b64encode(to_json(last)).decode()
         query = [pair for pair in self.request.query_params.multi_items() if pair[0] != "cursor"]
         path = self.request.scope["raw_path"].decode("latin-1").lstrip("/")
-        return f"{self.request.base_url}{path}?{urlencode([*query, ('cursor', cursor)])}"
+        return f"{self.request.base_url}{path}?{urlencode([*query, ('cursor', encoded(last))])}"
+
+
+def encoded(values: Sequence[Any]) -> str:
+    """A cursor."""
+    return base64.urlsafe_b64encode(to_json(tuple(values))).decode()
+
+
+def decoded(cursor: str, *types: Any) -> tuple[Any, ...]:
+    try:
+        return _adapter(types).validate_json(base64.urlsafe_b64decode(cursor))
+    except ValueError:
+        raise InputError("invalid_cursor", "Take the cursor from a reply to this call.") from None
 
 
 @cache
@@ -66,7 +73,7 @@ def _adapter(types: tuple[Any, ...]) -> TypeAdapter[Any]:
 
 async def _pager(
     request: Request,
-    limit: Annotated[int, Query(ge=1, le=10_000, description="Items in a page.")] = 100,
+    limit: Limit = 100,
     cursor: Annotated[str | None, Query(description="From a reply's `next`.")] = None,
 ) -> Pager:
     return Pager(request, limit, cursor)

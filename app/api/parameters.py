@@ -8,7 +8,6 @@ from urllib.parse import unquote
 from uuid import UUID
 
 from fastapi import Depends, Path, Query, Request, Security
-from fastapi.dependencies.utils import get_flat_params
 from fastapi.security import HTTPBearer
 from pydantic import (
     AfterValidator,
@@ -125,20 +124,6 @@ def degrees(name: str, text: str, **limits: float) -> list[float]:
     raise InputError("invalid_request", f"{name} must be {','.join(limits)}, in degrees.")
 
 
-# Unknown parameters are ignored as a rule. Ignoring one of these likely slips would silently widen
-# a query, or a deletion, to the whole fleet.
-_MISNAMED = {name: f"{name}_id" for name in ("driver", "vehicle", "trip", "upload")}
-_MISNAMED |= {"since": "from", "start": "from", "until": "to", "end": "to"}
-
-
-async def refuse_unknown_on_delete(request: Request) -> None:
-    """A parameter that was meant to narrow a deletion, or to try it out, must not be ignored."""
-    if request.method == "DELETE" and request.query_params:
-        known = {field.alias for field in get_flat_params(request.scope["route"].dependant)}
-        for name in request.query_params.keys() - known:
-            raise InputError("invalid_request", f"This call takes no {name}. Nothing was deleted.")
-
-
 def period_of(fleet_id: int, since: date | None, until: date | None) -> Period:
     """A date alone is the first instant of that day in the fleet's time zone."""
 
@@ -162,9 +147,6 @@ async def _period(
     ] = None,
     until: Annotated[Bound | None, Query(alias="to", description="Excluded.")] = None,
 ) -> Period:
-    for wrong, right in _MISNAMED.items():
-        if wrong in request.query_params:
-            raise InputError("invalid_request", f"There is no filter {wrong}. Use {right}.")
     if not (since or until):
         return Period()
     period = await run_in_threadpool(period_of, request.state.caller.fleet_id, since, until)

@@ -4,8 +4,6 @@ from typing import Generic, Literal, TypeVar
 
 from pydantic import AwareDatetime, BaseModel, ConfigDict, Field
 
-from app.api.parameters import Name
-
 Shape = TypeVar("Shape")
 Properties = TypeVar("Properties")
 Position = tuple[float, float]  # lon, lat
@@ -50,8 +48,8 @@ class Fix(BaseModel):
     accuracy_m: float | None = None
 
 
-class Trip(BaseModel):
-    vehicle_id: Name
-    driver_id: Name | None = None
-    trip_id: Name | None = Field(None, description="Without one, the fixes are cut into trips.")
-    fixes: list[Fix]
+class FullFix(Fix):
+    satellites: int | None = None
+    ignition: bool | None = None
+    dead_reckoning: bool | None = None
+    acceleration_mps2: float | None = Field(None, description="Along the direction of travel.")

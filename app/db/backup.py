@@ -74,7 +74,8 @@ def _clear(db: Any) -> None:
     """A service that was only started has a first fleet and key, and nothing else."""
     schema.upgrade(db)
     for table in metadata.sorted_tables:
-        if table.name not in ("fleets", "api_keys") and db.execute(table.select().limit(1)).first():
+        spared = table.name in ("fleets", "api_keys") or table.info.get("rebuilt")
+        if not spared and db.execute(table.select().limit(1)).first():
             raise InputError("not_empty", "This install holds data. Restore into an empty one.")
     names = ", ".join(["alembic_version", *metadata.tables])
     db.execute(text(f"DROP TABLE {names} CASCADE"))

@@ -1,13 +1,15 @@
 """Tables as the parts of a file, one table in memory at a time."""
 
 import io
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from typing import Literal, NamedTuple
 
 import pyarrow as pa
 import pyarrow.parquet as pq
+import shapely
 
 from app.services.geojson import feature_collection
+from odograph.errors import InputError, suggestion
 from odograph.spreadsheet import csv_parts
 
 FormatName = Literal["parquet", "csv", "geojson"]
@@ -18,6 +20,33 @@ _GROUP_ROWS = 25_000  # the writer remembers each row group until the end, so th
 class Format(NamedTuple):
     media_type: str
     parts: Callable[[pa.Schema, Iterable[pa.Table]], Iterator[bytes]]
+
+
+def check_chosen(fields: Sequence[str], known: Collection[str]) -> None:
+    for name in fields:
+        if name not in known:
+            detail = f"There is no field {name[:100]!r}. {suggestion(name, known)}"
+            raise InputError("invalid_request", detail)
+
+
+def file_parts(
+    format: FormatName, schema: pa.Schema, tables: Iterable[pa.Table], fields: Sequence[str]
+) -> Iterator[bytes]:
+    """With only these columns, or all if none is named. GeoJSON keeps what its shapes need."""
+    check_chosen(fields, schema.names)
+    shapes = ["geometry"] if "geometry" in schema.names else ["lat", "lon"]
+    names = list(dict.fromkeys([*(fields or schema.names), *shapes * (format == "geojson")]))
+    chosen = pa.schema(map(schema.field, names))
+    return FORMATS[format].parts(chosen, (table.select(names) for table in tables))
+
+
+def plain_schema(schema: pa.Schema) -> pa.Schema:
+    """Text, which no rows show as null or as categories, is always plain strings."""
+    kinds = (pa.types.is_null, pa.types.is_dictionary, pa.types.is_large_string)
+    return pa.schema(
+        field.with_type(pa.string()) if any(kind(field.type) for kind in kinds) else field
+        for field in schema
+    )
 
 
 def _parquet(schema: pa.Schema, tables: Iterable[pa.Table]) -> Iterator[bytes]:
@@ -37,16 +66,22 @@ def _parquet(schema: pa.Schema, tables: Iterable[pa.Table]) -> Iterator[bytes]:
 
 
 def _geojson(schema: pa.Schema, tables: Iterable[pa.Table]) -> Iterator[bytes]:
-    return feature_collection(_points(tables))
+    return feature_collection(_features(tables))
 
 
-def _points(tables: Iterable[pa.Table]) -> Iterator[tuple[str, str]]:
-    """A feature at `lon` and `lat` for each row."""
+def _features(tables: Iterable[pa.Table]) -> Iterator[tuple[str, str]]:
+    """A feature for each row: its `geometry`, from well-known text, or else at `lon` and `lat`."""
     for table in _small(tables):
         frame = table.to_pandas(integer_object_nulls=True)
+        if "geometry" in frame:
+            lines = shapely.from_wkt(frame.pop("geometry").to_numpy(object, na_value=None))
+            shapes = [shape or "null" for shape in shapely.to_geojson(lines)]
+        else:
+            places = zip(frame.lon, frame.lat, strict=True)
+            shapes = [f'{{"type":"Point","coordinates":[{x:.7f},{y:.7f}]}}' for x, y in places]
         text = frame.to_json(orient="records", lines=True, date_format="iso", double_precision=7)
-        for lon, lat, properties in zip(frame.lon, frame.lat, text.splitlines(), strict=True):
-            yield f'{{"type":"Point","coordinates":[{lon:.7f},{lat:.7f}]}}', properties
+        properties = text.split("\n") if len(frame.columns) else ["{}"] * len(shapes)
+        yield from zip(shapes, properties, strict=False)
 
 
 def _small(tables: Iterable[pa.Table]) -> Iterator[pa.Table]:

@@ -23,6 +23,7 @@ from app.services.reports import schedules
 from app.services.scoring import assessing, fitting, review
 from app.services.slices import analysis
 from app.services.topics import job as topics
+from app.services.trips import changes
 
 # What follows any change to trips. Each stage finds its own work, and is skipped if it has none.
 AFTER_CUTTING: Sequence[Stage[Any]] = (
@@ -95,6 +96,7 @@ CHORES: dict[Chore, timedelta] = {
     handover.hand_over_left_behind: timedelta(minutes=1),
     schedules.send_due: timedelta(minutes=1),
     schedules.retry_failed: timedelta(minutes=1),
+    changes.number_changes: timedelta(minutes=2),
     notices.drop_old_notices: timedelta(minutes=2),
     closing.drop_old_live_jobs: timedelta(minutes=10),
     catching_up.looking_for_leftovers(WHOLE_FLEET): timedelta(hours=1),
@@ -103,6 +105,7 @@ CHORES: dict[Chore, timedelta] = {
     access.drop_ended_sessions: timedelta(hours=1),
     pruning.drop_old_jobs: timedelta(hours=1),
     models.drop_old_models: timedelta(hours=1),
+    changes.forget_old_deletions: timedelta(hours=1),
     erasure.drop_old_erasures: timedelta(hours=1),
 }
 

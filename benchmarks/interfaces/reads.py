@@ -19,6 +19,12 @@ STRIDE_ITEMS = max(round(1000 * SCALE), 20)  # of the pages that lead to a deep 
 MONTH = {"from": "2024-05-01T00:00:00Z", "to": "2024-06-01T00:00:00Z"}
 NOT_FILTERS = ("limit", "cursor", "wait")
 GOES_WITH = {"heading": ["near"]}
+FIELDS = {
+    "/v1/slices": "start,label,speed_mean",
+    "/v1/events": "start,kind",
+    "/v1/scorecards": "driver_id,score",
+    "/v1/roads/speeds": "way_id,median_kmh",
+}
 # Their parameters are what a tracker sends, or choose among events that are yet to come.
 OSMAND, STREAM = "/v1/ingest/osmand", "/v1/live/stream"
 
@@ -63,6 +69,10 @@ def _reads_of(path, operation, document, values):
     if path.startswith("/v1/live/"):
         values = values | {"vehicle_id": subjects.LIVE_ID, "driver_id": subjects.LIVE_ID}
     url = path.format(**{name: values[name] for _, name, *_ in Formatter().parse(path) if name})
+    if path.startswith("/v1/roads/speeds"):  # its `by` is not the scorecards'
+        values = values | {"by": "weekday"}
+    if fields := FIELDS.get(path.removesuffix("/export")):
+        values = values | {"fields": fields}
     query = {p["name"]: p for p in operation.get("parameters", []) if p["in"] == "query"}
     if path == OSMAND:
         lat, lon = values["near"].split(",")
@@ -137,7 +147,7 @@ def _deep_page(api, read):
     if not read.is_list or read.query:
         return None
     cursors, page = [], api.json(read.url, limit=STRIDE_ITEMS)
-    while page["next"]:
+    while page.get("next"):
         cursors.append(httpx.URL(page["next"]).params["cursor"])
         page = api.json(page["next"])
     if not cursors:

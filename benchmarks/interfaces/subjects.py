@@ -15,6 +15,7 @@ FIXED = {
     "contains": "car-07",
     "heading": 90,
     "hour": 8,
+    "min_passes": 5,
     "most": 5,
     "plot": "clusters",
     "size_m": 500,

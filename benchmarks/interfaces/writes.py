@@ -52,6 +52,10 @@ def _jobs(api, values, fixes, size):
         body = {"vehicle_id": f"new-{next(vehicles)}", "fixes": fixes}
         api.result(api.post("/v1/trajectories", json=body))
 
+    def upload_ten_trips():
+        trips = [{"vehicle_id": f"new-{next(vehicles)}", "fixes": fixes} for _ in range(10)]
+        api.result(api.post("/v1/trajectories", json={"trips": trips}))
+
     if "event_id" in values:
         values["dismissal_id"] = job("/v1/events/{event_id}/dismissal", {})["decision_id"]
     limit = {"way_id": values["way_id"], "limit_kmh": 70}
@@ -62,4 +66,5 @@ def _jobs(api, values, fixes, size):
     if size.days > 1:  # a day's trips are too few to test a driver on
         job("/v1/prediction-evaluations", {"driver_id": values["driver_id"]})
     costs["POST /v1/trajectories, one more trip"] = cost_of(api, upload_one_trip)
+    costs["POST /v1/trajectories, ten trips"] = cost_of(api, upload_ten_trips, again=False)
     return costs

@@ -386,3 +386,67 @@ CREATE TABLE report_schedules (
     due_since timestamptz,
     created_at timestamptz NOT NULL DEFAULT now()
 );
+
+-- The change feed.
+
+CREATE TABLE change_notes (
+    fleet_id integer NOT NULL REFERENCES fleets ON DELETE CASCADE,
+    trajectory_id bigint,
+    first_s bigint,
+    last_s bigint
+);
+CREATE INDEX change_notes_fleet_id ON change_notes (fleet_id);
+INSERT INTO change_notes (fleet_id, trajectory_id) SELECT fleet_id, id FROM trajectories;
+
+CREATE TABLE changes (
+    fleet_id integer NOT NULL REFERENCES fleets ON DELETE CASCADE,
+    trajectory_id bigint NOT NULL,
+    number bigint NOT NULL,
+    deleted_on date,
+    PRIMARY KEY (fleet_id, trajectory_id)
+);
+CREATE INDEX changes_fleet_id_number ON changes (fleet_id, number);
+CREATE INDEX changes_deleted_on ON changes (deleted_on) WHERE deleted_on IS NOT NULL;
+
+CREATE TABLE change_feeds (
+    fleet_id integer PRIMARY KEY REFERENCES fleets ON DELETE CASCADE,
+    id uuid NOT NULL DEFAULT gen_random_uuid(),
+    latest bigint NOT NULL DEFAULT 0,
+    forgotten bigint NOT NULL DEFAULT 0
+);
+
+-- Rows also go when their fleet is deleted, and then there is nobody to tell.
+CREATE OR REPLACE FUNCTION note_changes() RETURNS trigger LANGUAGE plpgsql AS $$
+BEGIN
+    IF TG_TABLE_NAME = 'trajectories' THEN
+        INSERT INTO change_notes (fleet_id, trajectory_id)
+        SELECT fleet_id, c.id FROM changed c JOIN fleets f ON f.id = fleet_id;
+    ELSIF TG_TABLE_NAME = 'weather' THEN
+        INSERT INTO change_notes (fleet_id, first_s, last_s)
+        SELECT fleet_id, min(time_s), max(time_s) FROM changed JOIN fleets f ON f.id = fleet_id
+        GROUP BY fleet_id;
+    ELSE
+        INSERT INTO change_notes (fleet_id, trajectory_id)
+        SELECT DISTINCT fleet_id, trajectory_id FROM changed JOIN fleets f ON f.id = fleet_id;
+    END IF;
+    RETURN NULL;
+END $$;
+
+DO $$
+DECLARE
+    name text;
+    event text;
+BEGIN
+    FOREACH name IN ARRAY ARRAY[
+        'trajectories', 'open_trips', 'analyses', 'slice_labels', 'slice_verdicts', 'trip_events',
+        'weather'
+    ] LOOP
+        FOREACH event IN ARRAY ARRAY['insert', 'update', 'delete'] LOOP
+            EXECUTE format(
+                'CREATE TRIGGER %I AFTER %s ON %I REFERENCING %s TABLE AS changed '
+                'EXECUTE FUNCTION note_changes()',
+                'note_' || event, event, name, CASE event WHEN 'delete' THEN 'OLD' ELSE 'NEW' END
+            );
+        END LOOP;
+    END LOOP;
+END $$;

@@ -12,6 +12,7 @@ import httpx
 import numpy as np
 
 from tests.service import live, town, traces
+from tests.service.copies import Copy, whole_fleet
 from tests.service.facts import (
     DAYS,
     DRIVERS,
@@ -27,6 +28,7 @@ from tests.service.harness import new_fleet, on_database
 from tests.service.topology import TARGETS, apart, kill, wait_until_ready
 
 CANCELLED_SHARE = 0.3
+FOLLOW_EVERY = 2
 SETTINGS = {
     "timezone": ["Pacific/Honolulu", "Europe/Helsinki"],
     "cutting.stop_s": [45, 900],
@@ -77,11 +79,13 @@ class User:
 
     def __init__(self, fleet, rng):
         self.fleet, self.rng, self.facts = fleet, rng, Facts()
-        self.done, self.story = Counter(), []
+        self.done, self.story, self.copy = Counter(), [], Copy(fleet)
 
     def act(self, name):
         self.done[name] += 1
         self.story.append(f"{name} {getattr(self, name)()}")
+        if self.done.total() % FOLLOW_EVERY == 0:  # while its job is under way
+            self.copy.follow()
 
     def one_of(self, things):
         things = list(things)
@@ -224,6 +228,9 @@ class User:
         with new_fleet(server, transport=Retrying()) as clean:
             self.facts.import_into(clean, self.fleet)
             found = town.differences(town.verdicts(self.fleet), town.verdicts(clean))
+        self.copy.follow()
+        stale = town.differences(self.copy.trips, whole_fleet(self.fleet))
+        found += [f"the copy kept through the change feed has {line}" for line in stale]
         kept, decoded = self.facts.fixes(), traces.decodable(self.fleet, all_fixes())
         if left := decoded.keys() - set(zip(kept.lat, kept.lon, strict=True)):
             tables = {name for position in left for name in decoded[position]}

@@ -115,6 +115,7 @@ def management(call):
     call.ids |= {"event_id": event["id"], "trajectory_id": event["trajectory_id"]}
     call("dismiss_event", {"note": "Checked against the dash camera."})
     call("export_events", format="geojson", kind="speeding")
+    call("export_road_speeds", format="geojson")
     call("export_slices", format="geojson", trip_id=event["trip_id"])
     call.ids |= {
         "entry_id": call.first("list_roster"),

@@ -97,7 +97,9 @@ def test_filters_choose_slices_not_whole_trips(driven):
 def test_it_is_written_a_batch_at_a_time(driven, monkeypatch):
     monkeypatch.setattr(export, "BATCH_SLICES", 10)
     monkeypatch.setattr(table_formats, "_GROUP_ROWS", 10)
-    parts = list(export.parts(driven.fleet_id, export.Wanted(Filter()), "parquet"))
+    schema = export.schema(driven.fleet_id)
+    tables = export.tables(driven.fleet_id, export.Wanted(Filter()), schema)
+    parts = list(table_formats.file_parts("parquet", schema, tables, ()))
     assert len(parts) == 4
     assert pq.read_table(io.BytesIO(b"".join(parts))).to_pandas().equals(exported(driven))
 

@@ -59,7 +59,7 @@ def test_every_operation_has_its_own_id_and_a_typed_reply(fleet):
         ("/v1/trajectories?driver_id=a%00b", 422, "NUL"),
         ("/v1/trajectories?vehicle=van", 422, "vehicle_id"),
         ("/v1/scorecards?from=2024-03-05&to=2024-03-05", 422, "excluded"),
-        ("/v1/scorecards?since=2024-03-05", 422, "Use from"),
+        ("/v1/scorecards?since=2024-03-05", 422, "Did you mean from?"),
         ("/v1/stops?vehicle=van", 422, "vehicle_id"),
         ("/v1/stops?from=2024-03-06&to=2024-03-05", 422, "excluded"),
         (f"/v1/networks/{UUID(int=0)}/ways?bbox=1,3,2,2", 422, "west,south,east,north"),
@@ -127,7 +127,9 @@ def test_a_trip_over_the_antimeridian_is_found_there_and_nowhere_else(fleet):
 def test_any_text_works_as_an_id_in_a_path(fleet, name):
     fleet.upload(itinerary((60, 10), vehicle_id=name))
     fleet.result(fleet.patch(f"/v1/vehicles/{quote(name, safe='')}", json={"type": "bus"}))
-    assert fleet.items("/v1/vehicles") == [{"vehicle_id": name, "type": "bus", "merged_into": None}]
+    vehicle = fleet.json(f"/v1/vehicles/{quote(name, safe='')}")
+    assert (vehicle["vehicle_id"], vehicle["type"]) == (name, "bus")
+    assert fleet.items("/v1/vehicles") == [vehicle]
 
 
 def test_one_fleet_cannot_see_another(fleet, service):

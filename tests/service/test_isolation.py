@@ -95,9 +95,11 @@ def owner(service):
         fleet.ids |= {
             "dismissal_id": first("dismissals"),
             "correction_id": first("limit-corrections"),
+            "way_id": limit["way_id"],
         }
         town.settle(fleet)
         live.until(lambda: writes(fleet)["job_changes"][0] == 0)  # all announced
+        fleet.json("/v1/changes")  # or a chore might number them during a test
         yield fleet
 
 
@@ -113,7 +115,7 @@ def test_another_fleets_key_reaches_nothing(owner, fleet, method, path, operatio
         for p in operation.get("parameters", ())
         if p["in"] == "query" and p.get("required")
     ]
-    params = {name: QUERY.get(name, owner.ids["state_id"]) for name in needed}
+    params = {name: (QUERY | owner.ids).get(name, owner.ids["state_id"]) for name in needed}
     if method == "get" and not name.startswith("ingest_"):
         mine = owner.get(url, params=params)  # also fills any cache that could leak
         assert mine.status_code < 400, mine.text

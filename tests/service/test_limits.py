@@ -90,6 +90,7 @@ def shared(service):
         }
         town.settle(fleet)
         live.until(lambda: writes(fleet)["job_changes"][0] == 0)
+        fleet.json("/v1/changes")  # or a chore might number them during a test
         yield fleet
 
 
@@ -167,7 +168,7 @@ def test_lists_and_totals_are_just_those_of_ones_own_drivers(shared, who):
     assert shared.json(FAR_TILE)["paths"]
     assert not caller.json(FAR_TILE)["paths"]
     both = caller.get("/v1/events", params=[("driver_id", THEIRS), ("driver_id", OURS)])
-    assert both.status_code == 403
+    assert both.status_code == 422
 
 
 @pytest.mark.parametrize("who", LIMITED)

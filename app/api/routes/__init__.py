@@ -6,6 +6,7 @@ OpenAPI document, and the rest is its description.
 
 from app.api.routes import (
     behaviour_models,
+    changes,
     coaching,
     driver_states,
     events,
@@ -23,6 +24,7 @@ from app.api.routes import (
     privacy,
     reports,
     review,
+    road_speeds,
     scorecards,
     settings,
     slices,
@@ -34,15 +36,16 @@ from app.api.routes import (
     webhooks,
 )
 
-# In the order that a user meets them, which is also their order at /docs. A request tries them in
-# turn, so keep `ingest` early: trackers call it thousands of times a second.
+# A request tries them in turn, so keep `ingest` early: trackers call it all the time.
 ROUTERS = (
     uploads.router,
     jobs.router,
     ingest.router,
     networks.router,
+    road_speeds.router,
     map_tiles.router,
     trajectories.router,
+    changes.router,
     vehicles.router,
     settings.router,
     scorecards.router,

@@ -16,7 +16,7 @@ from app.services.behaviour.activation import FitRequest
 from odograph.behaviour import BehaviourParams
 from odograph.behaviour.findings import Comparison, Report
 
-router = APIRouter(prefix="/v1/behaviour-models", tags=["Behaviour"])
+router = APIRouter(prefix="/v1/behaviour-models", tags=["Behaviour models"])
 
 PNG = "image/png"
 Plot = Literal["clusters", "silhouettes", "features", "slices", "transitions"]

@@ -6,12 +6,13 @@ from typing import Annotated, Any, Literal
 from fastapi import APIRouter, Depends, Query, Response
 from pydantic import BaseModel, Field, FiniteFloat
 
-from app.api.downloads import TABLES, Bom, attachment, gives_file
+from app.api.downloads import TABLES, Bom, gives_file, table_file
+from app.api.fields import Fields
 from app.api.paging import Number, Page, Pager, Paging
 from app.api.parameters import During, Reader, RowId, WhichCounted
 from app.services.scoring import events, hot_spots
 from app.services.scoring.events import Choice, Order
-from app.services.table_formats import FORMATS, FormatName
+from app.services.table_formats import FormatName
 from odograph.events import KINDS
 
 router = APIRouter(prefix="/v1/events", tags=["Scorecards"])
@@ -113,14 +114,14 @@ def list_events(
 
 @router.get("/export", **gives_file(*TABLES))
 def export_events(
-    fleet_id: Reader, choice: Chosen, format: FormatName = "csv", bom: Bom = False
+    fleet_id: Reader, choice: Chosen, fields: Fields, format: FormatName = "csv", bom: Bom = False
 ) -> Response:
     """Export events.
 
     Streams all the matching events as one file. The CSV is safe to open in a spreadsheet.
     """
-    parts = FORMATS[format].parts(events.SCHEMA, events.tables(fleet_id, choice))
-    return attachment(f"events.{format}", FORMATS[format].media_type, parts, bom)
+    tables = events.tables(fleet_id, choice)
+    return table_file("events", format, events.SCHEMA, tables, fields, bom)
 
 
 @router.get("/hot-spots", response_model=Page[HotSpot])

@@ -12,7 +12,7 @@ from app.services.behaviour import feature_selection
 from app.services.behaviour.feature_selection import SelectionRequest
 from odograph.feature_extraction import CATALOGUE
 
-router = APIRouter(prefix="/v1", tags=["Behaviour"])
+router = APIRouter(prefix="/v1", tags=["Behaviour models"])
 
 
 class FeatureDefinition(BaseModel):

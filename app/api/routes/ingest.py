@@ -15,7 +15,7 @@ from pydantic import BaseModel, Field
 
 from app.api.bodies import inlined_schema
 from app.api.parameters import Name, Sender
-from app.api.schemas import Fix
+from app.api.schemas import FullFix
 from app.services.live import ingest, protocols
 from odograph.errors import InputError
 from odograph.reading.values.unit_names import speed_unit_named
@@ -27,13 +27,9 @@ MOST_FIELDS = 500
 router = APIRouter(prefix="/v1/ingest", tags=["Live"])
 
 
-class LiveFix(Fix):
+class LiveFix(FullFix):
     vehicle_id: Name | None = Field(None, description="Overrides the batch's, as does `driver_id`.")
     driver_id: Name | None = None
-    satellites: int | None = None
-    ignition: bool | None = None
-    dead_reckoning: bool | None = None
-    acceleration_mps2: float | None = Field(None, description="Along the direction of travel.")
 
 
 class LiveFixes(BaseModel):

@@ -10,6 +10,7 @@ from fastapi import APIRouter, Query, Request, Response
 from pydantic import BaseModel, Field
 
 from app.api.downloads import CSV, Bom, attachment, gives_file
+from app.api.fields import Fields
 from app.api.paging import Page, Paging
 from app.api.parameters import DRIVER, DriverId, During, Reader, RowId, Seen
 from app.api.routes.events import Kind
@@ -17,9 +18,9 @@ from app.services import fleet_settings
 from app.services.frames import records
 from app.services.scoring import export, lost_points, scorecards, trend
 from app.services.scoring.scorecards import Step
+from app.services.table_formats import file_parts
 from odograph.scoring import ScoreParams
 from odograph.scoring.params import PARTS
-from odograph.spreadsheet import csv_parts
 
 router = APIRouter(prefix="/v1", tags=["Scorecards"])
 
@@ -182,6 +183,7 @@ def export_scorecards(
     fleet_id: Reader,
     period: During,
     drivers: Seen,
+    fields: Fields,
     order: Literal["best", "worst"] = "best",
     distance_unit: export.DistanceUnit = "km",
     bom: Bom = False,
@@ -193,10 +195,10 @@ def export_scorecards(
     """
     table = scorecards.ranking(fleet_id, period, worst_first=order == "worst")
     zone = fleet_settings.get(fleet_id).zone
-    whole = export.scorecard_table(
-        scorecards.of_drivers(table, drivers), period, zone, distance_unit
-    )
-    return attachment(export.file_name(period, zone), CSV, csv_parts(whole.schema, [whole]), bom)
+    table = scorecards.of_drivers(table, drivers)
+    whole = export.scorecard_table(table, period, zone, distance_unit)
+    parts = file_parts("csv", whole.schema, [whole], fields)
+    return attachment(export.file_name(period, zone), CSV, parts, bom)
 
 
 @router.get("/scorecards/trend", response_model=Page[FleetStep])

@@ -6,6 +6,7 @@ from fastapi import APIRouter, Body, Response
 
 from app.api.jobs import STARTS_JOB, accepted
 from app.api.parameters import Admin, Reader
+from app.api.unknown_names import check_fields, names_in
 from app.services import fleet_settings, settings_changes
 from app.services.fleet_settings import FleetSettings
 
@@ -33,4 +34,5 @@ def change_settings(
     Send only the fields that change. A null restores the default. The job recomputes the results
     that depend on them.
     """
+    check_fields(patch, names_in(FleetSettings))
     return accepted(fleet_id, settings_changes.change_settings(fleet_id, patch))

@@ -1,25 +1,28 @@
 """Slices of driving."""
 
 from datetime import datetime
+from functools import partial
 from typing import Annotated, Any, Literal
 from uuid import UUID
 
-from fastapi import APIRouter, Query, Response
-from pydantic import BaseModel, Field
+from fastapi import APIRouter, Depends, Query, Response
+from pydantic import BaseModel, Field, create_model
 
-from app.api.downloads import TABLES, attachment, gives_file
-from app.api.paging import Page, Paging
+from app.api.downloads import TABLES, Bom, gives_file, table_file
+from app.api.fields import Fields
+from app.api.paging import Number, Page, Paging
 from app.api.parameters import Reader, RowId, Which
-from app.services.slices import export
-from app.services.slices.listing import listing
-from app.services.table_formats import FORMATS, FormatName
+from app.services.slices import export, listing, selection
+from app.services.table_formats import FormatName, check_chosen
 from odograph.behaviour import LABELS, MEASURES, OBSTACLES
+from odograph.feature_extraction import FEATURE_NAMES
 
 router = APIRouter(prefix="/v1", tags=["Behaviour"])
 
 Label: Any = Literal[LABELS]
 Measure: Any = Literal[MEASURES]
 Obstacle: Any = Literal[OBSTACLES[1:]]
+SpeedUnit = Annotated[Literal["km/h", "mph"], Query(description="The speed unit of `reasons`.")]
 
 
 class Slice(BaseModel):
@@ -65,15 +68,27 @@ class Slice(BaseModel):
     features: dict[str, float] | None = Field(None, description="With `features=true`.")
 
 
+_OF_FLEET: dict[str, Any] = {
+    "trajectory_id": (int, None),
+    **dict.fromkeys(("trip_id", "vehicle_id", "driver_id"), (str, None)),
+    **{
+        name: (field.annotation, Field(None, description=field.description))
+        for name, field in Slice.model_fields.items()
+        if name != "provisional"
+    },
+}
+FleetSlice: Any = create_model(
+    "FleetSlice", __doc__="A slice with its trip. It has only the `fields` asked for.", **_OF_FLEET
+)
+
+
 @router.get("/trajectories/{trajectory_id}/slices", response_model=Page[Slice])
 def list_slices(
     fleet_id: Reader,
     trajectory_id: RowId,
     paging: Paging,
     features: bool = False,
-    reasons_in: Annotated[
-        Literal["km/h", "mph"], Query(description="The speed unit of `reasons`.")
-    ] = "km/h",
+    reasons_in: SpeedUnit = "km/h",
 ) -> Any:
     """List a trajectory's slices.
 
@@ -81,18 +96,46 @@ def list_slices(
     features.
     """
     return paging.by_position(
-        lambda rows: listing(fleet_id, trajectory_id, rows, features, reasons_in)
+        lambda rows: listing.listing(fleet_id, trajectory_id, rows, features, reasons_in)
     )
+
+
+async def _wanted(
+    which: Which,
+    label: Annotated[list[Label] | None, Query(description="Repeat for any of several.")] = None,
+    abnormal: bool | None = None,
+    speeding: bool | None = None,
+) -> selection.Wanted:
+    return selection.Wanted(which, label or (), abnormal, speeding)
+
+
+Wanted = Annotated[selection.Wanted, Depends(_wanted)]
+
+
+@router.get("/slices", response_model=Page[FleetSlice], response_model_exclude_unset=True)
+def list_fleet_slices(
+    fleet_id: Reader, wanted: Wanted, paging: Paging, fields: Fields, reasons_in: SpeedUnit = "km/h"
+) -> Any:
+    """List the fleet's slices.
+
+    A slice is included if it overlaps the period and its middle lies in the box. They come trip by
+    trip, in order of start. `fields` may also name features, or `features` for all 138.
+    """
+    check_chosen(fields, [*FleetSlice.model_fields, *FEATURE_NAMES])
+    features = FEATURE_NAMES if "features" in fields else [n for n in fields if n in FEATURE_NAMES]
+    page = paging.by_key(
+        partial(listing.of_fleet, fleet_id, wanted, features, reasons_in),
+        trip_start=datetime,
+        trajectory_id=Number,
+        slice=Number,
+    )
+    shown = {*fields, "features"} if fields else FleetSlice.model_fields
+    return page | {"items": [{n: item[n] for n in shown if n in item} for item in page["items"]]}
 
 
 @router.get("/slices/export", **gives_file(*TABLES))
 def export_slices(
-    fleet_id: Reader,
-    which: Which,
-    format: FormatName = "csv",
-    label: Annotated[list[Label] | None, Query(description="Repeat for any of several.")] = None,
-    abnormal: bool | None = None,
-    speeding: bool | None = None,
+    fleet_id: Reader, wanted: Wanted, fields: Fields, format: FormatName = "csv", bom: Bom = False
 ) -> Response:
     """Export slices.
 
@@ -100,5 +143,6 @@ def export_slices(
     is included if it overlaps the period and its middle lies in the box. The CSV is safe to open in
     a spreadsheet.
     """
-    parts = export.parts(fleet_id, export.Wanted(which, label or (), abnormal, speeding), format)
-    return attachment(f"slices.{format}", FORMATS[format].media_type, parts)
+    schema = export.schema(fleet_id)
+    tables = export.tables(fleet_id, wanted, schema, fields)
+    return table_file("slices", format, schema, tables, fields, bom)

@@ -11,9 +11,9 @@ from pydantic import BaseModel, ConfigDict, Field, field_validator
 from app.api.bodies import Body, file_or
 from app.api.downloads import CSV, Bom, attachment, gives_file
 from app.api.jobs import STARTS_JOB, Job, accepted
+from app.api.json_trips import Trip, Trips, refuse_unknown_fields
 from app.api.paging import Number, Page, Paging
 from app.api.parameters import Admin, DateOrder, Name, Reader, Sender
-from app.api.schemas import Trip
 from app.services.intake import uploads
 from odograph.reading import REJECTED_SCHEMA
 from odograph.spreadsheet import csv_parts
@@ -82,18 +82,22 @@ class Upload(BaseModel):
 @router.post(
     "/trajectories",
     **STARTS_JOB,
-    openapi_extra=file_or(Trip, "A table or track of fixes, plain, gzipped or in a ZIP."),
+    openapi_extra=file_or(Trip | Trips, "A table or track of fixes, plain, gzipped or in a ZIP."),
 )
 def upload_trajectories(
     fleet_id: Sender, options: Annotated[Options, Query()], sent: Body
 ) -> Response:
     """Upload GPS fixes.
 
-    Send a file as the multipart field `file`, or one vehicle's fixes as JSON. The upload is stored
+    Send a file as the multipart field `file`, or one or several trips as JSON. The upload is stored
     before the reply. Its job succeeds once the trips are matched, labelled and scored, and their
     drivers' models include them. Bad rows are counted, and the good ones are kept.
     """
     name, reading = sent.name or "request", options.for_reading()
+    if sent.name is None:
+        named = [*options.signals, *reading.get("columns", {}).values()]
+        refuse_unknown_fields(sent.content.read(), named)
+        sent.content.seek(0)
     return accepted(
         fleet_id, uploads.create(fleet_id, name, sent.content, reading, options.dry_run)
     )

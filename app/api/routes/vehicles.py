@@ -10,8 +10,10 @@ from app.api.bodies import Body, file_or
 from app.api.jobs import STARTS_JOB, accepted
 from app.api.paging import Page, Paging
 from app.api.parameters import (
+    DRIVER,
     Admin,
     DateOrder,
+    DriverId,
     FileZone,
     Name,
     Reader,
@@ -96,6 +98,15 @@ def list_drivers(
     )
 
 
+@router.get(DRIVER)
+def get_driver(fleet_id: Reader, driver_id: DriverId) -> Driver:
+    """Get a driver.
+
+    Gives the same as the list does. An id with no trajectory gets 404.
+    """
+    return Driver.model_validate(directory.get(fleet_id, driver_id))
+
+
 @router.get("/vehicles", response_model=Page[Vehicle])
 def list_vehicles(fleet_id: Reader, paging: Paging, request: Request) -> Any:
     """List vehicles.
@@ -107,6 +118,15 @@ def list_vehicles(fleet_id: Reader, paging: Paging, request: Request) -> Any:
     return paging.by_key(
         lambda after, n: vehicles.listing(fleet_id, after, n, team), vehicle_id=Name
     )
+
+
+@router.get("/vehicles/{vehicle_id:text}")
+def get_vehicle(fleet_id: Reader, vehicle_id: VehicleId, request: Request) -> Vehicle:
+    """Get a vehicle.
+
+    Gives the same as the list does, also for an id that was merged into another.
+    """
+    return Vehicle.model_validate(vehicles.get(fleet_id, vehicle_id, request.state.caller.team))
 
 
 @router.patch("/vehicles/{vehicle_id:text}", **STARTS_JOB)

@@ -2,6 +2,7 @@
 
 from app.db.tables import (  # noqa: F401
     behaviour,
+    changes,
     coaching,
     drivers,
     erasures,

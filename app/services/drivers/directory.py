@@ -7,6 +7,7 @@ from sqlalchemy import func, select, true
 from app.db.queries import Cursor, among, dicts
 from app.db.tables.trajectories import trajectories
 from app.services import teams
+from app.services.errors import not_found
 from app.services.jobs import Json
 from app.services.teams import Drivers
 
@@ -40,6 +41,12 @@ def listing(
     team = select(members.team).where(members.driver_id == name.c.name).limit(1).label("team")
     query = select(name.c.name.label("driver_id"), own, team).select_from(name.join(own, true()))
     return dicts(query.order_by(name.c.name))
+
+
+def get(fleet_id: int, driver_id: str) -> Json:
+    if not (found := listing(fleet_id, None, 1, "", frozenset([driver_id]))):
+        raise not_found("driver", driver_id)
+    return found[0]
 
 
 def _plain(text: str) -> str:

@@ -22,7 +22,7 @@ from sqlalchemy import (
 from sqlalchemy.dialects.postgresql import insert
 
 from app.db.engine import transaction
-from app.db.queries import Cursor, among, dicts, page
+from app.db.queries import Cursor, Query, among, dicts, page
 from app.db.tables.coaching import confirmations, disputes
 from app.db.tables.idling import idle_pieces
 from app.db.tables.live import live_faults, live_vehicles, live_windows
@@ -47,8 +47,18 @@ _ITS_BATCHES = _b.fleet_id == _v.fleet_id, _b.vehicle_id == _v.vehicle_id
 
 
 def listing(fleet_id: int, after: Cursor, limit: int, team: str | None) -> list[Json]:
+    return dicts(page(_described(fleet_id, team), [_v.vehicle_id], after, limit))
+
+
+def get(fleet_id: int, vehicle_id: str, team: str | None) -> Json:
+    if not (found := dicts(_described(fleet_id, team).filter_by(vehicle_id=vehicle_id))):
+        raise not_found("vehicle", vehicle_id)
+    return found[0]
+
+
+def _described(fleet_id: int, team: str | None) -> Query:
     query = select(vehicles, last_seen()).filter_by(fleet_id=fleet_id)
-    return dicts(page(query.filter_by(team=team) if team else query, [_v.vehicle_id], after, limit))
+    return query.filter_by(team=team) if team else query
 
 
 def last_seen(before: datetime | None = None) -> Label[Any]:

@@ -13,7 +13,7 @@ from app.db.tables.networks import networks, road_ways, stale_areas
 from app.db.tables.trajectories import trajectories
 from app.services.jobs import Job, Stage
 from app.services.networks import catalogue, graphs
-from app.services.trips import staleness
+from app.services.trips import changes, staleness
 
 _WAYS_PER_STEP = 50_000
 _a = stale_areas.c
@@ -46,6 +46,7 @@ def _store_ways(db: Connection, job: Job, entries: Entries) -> None:
     if network_id and not _are_stored(db, entries) and (roads := graphs.opened(db, network_id)):
         numbers = np.arange(entries.first, entries.stop)
         catalogue.store_ways(db, job.fleet_id, network_id, roads.ways, numbers)
+        changes.note_matched_to(db, network_id)
 
 
 def _plan_areas(db: Connection, job: Job) -> list[list[int]]:

@@ -19,6 +19,8 @@ from app.services.drivers.models import Using
 from app.services.errors import NotFound, not_found
 from app.services.live import provisional
 from app.services.slices import export
+from app.services.slices.selection import Wanted
+from app.services.table_formats import file_parts
 from app.services.trips import staleness
 from app.services.trips.filters import Filter
 from app.services.trips.open_trips import IS_OPEN
@@ -56,7 +58,9 @@ def _members(fleet_id: int, driver_id: str) -> Iterator[tuple[str, Iterable[byte
         for table in metadata.sorted_tables:
             if "driver_id" in table.c and table is not stale_drivers:
                 yield table.name, _csv(_rows(db, table, theirs))
-    yield "slices", export.parts(fleet_id, export.Wanted(Filter(driver_id)), "csv")
+    schema = export.schema(fleet_id)
+    sliced = export.tables(fleet_id, Wanted(Filter(driver_id)), schema)
+    yield "slices", file_parts("csv", schema, sliced, ())
     with suppress(NotFound), Using(fleet_id, driver_id) as driver:
         yield "places", _csv([pa.Table.from_pylist(answers.shaped(driver, driver.model.places()))])
 

@@ -1,89 +1,62 @@
 """A fleet's slices with all their columns, streamed a batch of trajectories at a time."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-from sqlalchemy import Connection, exists, select
+from sqlalchemy import Connection
 
 from app.db.engine import transaction
-from app.db.queries import page
-from app.db.tables.behaviour import slice_verdicts
-from app.db.tables.trajectories import analyses, trajectories
+from app.db.queries import Cursor
 from app.services import weather
 from app.services.behaviour import words
 from app.services.frames import kmh
-from app.services.table_formats import FORMATS, FormatName
+from app.services.slices.selection import BATCH_SLICES, Wanted, kept, next_batch
+from app.services.table_formats import plain_schema
 from app.services.trips.filters import Filter
-from app.services.trips.stored import load_slices
-from odograph.arrays import Bools, Floats32
+from odograph.arrays import Floats32
 from odograph.feature_extraction import FEATURE_NAMES, feature_matrix
 from odograph.slicing import Slices, slices
 from odograph.trajectories import Trajectories
 
-BATCH_SLICES = 10_000
-BATCH_FIXES = 500_000
-_BATCH_TRIPS = 1_000
-_t, _a = trajectories.c, analyses.c
 
-
-@dataclass(frozen=True)
-class Wanted:
-    """Slices that overlap the filter's period, have their middle in its box, and are so judged."""
-
-    which: Filter
-    labels: Sequence[str] = ()
-    abnormal: bool | None = None
-    speeding: bool | None = None
-
-
-def parts(fleet_id: int, wanted: Wanted, format: FormatName) -> Iterator[bytes]:
-    """In order of their trajectories' start. No connection is held while the client reads."""
+def schema(fleet_id: int) -> pa.Schema:
     no_trips = {"id": [], "trip_id": pd.array([], "str")}
     nothing = slices(Trajectories.from_arrays([], [], [], lengths=[], trips=no_trips))
     with transaction() as db:
-        schema = _schema(_frame(db, fleet_id, nothing, feature_matrix(nothing), Wanted(Filter())))
-    return FORMATS[format].parts(schema, _tables(fleet_id, wanted, schema))
+        empty = _frame(db, fleet_id, nothing, feature_matrix(nothing), Wanted(Filter()))
+    return plain_schema(pa.Schema.from_pandas(empty, preserve_index=False))
 
 
-def _tables(fleet_id: int, wanted: Wanted, schema: pa.Schema) -> Iterator[pa.Table]:
-    after = None
+def tables(
+    fleet_id: int, wanted: Wanted, whole: pa.Schema, fields: Sequence[str] = ()
+) -> Iterator[pa.Table]:
+    """In order of their trajectories' start. No connection is held while the client reads.
+
+    The features, which are most of the work, are left out if `fields` names only others.
+    """
+    with_features = not fields or not set(fields).isdisjoint(FEATURE_NAMES)
+    after: Cursor = None
     while True:
         with transaction() as db:
-            ids, after = _next_batch(db, fleet_id, wanted, after)
-            if not ids:
+            if not (batch := next_batch(db, fleet_id, wanted, after, with_features, BATCH_SLICES)):
                 return
-            sliced, features = load_slices(db, fleet_id, ids, with_features=True)
-            if not len(sliced):
+            after = batch.last
+            if not len(batch.slices):
                 continue
-            order = np.argsort(pd.Index(ids).get_indexer(sliced.trajectories.trips["id"]))
-            frame = _frame(db, fleet_id, sliced.take(order), features.take(order)["values"], wanted)
-        yield pa.Table.from_pandas(frame, preserve_index=False, nthreads=1).cast(schema)
-
-
-def _next_batch(db: Connection, fleet_id: int, wanted: Wanted, after: Any) -> tuple[list[int], Any]:
-    query = select(_t.start, _t.id, _a.slice_count, _t.fix_count)
-    query = query.select_from(trajectories.join(analyses))
-    query = query.where(*wanted.which.conditions(db, fleet_id), _a.slice_count > 0)
-    if wanted.abnormal:
-        judged = slice_verdicts.c
-        query = query.where(
-            exists().where(judged.trajectory_id == _t.id, judged.abnormal_count > 0)
-        )
-    rows = db.execute(page(query, (_t.start, _t.id), after, _BATCH_TRIPS)).all()
-    load = np.cumsum([max(r.slice_count / BATCH_SLICES, r.fix_count / BATCH_FIXES) for r in rows])
-    rows = rows[: int(np.searchsorted(load, 1)) + 1]
-    return [row.id for row in rows], tuple(rows[-1][:2]) if rows else None
+            features = batch.features["values"] if with_features else None
+            frame = _frame(db, fleet_id, batch.slices, features, wanted)
+        table = pa.Table.from_pandas(frame, preserve_index=False, nthreads=1)
+        yield table.cast(pa.schema(map(whole.field, table.column_names)))
 
 
 def _frame(
-    db: Connection, fleet_id: int, sliced: Slices, features: Floats32, wanted: Wanted
+    db: Connection, fleet_id: int, sliced: Slices, features: Floats32 | None, wanted: Wanted
 ) -> pd.DataFrame:
     judged = pd.DataFrame(words.stored(db, sliced))
-    keep = _kept(sliced, judged, wanted)
+    keep = kept(sliced, judged, wanted)
     number = sliced.table.numbers()
     sliced, judged = sliced.where(keep), judged[keep].reset_index(drop=True)
     judged["reasons"] = _as_text(judged["reasons"], "; ".join)
@@ -97,38 +70,11 @@ def _frame(
     judged["speed_limit_kmh"] = kmh(sliced.table["limit_mps"])
     leading, rest = frame.loc[:, :"lon"], frame.loc[:, "heading_deg":]
     outside = weather.columns_of(db, fleet_id, sliced)
-    values = pd.DataFrame(features[keep], columns=list(FEATURE_NAMES), copy=False)
-    return pd.concat([leading, judged, outside, rest, values], axis=1)
-
-
-def _kept(sliced: Slices, judged: pd.DataFrame, wanted: Wanted) -> Bools:
-    table, which, keep = sliced.table, wanted.which, np.ones(len(sliced), np.bool_)
-    if which.since:
-        keep &= table["end_s"] >= which.since.timestamp()
-    if which.until:
-        keep &= table["start_s"] < which.until.timestamp()
-    if which.bbox:
-        west, south, east, north = which.bbox
-        within = np.logical_and if west <= east else np.logical_or
-        keep &= within(table["lon"] >= west, table["lon"] <= east)
-        keep &= (table["lat"] >= south) & (table["lat"] <= north)
-    if wanted.labels:
-        keep &= judged["label"].isin(wanted.labels).to_numpy()
-    if wanted.abnormal is not None:
-        keep &= judged["abnormal"].eq(wanted.abnormal).to_numpy(np.bool_, na_value=False)
-    if wanted.speeding is not None:
-        keep &= sliced.spen == (-1 if wanted.speeding else 1)
-    return keep
+    parts = [leading, judged, outside, rest]
+    if features is not None:
+        parts.append(pd.DataFrame(features[keep], columns=list(FEATURE_NAMES), copy=False))
+    return pd.concat(parts, axis=1)
 
 
 def _as_text(column: pd.Series, spell: Callable[[Any], str]) -> pd.Series:
     return column.map(spell, na_action="ignore").astype("str")
-
-
-def _schema(empty: pd.DataFrame) -> pa.Schema:
-    """Text, which no rows show as null or as categories, is always plain strings."""
-    kinds = (pa.types.is_null, pa.types.is_dictionary, pa.types.is_large_string)
-    return pa.schema(
-        field.with_type(pa.string()) if any(kind(field.type) for kind in kinds) else field
-        for field in pa.Schema.from_pandas(empty, preserve_index=False)
-    )

@@ -1,8 +1,13 @@
-"""A trajectory's slices."""
+"""A trajectory's slices, and a fleet's, as JSON."""
+
+from collections.abc import Sequence
 
 import numpy as np
+import pandas as pd
+from sqlalchemy import Connection
 
 from app.db.engine import transaction
+from app.db.queries import Cursor
 from app.services import weather
 from app.services.behaviour import words
 from app.services.errors import not_found
@@ -10,11 +15,14 @@ from app.services.frames import records, rounded
 from app.services.jobs import Json
 from app.services.live import provisional
 from app.services.live.rules import rules_of
+from app.services.slices.selection import BATCH_SLICES, Wanted, kept, next_batch
 from app.services.trips.stored import load_slices
 from app.services.trips.trajectories import require_analysed
+from odograph.arrays import Floats32, Ints
 from odograph.feature_extraction import FEATURE_NAMES, feature_matrix
 from odograph.scoring.verdicts import judge
-from odograph.slicing import slices
+from odograph.slicing import Slices, slices
+from odograph.trajectories import KEYS
 
 
 def listing(
@@ -35,14 +43,60 @@ def listing(
                 require_analysed(db, fleet_id, trajectory_id)
                 raise not_found("trajectory", trajectory_id)
             features, labels = stored.optional("values"), words.stored(db, sliced, speed_unit)
-        outside = weather.columns_of(db, fleet_id, sliced)
-    columns = words.shaped(sliced, labels) | {
+        columns = _columns(db, fleet_id, sliced, labels)
+    columns["provisional"] = np.full(len(sliced), bool(trip))
+    return _items(columns, features, rows, FEATURE_NAMES if with_features else ())
+
+
+def of_fleet(
+    fleet_id: int,
+    wanted: Wanted,
+    feature_names: Sequence[str],
+    speed_unit: str,
+    after: Cursor,
+    limit: int,
+) -> list[Json]:
+    """In order of `trip_start`, `trajectory_id` and `slice`, which make the cursor."""
+    items: list[Json] = []
+    trip: Cursor = (after[0], after[1] - 1) if after else None  # its own trip may have more
+    most_slices = limit
+    while len(items) < limit:
+        with transaction() as db:
+            batch = next_batch(db, fleet_id, wanted, trip, bool(feature_names), most_slices)
+            if not batch:
+                break
+            sliced, trip = batch.slices, batch.last
+            most_slices = min(2 * most_slices, BATCH_SLICES)
+            if not len(sliced):
+                continue
+            labels = words.stored(db, sliced, speed_unit)
+            columns = _columns(db, fleet_id, sliced, labels)
+        trips = sliced.trajectories.trips.iloc[sliced.table.group]
+        columns |= {name: trips[name].array for name in KEYS}
+        columns["trajectory_id"] = trips["id"].to_numpy()
+        keep = kept(sliced, pd.DataFrame(labels), wanted)
+        if after:
+            keep &= (columns["trajectory_id"] != after[1]) | (columns["slice"] > after[2])
+        rows = np.flatnonzero(keep)[: limit - len(items)]
+        for item in _items(columns, batch.features.optional("values"), rows, feature_names):
+            items.append(item | {"trip_start": batch.starts[item["trajectory_id"]]})
+    return items
+
+
+def _columns(db: Connection, fleet_id: int, sliced: Slices, labels: Json) -> Json:
+    outside = weather.columns_of(db, fleet_id, sliced)
+    return words.shaped(sliced, labels) | {
         **dict(zip(outside, rounded(outside, 4).T, strict=True)),
         "slice": sliced.table.numbers(),
-        "provisional": np.full(len(sliced), bool(trip)),
     }
+
+
+def _items(
+    columns: Json, features: Floats32, rows: slice | Ints, feature_names: Sequence[str]
+) -> list[Json]:
     items = records({name: column[rows] for name, column in columns.items()})
-    if with_features:
-        for item, values in zip(items, features[rows].tolist(), strict=True):
-            item["features"] = dict(zip(FEATURE_NAMES, values, strict=True))
+    if feature_names:
+        chosen = features[rows][:, list(map(FEATURE_NAMES.index, feature_names))]
+        for item, values in zip(items, chosen.tolist(), strict=True):
+            item["features"] = dict(zip(feature_names, values, strict=True))
     return items

@@ -1,0 +1,93 @@
+"""Which of a fleet's slices are wanted, loaded a batch of trajectories at a time."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+from sqlalchemy import Connection, exists, select
+
+from app.db.queries import Cursor, page
+from app.db.tables.behaviour import slice_verdicts
+from app.db.tables.trajectories import analyses, trajectories
+from app.services.trips.filters import Filter
+from app.services.trips.stored import load_slices
+from odograph.arrays import Bools
+from odograph.ragged import Ragged
+from odograph.slicing import Slices
+
+BATCH_SLICES = 10_000
+BATCH_FIXES = 500_000
+_BATCH_TRIPS = 1_000
+_t, _a = trajectories.c, analyses.c
+
+
+@dataclass(frozen=True)
+class Wanted:
+    """Slices that overlap the filter's period, have their middle in its box, and are so judged."""
+
+    which: Filter
+    labels: Sequence[str] = ()
+    abnormal: bool | None = None
+    speeding: bool | None = None
+
+
+class Batch(NamedTuple):
+    """In order of their trajectories' start."""
+
+    slices: Slices
+    features: Ragged  # `values`, if they were asked for
+    starts: dict[int, datetime]  # of the trajectories, by id
+    last: Cursor
+
+
+def next_batch(
+    db: Connection,
+    fleet_id: int,
+    wanted: Wanted,
+    after: Cursor,
+    with_features: bool,
+    most_slices: int,
+) -> Batch | None:
+    """The trajectories that follow a start and an id. Not all of their slices need be `kept`."""
+    query = select(_t.start, _t.id, _a.slice_count, _t.fix_count)
+    query = query.select_from(trajectories.join(analyses))
+    query = query.where(*wanted.which.conditions(db, fleet_id), _a.slice_count > 0)
+    if wanted.abnormal:
+        judged = slice_verdicts.c
+        query = query.where(
+            exists().where(judged.trajectory_id == _t.id, judged.abnormal_count > 0)
+        )
+    rows = db.execute(page(query, (_t.start, _t.id), after, _BATCH_TRIPS)).all()
+    load = np.cumsum([max(r.slice_count / most_slices, r.fix_count / BATCH_FIXES) for r in rows])
+    rows = rows[: int(np.searchsorted(load, 1)) + 1]
+    if not rows:
+        return None
+    starts = {row.id: row.start for row in rows}
+    sliced, features = load_slices(db, fleet_id, starts, with_features=with_features)
+    order = np.argsort(pd.Index(starts).get_indexer(sliced.trajectories.trips["id"]))
+    if len(order):
+        sliced, features = sliced.take(order), features.take(order)
+    return Batch(sliced, features, starts, tuple(rows[-1][:2]))
+
+
+def kept(sliced: Slices, judged: pd.DataFrame, wanted: Wanted) -> Bools:
+    table, which, keep = sliced.table, wanted.which, np.ones(len(sliced), np.bool_)
+    if which.since:
+        keep &= table["end_s"] >= which.since.timestamp()
+    if which.until:
+        keep &= table["start_s"] < which.until.timestamp()
+    if which.bbox:
+        west, south, east, north = which.bbox
+        within = np.logical_and if west <= east else np.logical_or
+        keep &= within(table["lon"] >= west, table["lon"] <= east)
+        keep &= (table["lat"] >= south) & (table["lat"] <= north)
+    if wanted.labels:
+        keep &= judged["label"].isin(wanted.labels).to_numpy()
+    if wanted.abnormal is not None:
+        keep &= judged["abnormal"].eq(wanted.abnormal).to_numpy(np.bool_, na_value=False)
+    if wanted.speeding is not None:
+        keep &= sliced.spen == (-1 if wanted.speeding else 1)
+    return keep
