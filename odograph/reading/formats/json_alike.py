@@ -55,7 +55,8 @@ class Alike:
             columns: dict[str, Cells] = {}
             records = _parse(run, _type_of(self._shape))
             ((cells, fault),) = fixes_of(_model(records, columns))
-            if fault:
+            filled = np.any([np.asarray(values.is_valid()) for values in columns.values()], axis=0)
+            if fault or not filled.all():
                 return None
             table = pa.table({n: _column(text, columns, len(records)) for n, text in cells.items()})
             self._misses = 0
