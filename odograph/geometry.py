@@ -13,7 +13,7 @@ from odograph.ragged import Ragged
 if TYPE_CHECKING:
     from geopandas import GeoDataFrame
 
-_SLACK_M = 0.01  # lengths of edges are single precision
+_SLACK_M = 0.025  # distances and lengths are each rounded to the centimetre
 
 
 def geo_frame(frame: pd.DataFrame) -> "GeoDataFrame":

@@ -9,12 +9,14 @@ from sqlalchemy import select, update
 from app.db.engine import transaction
 from app.db.tables.fleets import fleets
 from app.services import jobs, versions
+from app.services.errors import again_after_deadlock
 from app.services.fleet_settings import FleetSettings
 from app.services.jobs import Json
 from app.services.trips.staleness import Reprocess
 from odograph.errors import InputError
 
 
+@again_after_deadlock
 def change_settings(fleet_id: int, patch: Json) -> UUID:
     """Apply a JSON merge patch, in which null restores a default, and redo what it bears on."""
     with transaction() as db:

@@ -6,7 +6,32 @@ ALTER TABLE fleets
     ADD version bigint NOT NULL DEFAULT 0,
     ADD cut_version bigint NOT NULL DEFAULT 0;
 
-ALTER TABLE analyses DROP outdated, ADD version bigint NOT NULL;
+-- Matches are packed more tightly, and slices and features are computed when they are read.
+
+DROP VIEW routes, slices;
+ALTER TABLE analyses
+    DROP outdated, DROP route, DROP slices, DROP features, DROP evidence,
+    ADD version bigint NOT NULL,
+    ADD route bytea COMPRESSION lz4 NOT NULL,
+    ADD slice_times bytea COMPRESSION lz4 NOT NULL,
+    SET (toast_tuple_target = 8160);
+ALTER TABLE slice_labels
+    DROP abnormal_count, DROP labels, DROP points, ADD points bytea COMPRESSION lz4 NOT NULL;
+
+CREATE OR REPLACE FUNCTION route_lines(route bytea) RETURNS geometry
+LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE BEGIN ATOMIC
+    SELECT ST_Multi(CASE WHEN ST_XMax(line) - ST_XMin(line) > 180
+                    THEN ST_CollectionExtract(ST_WrapX(ST_ShiftLongitude(line), 180, -360), 2)
+                    ELSE line END)
+    FROM ST_SetSRID(ST_GeomFromTWKB(route), 4326) line;
+END;
+
+CREATE VIEW routes AS
+SELECT t.id, t.fleet_id, t.vehicle_id, t.driver_id, t.trip_id, t.start, t."end",
+       a.distance_m, a.matched_share,
+       CAST(route_lines(a.route) AS geometry(MultiLineString, 4326)) AS geom
+FROM trajectories t JOIN analyses a ON a.trajectory_id = t.id;
+
 CREATE INDEX analyses_fleet_id_version ON analyses (fleet_id, version);
 
 ALTER TABLE active_behaviour_models ADD withdrawn boolean NOT NULL DEFAULT false;
@@ -244,8 +269,6 @@ ALTER TABLE limit_corrections
 
 -- Slices are judged with their trips' scores, and no longer by the behaviour model.
 
-ALTER TABLE analyses RENAME evidence TO observations;
-ALTER TABLE slice_labels DROP abnormal_count;
 ALTER TABLE trip_events ADD peak timestamptz NOT NULL;
 
 CREATE TABLE slice_verdicts (
@@ -257,7 +280,7 @@ CREATE TABLE slice_verdicts (
 );
 CREATE INDEX slice_verdicts_fleet_id ON slice_verdicts (fleet_id);
 
-CREATE OR REPLACE VIEW slices AS
+CREATE VIEW slices AS
 SELECT (t.id << 20) + n AS id, t.fleet_id, t.id AS trajectory_id, n AS slice,
        t.vehicle_id, t.driver_id, t.trip_id, l.model_id,
        to_timestamp(ST_Z(p.geom)) AS start, to_timestamp(ST_M(p.geom)) AS "end",
@@ -279,7 +302,8 @@ SELECT (t.id << 20) + n AS id, t.fleet_id, t.id AS trajectory_id, n AS slice,
        CAST(ST_Force2D(p.geom) AS geometry(Point, 4326)) AS geom
 FROM trajectories t JOIN slice_labels l ON l.trajectory_id = t.id
      LEFT JOIN slice_verdicts v ON v.trajectory_id = t.id,
-     ST_Dump(l.points) p, LATERAL (SELECT p.path[1] - 1 AS n) numbered;
+     ST_Dump(ST_SetSRID(ST_GeomFromTWKB(l.points), 4326)) p,
+     LATERAL (SELECT p.path[1] - 1 AS n) numbered;
 
 CREATE FUNCTION pg_temp.describing(params jsonb) RETURNS jsonb RETURN (
     params - ARRAY[

@@ -13,6 +13,7 @@ from odograph.errors import InputError
 from odograph.matching.collecting import collect
 from odograph.matching.matched import Matched, Network, trace_of
 from odograph.matching.params import MatchParams, model_of
+from odograph.matching.precision import round_rows
 from odograph.matching.records import EDGE_COLUMNS, Block, Trace, Workspace
 from odograph.matching.timed_limits import with_timed_limits
 from odograph.matching.trips import match_trips
@@ -104,4 +105,5 @@ def _match_block(
     block = Block((out.fixes[:fixes], out.path[:points], out.edges[:rows]), ends[:, : done + 1])
     if roads.ways.limits.schedules:
         block = with_timed_limits(roads, block, trace.time_s[offsets[0] :], vehicles)
+    round_rows(*block.rows)
     return block

@@ -53,6 +53,8 @@ class Matched:
     none), `limit_source`, `road_class` (-1) and `flags` (`MatchFlag`). The limit is that of the
     trip's type of vehicle. Where its source is `inferred`, it is only a ceiling.
 
+    Positions on roads and paths are rounded to 7 decimals, and distances along them to 1 cm.
+
     `fixes`, row for row with `trajectories.fixes`: `lat` and `lon` (snapped; raw where unmatched),
     `distance_m` along `path` (never decreasing), `road_distance_m` from the raw to the snapped
     position, `offset_m` along the way from its first node, and `confidence`, the probability that
@@ -207,11 +209,13 @@ def as_matched(source: Matched | Trajectories) -> Matched:
     checked(source)
     raw, trace = source.fixes, trace_of(source.fixes)
     distance_m, corner = own_paths(raw.offsets, trace.lat, trace.lon, trace.speed_mps)
-    points = raw.select(["lat", "lon"]).assign(distance_m=distance_m)
+    points = raw.select(["lat", "lon"]).assign(distance_m=distance_m.round(2))
+    path = points.where(corner)
+    path = path.assign(lat=path["lat"].round(7), lon=path["lon"].round(7))
     return Matched(
         source,
         _off_road(points, FIX_COLUMNS),
-        _off_road(points.where(corner), PATH_COLUMNS),
+        _off_road(path, PATH_COLUMNS),
         _off_road(Ragged(np.zeros(len(raw) + 1), {}), EDGE_COLUMNS),
     )
 

@@ -29,6 +29,15 @@ _OF_KIND = (OVER_LIMIT, 2, 3, 4)  # the measure of each kind of event
 # Why a measure cannot be taken. 0 means that it can.
 OBSTACLES = (None, "too_sparse", "poor_gps", "no_limit", "nothing_comparable")
 TOO_SPARSE, POOR_GPS, NO_LIMIT, NOTHING_COMPARABLE = range(1, 5)
+# What `judge` gives.
+VERDICT_COLUMNS = {
+    "anomaly_score": "f4",
+    "exceeded": f"({len(MEASURES)},)?",
+    "figures": f"({len(MEASURES)},)f2",
+    "usual_mps": "f2",
+    "over_limit_s": "f4",
+    "obstacles": f"({len(MEASURES)},)i1",
+}
 SPEED_UNITS = {"km/h": KMH_PER_MPS, "mph": 1 / MPS_PER_UNIT["mph"]}
 
 # A stretch is abnormal this many of its place's standard deviations above the usual speed.

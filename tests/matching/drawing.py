@@ -72,7 +72,7 @@ def assert_consistent(matched):
         assert np.all(np.diff(edges["entry_s"]) >= 0)
         on_road, lat, lon = path["part"][:-1] >= 0, path["lat"], path["lon"]
         drawn_m = distances_m(lat[:-1], lon[:-1], lat[1:], lon[1:])[on_road]
-        np.testing.assert_allclose(np.diff(path["distance_m"])[on_road], drawn_m, 1e-3, 0.01)
+        np.testing.assert_allclose(np.diff(path["distance_m"])[on_road], drawn_m, 1e-3, 0.03)
         np.testing.assert_allclose(edges["length_m"].sum(), drawn_m.sum(), 1e-3, 0.1)
         matched_fix = fixes["way_id"] >= 0
         assert set(fixes["way_id"][matched_fix]) <= set(edges["way_id"])

@@ -113,7 +113,7 @@ def test_routes_and_edges_begin_and_end_with_the_vehicle():
     matched = odograph.match(roads, trip_of([(250, 2), (150, 2), (50, 2)], [0, 10, 30]))
     routes, edges = matched.routes(), matched.edge_frame()
     assert list(routes)[-4:] == ["part", "seq", "lat", "lon"]
-    np.testing.assert_allclose(routes["lon"], position([250, 100, 50], 0)[1], 0, 1e-8)
+    np.testing.assert_allclose(routes["lon"], position([250, 100, 50], 0)[1], 0, 1e-7)
     np.testing.assert_allclose(matched.fixes["offset_m"], [250, 150, 50], 1e-4)
     np.testing.assert_allclose(edges[["length_m", "speed_mps"]], [[150, 7.5], [50, 5]], 1e-4)
     assert edges["entry"].diff().dt.total_seconds()[1] == pytest.approx(20, abs=0.01)

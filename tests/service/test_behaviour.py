@@ -83,8 +83,10 @@ def test_the_service_the_library_and_sql_agree(fleet):
     with transaction() as db:
         query = "SELECT *, ST_Y(geom) AS lat FROM slices WHERE fleet_id = :id ORDER BY trip_id, id"
         rows = pd.DataFrame(db.execute(text(query), {"id": fleet.fleet_id}).mappings())
-    for name in ("label", "tsl1", "tsl2", "tsl3", "abnormal", "lat"):
+    for name in ("label", "tsl1", "tsl2", "tsl3", "abnormal"):
         assert served[name].tolist() == expected[name].tolist() == rows[name].tolist()
+    assert served["lat"].tolist() == expected["lat"].tolist()
+    np.testing.assert_allclose(rows["lat"], served["lat"], rtol=0, atol=1e-7)
     assert served["reasons"].map(tuple).tolist() == expected["reasons"].tolist()
     assert served["start"].map(datetime.fromisoformat).tolist() == rows["start"].tolist()
     assert set(served["label"]) == set(LABELS)

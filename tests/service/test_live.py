@@ -197,3 +197,13 @@ def test_the_cache_of_recent_fixes_drops_the_oldest_and_the_idle(monkeypatch):
     assert cache.of(None, held[-10:], []) == [bytes(100)] * 10
     cache.held.expire(time.monotonic() + states.CACHE_IDLE_S + 1)
     assert cache.held.currsize == 0
+
+
+def test_a_live_trip_that_an_upload_continues_is_closed(fleet):
+    drive = itinerary((600, 12))
+    live.send(fleet, drive[:50])
+    live.followed(fleet)
+    fleet.upload(drive)
+    live.fall_silent(fleet)
+    trips = fleet.items("/v1/trajectories")
+    assert [(trip["fixes"], trip["provisional"]) for trip in trips] == [(len(drive), False)]

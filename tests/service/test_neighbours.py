@@ -1,12 +1,14 @@
 """Nothing that one fleet does holds up another."""
 
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from pydantic import ValidationError
-from sqlalchemy import text
+from sqlalchemy import select, text
 
 from app.db.engine import lock, transaction
+from app.db.tables.uploads import uploads
 from app.services.fleet_settings import FleetSettings
 from app.services.intake import vehicles
 from tests.cutting.drives import itinerary
@@ -70,3 +72,16 @@ def test_every_number_among_the_settings_has_bounds():
                 pass
     assert len(names) > 80
     assert unbounded == []
+
+
+def test_a_request_that_meets_a_step_in_a_deadlock_is_made_again(fleet):
+    upload_id = fleet.upload(DRIVE)["upload_id"]
+    with ThreadPoolExecutor(1) as pool:
+        with transaction() as db:
+            db.execute(text("SET LOCAL deadlock_timeout = '1min'"))
+            vehicles.hold(db, fleet.fleet_id, ["van"])
+            deletion = pool.submit(fleet.delete, f"/v1/uploads/{upload_id}")
+            live.until(waiting_steps)
+            db.execute(select(uploads.c.id).filter_by(id=upload_id).with_for_update())
+        fleet.result(deletion.result())
+    assert fleet.items("/v1/trajectories") == []

@@ -10,7 +10,9 @@ import numpy as np
 import pyarrow.parquet as pq
 
 from app.db.engine import transaction
+from app.db.packed import unpack, unpack_fixes
 from app.db.tables.all_tables import metadata
+from odograph.packing import twkb
 
 
 def rows_of(fleet):
@@ -18,7 +20,18 @@ def rows_of(fleet):
     with transaction() as db:
         for table in metadata.sorted_tables[1:]:
             for row in db.execute(table.select().filter_by(fleet_id=fleet.fleet_id)):
-                yield table.name, b"        ".join(map(_as_bytes, row))
+                cells = _unpacked(table, row._asdict()).values()
+                yield table.name, b"        ".join(map(_as_bytes, cells))
+
+
+def _unpacked(table, row):
+    """With the positions of its packed columns as plain floats."""
+    tables = {c.name: unpack(c, [row[c.name]]) for c in table.c if "layout" in c.info}
+    if isinstance(row.get("fixes"), bytes):
+        tables["fixes"] = unpack_fixes([row["fixes"]])
+    if table.name == "analyses":
+        tables["route"] = twkb.read_lines([row["route"]], tables["path"].offsets)
+    return row | {name: found.pack()[0] for name, found in tables.items()}
 
 
 def _as_bytes(cell):

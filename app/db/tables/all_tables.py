@@ -22,6 +22,6 @@ from app.db.tables import (  # noqa: F401
     uploads,
     weather,
 )
-from app.db.tables.base import metadata, routines, views
+from app.db.tables.base import metadata, views
 
-__all__ = ["metadata", "routines", "views"]
+__all__ = ["metadata", "views"]

@@ -7,7 +7,6 @@ from sqlalchemy import Column, DateTime, ForeignKey, MetaData, func
 
 metadata = MetaData(naming_convention={"ix": "%(table_name)s_%(column_0_N_name)s"})
 views: dict[str, str] = {}
-routines: list[str] = []  # statements that create functions and triggers
 
 Time = DateTime(timezone=True)
 

@@ -1,6 +1,5 @@
 """Behaviour models, the labels that they gave, and the verdicts on slices."""
 
-from geoalchemy2 import Geometry
 from sqlalchemy import (
     BigInteger,
     Boolean,
@@ -14,8 +13,10 @@ from sqlalchemy import (
 )
 from sqlalchemy.dialects.postgresql import JSONB
 
+from app.db.packed import packed_column
 from app.db.tables.base import created_at, fleet_id, metadata, owned_by, required, view
 from odograph.behaviour import LABELS, MEASURES
+from odograph.scoring.verdicts import VERDICT_COLUMNS
 
 behaviour_models = Table(
     "behaviour_models",
@@ -58,10 +59,8 @@ slice_labels = Table(
     owned_by("trajectory_id", "analyses.trajectory_id", primary_key=True),
     fleet_id(),
     required("model_id", Uuid),
-    required("labels", LargeBinary),  # Ragged.pack of BehaviourModel.assign
-    # For SQL: a point for each slice, with its start as Z and its end as M, and its `CODES`.
-    required("points", Geometry("MULTIPOINTZM", 4326, spatial_index=False, nullable=False)),
-    required("codes", LargeBinary),
+    required("codes", LargeBinary),  # a byte for each of each slice's `CODES`
+    required("points", LargeBinary),  # for SQL: `twkb.timed_points` of the slices
     Index(None, "fleet_id", "model_id"),
 )
 
@@ -72,7 +71,7 @@ slice_verdicts = Table(
     owned_by("trajectory_id", "analyses.trajectory_id", primary_key=True),
     fleet_id(index=True),
     required("abnormal_count", Integer),
-    required("verdicts", LargeBinary),  # Ragged.pack of odograph.scoring.verdicts.judge
+    packed_column("verdicts", VERDICT_COLUMNS),
     required("codes", LargeBinary),  # for SQL: each slice's `VERDICT_CODES`
     info={"derived": True},
 )
@@ -113,6 +112,7 @@ view(
            CAST(ST_Force2D(p.geom) AS geometry(Point, 4326)) AS geom
     FROM trajectories t JOIN slice_labels l ON l.trajectory_id = t.id
          LEFT JOIN slice_verdicts v ON v.trajectory_id = t.id,
-         ST_Dump(l.points) p, LATERAL (SELECT p.path[1] - 1 AS n) numbered
+         ST_Dump(ST_SetSRID(ST_GeomFromTWKB(l.points), 4326)) p,
+         LATERAL (SELECT p.path[1] - 1 AS n) numbered
     """,
 )

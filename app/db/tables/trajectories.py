@@ -16,7 +16,10 @@ from sqlalchemy import (
     text,
 )
 
+from app.db.packed import packed_column
 from app.db.tables.base import Time, fleet_id, metadata, owned_by, required, view
+from odograph.matching.records import EDGE_COLUMNS, FIX_COLUMNS, PATH_COLUMNS
+from odograph.slicing import DROP_REASONS
 
 trajectories = Table(
     "trajectories",
@@ -40,7 +43,7 @@ trajectories = Table(
     required("set_aside", Integer),
     required("extent", Geometry(srid=4326, spatial_index=False, nullable=False)),
     required("digest", LargeBinary),  # of `fixes`
-    required("fixes", LargeBinary),  # Ragged.pack
+    required("fixes", LargeBinary),  # pack_fixes
     Index(None, "fleet_id", "start", "id"),
     Index(None, "fleet_id", "vehicle_id", "start", "id"),
     Index(None, "fleet_id", "driver_id", "start", "id", postgresql_include=["end"]),
@@ -63,23 +66,26 @@ analyses = Table(
     required("matched_share", Double),
     required("has_limits", Boolean),  # whether any of its roads has a known speed limit
     required("slice_count", Integer),
-    required("route", Geometry(srid=4326, spatial_index=False, nullable=False)),
-    required("matched_fixes", LargeBinary),  # this and the rest: Ragged.pack
-    required("path", LargeBinary),
-    required("edges", LargeBinary),
-    required("slices", LargeBinary),
-    required("features", LargeBinary),  # one column, `values`, in the order of the catalogue
-    required("slice_outcomes", LargeBinary),
-    required("observations", LargeBinary),  # what behaviour models read of the slices
+    required("route", LargeBinary),  # the points of the path, as TWKB
+    packed_column("path", {n: kind for n, kind in PATH_COLUMNS.items() if n not in ("lat", "lon")}),
+    packed_column("matched_fixes", FIX_COLUMNS),
+    packed_column("edges", EDGE_COLUMNS),
+    packed_column("slice_times", {"start_s": "f8", "end_s": "f8", "interval_s": "f4"}),
+    packed_column(
+        "slice_outcomes",
+        {"median_interval_s": "f4", "reason": "i1", "dropped": f"({len(DROP_REASONS)},)i4"},
+    ),
     Index(None, "fleet_id", "version"),
     Index("analyses_off_road", "trajectory_id", postgresql_where=text("matched_share = 0")),
 )
 
+# The migrations define `route_lines`, which also breaks a route where it crosses the antimeridian.
 view(
     "routes",
     """
     SELECT t.id, t.fleet_id, t.vehicle_id, t.driver_id, t.trip_id, t.start, t."end",
-           a.distance_m, a.matched_share, CAST(a.route AS geometry(MultiLineString, 4326)) AS geom
+           a.distance_m, a.matched_share,
+           CAST(route_lines(a.route) AS geometry(MultiLineString, 4326)) AS geom
     FROM trajectories t JOIN analyses a ON a.trajectory_id = t.id
     """,
 )

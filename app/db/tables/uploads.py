@@ -78,7 +78,7 @@ fix_batches = Table(
     Column("end_lat", Double),  # null in a live request's, which is short
     Column("end_lon", Double),
     required("count", Integer),
-    required("fixes", LargeBinary),  # Ragged.pack
+    required("fixes", LargeBinary),  # for unpack_fixes
     Index(None, "upload_id", "start_s"),
     Index(None, "fleet_id", "vehicle_id", "start_s"),
     Index(None, "fleet_id", "vehicle_id", "trip_id", postgresql_where=text("trip_id IS NOT NULL")),

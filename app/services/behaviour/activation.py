@@ -14,6 +14,7 @@ from app.services.behaviour import models, reports
 from app.services.behaviour.labels import RelabelRequest, labelled_by
 from app.services.behaviour.refitting import fit
 from app.services.behaviour.samples import require_slices, sampled_slices
+from app.services.errors import again_after_deadlock
 from app.services.fleet_settings import settings_of
 from app.services.jobs import Job, Request, Stage
 from app.services.trips.staleness import Reprocess
@@ -70,12 +71,14 @@ def request_fit(fleet_id: int, request: FitRequest) -> UUID:
         return jobs.submit(db, fleet_id, request.model_copy(update={"params": params}))
 
 
+@again_after_deadlock
 def activate(fleet_id: int, model_id: UUID, *, pin: bool) -> UUID:
     with transaction() as db:
         _activate(db, fleet_id, model_id, pin)
         return jobs.submit(db, fleet_id, RelabelRequest())
 
 
+@again_after_deadlock
 def unpin(fleet_id: int, model_id: UUID) -> UUID:
     """The job refits if the pin held one back."""
     with transaction() as db:

@@ -1,6 +1,5 @@
 """The stage that labels slices with the active model."""
 
-import struct
 from typing import Literal
 from uuid import UUID
 
@@ -12,18 +11,16 @@ from app.db.bulk import copy
 from app.db.queries import among, distinct_values, looked_up
 from app.db.tables.behaviour import CODES, active_behaviour_models, slice_labels
 from app.db.tables.trajectories import analyses, trajectories
-from app.services.behaviour import models
-from app.services.behaviour.samples import load_observed
+from app.services.behaviour import models, slicing
 from app.services.jobs import Job, Json, Request, Stage
 from app.services.trips import staleness
 from app.services.trips.stored import bytes_by_group
 from odograph.arrays import Array
+from odograph.packing import twkb
 from odograph.ragged import Ragged
 from odograph.units import KMH_PER_MPS
 
 _t, _a, _l, _active = trajectories.c, analyses.c, slice_labels.c, active_behaviour_models.c
-_POINT = np.dtype([("little", "u1"), ("type", "<u4"), ("xyzm", "<f8", 4)])
-_ZM, _SRID = 0xC0000000, 0x20000000  # flags of an EWKB type
 
 _IN_USE = select(_active.model_id).where(_active.fleet_id == _l.fleet_id).scalar_subquery()
 _CURRENT = looked_up(_l.trajectory_id == _t.id, _l.model_id == _IN_USE)
@@ -50,29 +47,18 @@ def _label(db: Connection, job: Job, planned: list[int]) -> Labelled | None:
     if model_id is None:
         return None
     model = models.load(job.fleet_id, model_id)
-    ids, observed = load_observed(db, job.fleet_id, ids, model.params.features)
-    labels = model.assign(observed)
+    sliced = slicing.of_stored(db, job.fleet_id, ids)
+    observed = model.observe(sliced)
+    labels, ids = model.assign(observed), sliced.trajectories.trips["id"].tolist()
     columns: Json = {
         "trajectory_id": ids,
         "model_id": [model_id] * len(ids),
-        "labels": labels.pack(),
-        "points": _points(observed),
         "codes": bytes_by_group(_codes(observed, labels), labels),
+        "points": twkb.timed_points(observed),
     }
     db.execute(delete(slice_labels).where(among(_l.trajectory_id, ids)))
     copy(db, slice_labels, job.fleet_id, columns)
     return Labelled(slices=labels.rows)
-
-
-def _points(observed: Ragged) -> list[bytes]:
-    """Each group as a MultiPointZM in EWKB. Shapely cannot build one with measures."""
-    points = np.empty(observed.rows, _POINT)
-    points["little"], points["type"] = 1, _ZM | 1
-    points["xyzm"] = np.column_stack([observed[n] for n in ("lon", "lat", "start_s", "end_s")])
-    return [
-        struct.pack("<BIII", 1, _ZM | _SRID | 4, 4326, len(body) // _POINT.itemsize) + body
-        for body in bytes_by_group(points, observed)
-    ]
 
 
 def _codes(observed: Ragged, labels: Ragged) -> Array:

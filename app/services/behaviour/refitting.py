@@ -22,7 +22,7 @@ _a, _l, _active = analyses.c, slice_labels.c, active_behaviour_models.c
 
 
 def fit(db: Connection, fleet_id: int, params: BehaviourParams, seed: int) -> BehaviourModel:
-    sample = sampled_observations(db, fleet_id, params.max_slices, params.features)
+    sample = sampled_observations(db, fleet_id, params)
     return BehaviourModel(params, seed=seed).fit_observed(sample)
 
 

@@ -1,22 +1,17 @@
-"""Stored slices as a model reads them, and bounded samples of a fleet's."""
+"""How many slices a fleet has, and bounded samples of them."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from sqlalchemy import ColumnElement, Connection, func, select
 
-from app.db.bulk import fetch
-from app.db.queries import with_ids
 from app.db.tables.trajectories import analyses, trajectories
+from app.services.behaviour import slicing
 from app.services.errors import Conflict
-from app.services.fleet_settings import settings_of
 from app.services.jobs import batched
-from app.services.scoring import corrections
-from app.services.trips.stored import load_matched, with_analysis
-from odograph.behaviour.observations import KEPT_FEATURES
-from odograph.feature_extraction import FEATURE_NAMES
+from odograph.behaviour import BehaviourParams, observe
 from odograph.ragged import Ragged
-from odograph.slicing import Slices, slices
+from odograph.slicing import Slices
 
 STUDIED_SLICES = 20_000  # for a report, a comparison or a choice of features
 _t, _a = trajectories.c, analyses.c
@@ -41,37 +36,18 @@ def require_slices(db: Connection, fleet_id: int) -> None:
         raise Conflict("no_slices", "This fleet has no slices. Upload trajectories first.")
 
 
-def load_observed(
-    db: Connection, fleet_id: int, ids: Iterable[int], features: Iterable[str]
-) -> tuple[list[int], Ragged]:
-    """Those of the trajectories that are analysed, and their observations with these features."""
-    further = [name for name in features if name not in KEPT_FEATURES]
-    packed = ["observations", "features"] if further else ["observations"]
-    query = with_analysis(select(_t.id), packed)
-    rows = fetch(db, query.where(with_ids(trajectories, fleet_id, ids)))
-    observed = Ragged.unpack(row[1] for row in rows)
-    if further and rows:
-        values = Ragged.unpack(row[2] for row in rows)["values"]
-        observed = observed.assign(**{n: values[:, FEATURE_NAMES.index(n)] for n in further})
-    return [row[0] for row in rows], observed
-
-
 def sampled_observations(
-    db: Connection, fleet_id: int, most: int, features: Iterable[str]
+    db: Connection, fleet_id: int, params: BehaviourParams
 ) -> Iterator[Ragged]:
-    for ids in _sample(db, fleet_id, most):
-        found, observed = load_observed(db, fleet_id, ids, features)
-        if found:
-            yield observed
+    """Twice as many slices as are clustered, so that those come from many trips."""
+    for ids in _sample(db, fleet_id, min(params.max_slices, 2 * params.max_clustered)):
+        yield observe(slicing.of_stored(db, fleet_id, ids), None, params.features)
 
 
 def sampled_slices(db: Connection, fleet_id: int) -> Slices:
-    """Sliced afresh, since their series are not stored."""
     require_slices(db, fleet_id)
-    params = settings_of(db, fleet_id).slicing
     batches = _sample(db, fleet_id, STUDIED_SLICES)
-    held = (corrections.applied(db, fleet_id, load_matched(db, fleet_id, ids)) for ids in batches)
-    return Slices.concat([slices(matched, params) for matched in held])
+    return Slices.concat([slicing.of_stored(db, fleet_id, ids) for ids in batches])
 
 
 def _sample(db: Connection, fleet_id: int, most: int) -> Iterator[list[int]]:

@@ -9,10 +9,11 @@ import pandas as pd
 from pandas.api.extensions import take
 from sqlalchemy import Connection
 
-from app.db.tables.behaviour import slice_labels, slice_verdicts
+from app.db.tables.behaviour import CODES, slice_labels
 from app.services.frames import kmh, rounded
-from app.services.trips.stored import of_slices
-from odograph.arrays import Array, Ints
+from app.services.scoring import verdicts as stored_verdicts
+from app.services.trips.stored import rows_in, stored_for
+from odograph.arrays import Array, Ints, offsets_of
 from odograph.behaviour import readable
 from odograph.behaviour.cascade import LEVELS
 from odograph.ragged import Ragged
@@ -41,19 +42,25 @@ def worded(
 
 
 def stored(db: Connection, sliced: Slices, speed_unit: str = "km/h") -> dict[str, Any]:
-    """The labels and verdicts of `load_slices(...)`, row for row. Missing until they are made."""
-    labels, label_rows, model_ids = of_slices(db, sliced, _l.labels, _l.model_id)
-    judged, verdict_rows, _ = of_slices(db, sliced, slice_verdicts.c.verdicts)
+    """The labels and verdicts of stored trips' slices, row for row. Missing until they are made."""
+    codes, model_ids, ids = stored_for(db, sliced, _l.codes, _l.model_id)
+    labels, (judged, verdict_rows) = _decoded(codes), stored_verdicts.of_slices(db, sliced)
     columns = {
         name: pd.Series(index=range(len(sliced)), dtype=dtype).array
         for name, dtype in (_LABEL_TYPES | _VERDICT_TYPES | {"model_id": "str"}).items()
     }
     if labels.rows:
-        found = _labels(labels) | {"model_id": _model_ids(labels, *model_ids)}
-        columns |= _taken(found, label_rows)
+        found = _labels(labels) | {"model_id": _model_ids(labels, model_ids)}
+        columns |= _taken(found, rows_in(labels, ids, sliced))
     if judged.rows:
         columns |= _taken(verdicts.worded(judged, speed_unit), verdict_rows)
     return columns
+
+
+def _decoded(codes: Sequence[bytes]) -> Ragged:
+    cells = np.frombuffer(b"".join(codes), np.int8).reshape(-1, len(CODES))
+    offsets = offsets_of([len(own) // len(CODES) for own in codes])
+    return Ragged(offsets, dict(zip(CODES, cells.T, strict=True)))
 
 
 def _labels(labels: Ragged) -> dict[str, Any]:

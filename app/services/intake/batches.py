@@ -7,11 +7,11 @@ import pandas as pd
 from sqlalchemy import ColumnElement, Connection, Subquery, and_, exists, func, select, text, true
 
 from app.db.bulk import copy, fetch
+from app.db.packed import pack_fixes, unpack_fixes
 from app.db.queries import among
 from app.db.tables.uploads import fix_batches, uploads, vehicles
 from app.services.jobs import Json
 from app.services.times import EVER_S, WINDOWS, Window, bound, on_grid
-from app.services.trips.stored import pack_fixes
 from odograph.cutting import Batches, CutParams
 from odograph.cutting.breaks import SLOWEST_REPORTS_S
 from odograph.ragged import Ragged
@@ -136,7 +136,7 @@ def near(
     query = select(b.vehicle_id, b.trip_id, b.driver_id, uploads.c.serial, b.fixes)
     rows = fetch(db, query.select_from(fix_batches.outerjoin(uploads)).where(among(b.id, ids)))
     labels = pd.DataFrame([row[:3] for row in rows], columns=["vehicle_id", "trip_id", "driver_id"])
-    fixes = Ragged.unpack(row[4] for row in rows)
+    fixes = unpack_fixes(row[4] for row in rows)
     if rows:
         fixes = fixes.assign(time_s=on_grid(fixes["time_s"]))
     return Batches(labels.assign(vehicle_type=None), fixes), [row[3] or 0 for row in rows]

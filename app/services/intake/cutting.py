@@ -9,6 +9,7 @@ import numpy as np
 from sqlalchemy import Connection, bindparam, delete, func, select, text, update
 
 from app.db.bulk import copy
+from app.db.packed import pack_fixes
 from app.db.queries import among
 from app.db.tables.fleets import fleets
 from app.db.tables.scoring import trip_scores
@@ -23,7 +24,6 @@ from app.services.jobs import Job, Json, Stage
 from app.services.times import WINDOWS, Window, bound, datetimes, just_after, within
 from app.services.trips import idling, staleness, stops
 from app.services.trips.staleness import Changes
-from app.services.trips.stored import pack_fixes
 from odograph.cutting import CONTEXT_S
 from odograph.geometry import lines
 from odograph.trajectories import Trajectories

@@ -12,7 +12,7 @@ from app.db.queries import Cursor, among, dicts, page
 from app.db.tables.trajectories import trajectories
 from app.db.tables.uploads import roster
 from app.services import fleet_settings, jobs
-from app.services.errors import not_found
+from app.services.errors import again_after_deadlock, not_found
 from app.services.intake import assignment, batches, vehicles
 from app.services.jobs import Json
 from app.services.trips.staleness import Reprocess
@@ -36,6 +36,7 @@ def read_entries(
     )
 
 
+@again_after_deadlock
 def assign(fleet_id: int, entries: Sequence[Json], replace: bool) -> UUID:
     """Add entries. One for the same vehicle and start corrects the earlier; `replace` drops all."""
     with transaction() as db:
@@ -63,6 +64,7 @@ def assign(fleet_id: int, entries: Sequence[Json], replace: bool) -> UUID:
         return _reassign(db, fleet_id, names)
 
 
+@again_after_deadlock
 def unassign(fleet_id: int, entry_id: int) -> UUID:
     with transaction() as db:
         entry = delete(roster).filter_by(fleet_id=fleet_id, id=entry_id).returning(_r.vehicle_id)

@@ -19,7 +19,7 @@ from app.db.tables.jobs import jobs as job_table
 from app.db.tables.trajectories import analyses, trajectories
 from app.db.tables.uploads import fix_batches, rejected_rows, uploads
 from app.services import files, jobs
-from app.services.errors import Conflict, not_found
+from app.services.errors import Conflict, again_after_deadlock, not_found
 from app.services.intake import counting, cutting, reading, results, twins, vehicles, windows
 from app.services.intake.counting import Counts
 from app.services.intake.reading import PreviewRequest, RowsRead, UploadRequest
@@ -50,6 +50,7 @@ def create(fleet_id: int, name: str, content: IO[bytes], options: Json, dry_run:
         return _start(db, db.execute(added.returning(uploads)).one(), dry_run)
 
 
+@again_after_deadlock
 def retry(fleet_id: int, upload_id: UUID, options: Json, forget: list[str], dry_run: bool) -> UUID:
     """Read a failed or previewed upload again, with these options over its earlier ones."""
     with transaction() as db:
@@ -67,6 +68,7 @@ def retry(fleet_id: int, upload_id: UUID, options: Json, forget: list[str], dry_
         return _start(db, upload, dry_run)
 
 
+@again_after_deadlock
 def remove(fleet_id: int, upload_id: UUID) -> UUID:
     """Its fixes go at once. The job redoes what they were part of from what others sent."""
     with transaction() as db:

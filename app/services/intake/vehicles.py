@@ -33,7 +33,7 @@ from app.db.tables.stops import vehicle_stops
 from app.db.tables.trajectories import trajectories
 from app.db.tables.uploads import fix_batches, roster, vehicles
 from app.services import jobs
-from app.services.errors import Conflict, not_found
+from app.services.errors import Conflict, again_after_deadlock, not_found
 from app.services.intake import batches, windows
 from app.services.jobs import Json
 from app.services.times import EVER_S
@@ -117,6 +117,7 @@ def forget_unused(db: Connection, fleet_id: int, held: Iterable[str]) -> None:
     db.execute(plain.where(among(_v.vehicle_id, held), ~exists().where(*_ITS_BATCHES)))
 
 
+@again_after_deadlock
 def change(fleet_id: int, vehicle_id: str, changes: Json) -> UUID:
     """Of its `type`, `name` or `team`, even before its first fix. The type outranks the fixes'."""
     with transaction() as db:
@@ -127,6 +128,7 @@ def change(fleet_id: int, vehicle_id: str, changes: Json) -> UUID:
         return jobs.submit(db, fleet_id, Reprocess())
 
 
+@again_after_deadlock
 def merge(fleet_id: int, vehicle_id: str, other_id: str) -> UUID:
     """Make `other_id` a second name of `vehicle_id`, for past and future fixes."""
     with transaction() as db:

@@ -10,7 +10,7 @@ from app import queue
 from app.db.engine import on_commit, transaction
 from app.db.tables.jobs import jobs, steps
 from app.db.tables.notifications import job_changes
-from app.services.errors import Conflict, TooMany
+from app.services.errors import Conflict, TooMany, again_after_deadlock
 from app.services.jobs.model import START, UNFINISHED, Job, Json, Kind, Kinds, Request
 from app.services.jobs.progress import row_of
 from app.settings import settings
@@ -93,6 +93,7 @@ def abandon(db: Connection, job_id: UUID) -> None:
     db.execute(delete(steps).where(steps.c.job_id == job_id))
 
 
+@again_after_deadlock
 def cancel(kinds: Kinds, fleet_id: int, job_id: UUID) -> None:
     with transaction() as db:
         row = row_of(db, fleet_id, job_id)
@@ -102,6 +103,7 @@ def cancel(kinds: Kinds, fleet_id: int, job_id: UUID) -> None:
             raise Conflict("job_finished", "This job has already finished.")
 
 
+@again_after_deadlock
 def retry(fleet_id: int, job_id: UUID) -> None:
     with transaction() as db:
         row_of(db, fleet_id, job_id)

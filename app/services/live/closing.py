@@ -11,6 +11,7 @@ from sqlalchemy import Connection, delete, exists, func, select, text
 
 from app.db.bulk import fetch
 from app.db.engine import try_lock
+from app.db.packed import unpack_fixes
 from app.db.queries import among
 from app.db.tables.jobs import jobs as job_table
 from app.db.tables.live import live_windows
@@ -24,7 +25,6 @@ from app.services.times import WINDOWS, Window, bound
 from app.services.trips import open_trips, trajectories
 from app.services.trips.staleness import Changes
 from odograph.cutting import CONTEXT_S, Batches
-from odograph.ragged import Ragged
 from odograph.units import DAY_S, HOUR_S
 
 LOOSE_FIXES = 256  # smaller batches are joined
@@ -119,7 +119,7 @@ def _join(db: Connection, fleet_id: int, ids: set[int]) -> None:
         return
     rows.sort(key=lambda row: row[2].partition(b"\n")[0])
     vehicle_ids, driver_ids, blobs = zip(*rows, strict=True)
-    fixes, none = Ragged.unpack(blobs), [None] * len(rows)
+    fixes, none = unpack_fixes(blobs), [None] * len(rows)
     labels = {
         "vehicle_id": vehicle_ids,
         "trip_id": none,

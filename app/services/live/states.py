@@ -12,6 +12,7 @@ from cachetools import TTLCache
 from sqlalchemy import Connection, select, text
 
 from app.db.bulk import fetch
+from app.db.packed import unpack_fixes
 from app.db.queries import among
 from app.db.tables.live import live_vehicles
 from app.services import caches
@@ -103,7 +104,7 @@ def save(db: Connection, states: Sequence[State]) -> None:
 def unpacked(batches: Sequence[Sequence[Any]]) -> tuple[Ints, Array]:
     """Of (vehicle number, driver, packed fixes): each fix's vehicle, and its `FIX` record."""
     batches = sorted(batches, key=lambda batch: batch[2].partition(b"\n")[0])
-    sent = Ragged.unpack(batch[2] for batch in batches)
+    sent = unpack_fixes(batch[2] for batch in batches)
     sent = sent.assign(driver=np.array([driver_code(batch[1]) for batch in batches])[sent.group])
     return np.array([batch[0] for batch in batches], np.int64)[sent.group], _records(sent)
 

@@ -46,7 +46,7 @@ def tile(fleet_id: int, zoom: int, x: int, y: int, drivers: Drivers) -> Json:
         .limit(MOST_WAYS)
     )
     tracks = (
-        select(literal(TRACKS).label("kind"), drawn(_a.route))
+        select(literal(TRACKS).label("kind"), drawn(func.route_lines(_a.route)))
         .select_from(trajectories.join(analyses))
         .where(_t.fleet_id == fleet_id, _t.extent.intersects(box), _a.matched_share == 0)
         .order_by(_t.start.desc())

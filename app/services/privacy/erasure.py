@@ -16,7 +16,7 @@ from app.db.engine import transaction
 from app.db.tables.erasures import erasures
 from app.db.tables.fleets import fleets
 from app.services import jobs
-from app.services.errors import not_found
+from app.services.errors import again_after_deadlock, not_found
 from app.services.intake import batches, vehicles
 from app.services.jobs import FollowUp, Job, Request, Stage, pruning
 from app.services.privacy import fixes, records, uploads
@@ -51,6 +51,7 @@ class ErasureResult(BaseModel):
     follow_ups: list[FollowUp]
 
 
+@again_after_deadlock
 def erase(fleet_id: int, subject: Subject, *, must_exist: bool = False) -> UUID:
     if subject == Subject():
         raise InputError("invalid_request", "Name a driver_id, a vehicle_id, or a period.")

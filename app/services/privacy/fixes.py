@@ -7,6 +7,7 @@ import numpy as np
 from sqlalchemy import Connection, delete, select, text, update
 
 from app.db.bulk import fetch
+from app.db.packed import unpack_fixes
 from app.db.queries import among, seconds
 from app.db.tables.staleness import stale_windows
 from app.db.tables.trajectories import trajectories
@@ -16,7 +17,6 @@ from app.services.live import handover
 from app.services.privacy import subjects
 from app.services.privacy.subjects import Erased, Subject
 from app.services.times import WINDOWS, Window, bound, on_grid, within
-from odograph.ragged import Ragged
 from odograph.units import DAY_S
 
 _TRIMMED_AT_ONCE = 200
@@ -101,7 +101,7 @@ def _trim(db: Connection, parts: list[tuple[Any, list[Window]]]) -> int:
     count = 0
     query = select(_b.id, _b.vehicle_id, _b.fixes).where(among(_b.id, spans))
     for batch_id, name, packed in fetch(db, query):
-        sent = Ragged.unpack([packed])
+        sent = unpack_fixes([packed])
         time_s = on_grid(sent["time_s"])
         left = sent.where(~within(spans[batch_id], np.full(sent.rows, name, object), time_s))
         count += sent.rows - left.rows

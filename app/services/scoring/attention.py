@@ -12,6 +12,7 @@ from sqlalchemy import Connection, Row, select
 
 from app.db.bulk import fetch
 from app.db.engine import transaction
+from app.db.packed import unpack
 from app.db.queries import among, seconds, with_ids
 from app.db.tables.scoring import trip_events, trip_scores
 from app.db.tables.trajectories import analyses, trajectories
@@ -68,7 +69,7 @@ def streets(fleet_id: int, reason: Reason, period: Period, limit: int) -> Attent
         if not trips:
             return Attention(items=[], trajectories=0, since=None)
         ids = [trip.trajectory_id for trip in trips]
-        edges = Ragged.unpack(packed[id] for id in ids)
+        edges = unpack(analyses.c.edges, (packed[id] for id in ids))
         if not settings_of(db, fleet_id).scoring.inferred_limits:
             inferred = edges["limit_source"] == CEILING
             edges = edges.assign(

@@ -10,9 +10,10 @@ from sqlalchemy import Connection, select
 
 from app.db.bulk import fetch
 from app.db.engine import transaction
+from app.db.packed import unpack
 from app.db.queries import with_ids
 from app.db.tables.networks import networks
-from app.db.tables.trajectories import trajectories
+from app.db.tables.trajectories import analyses, trajectories
 from app.services.frames import kmh, rounded
 from app.services.networks import graphs
 from app.services.scoring import corrections
@@ -79,8 +80,10 @@ def _passes(db: Connection, fleet_id: int, ids: Sequence[int], wanted: Wanted) -
     edges = Ragged([0], {name: np.empty(0, kind) for name, kind in EDGE_COLUMNS.items()})
     interval_s: Array = np.empty(0)
     if rows:
-        edges = Ragged.unpack(row[-2] for row in rows)
-        interval_s = Ragged.unpack(row[-1] for row in rows)["median_interval_s"]
+        edges = unpack(analyses.c.edges, (row[-2] for row in rows))
+        interval_s = unpack(analyses.c.slice_outcomes, (row[-1] for row in rows))[
+            "median_interval_s"
+        ]
     no_rows = Ragged(np.zeros(len(trips) + 1), {})
     driven = Matched(Trajectories(trips, no_rows), no_rows, no_rows, edges)
     edges = corrections.applied(db, fleet_id, driven).edges

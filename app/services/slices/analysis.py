@@ -1,32 +1,26 @@
-"""The stage that matches trajectories to roads, slices them and describes the slices."""
+"""The stage that matches trajectories to roads, and counts their slices."""
 
 from sqlalchemy import ColumnElement, Connection, delete
 
 from app.db.bulk import copy
 from app.db.engine import lock
+from app.db.packed import pack
 from app.db.queries import among, distinct_values, looked_up
 from app.db.tables.trajectories import analyses, trajectories
-from app.services import networks, shapes
+from app.services import networks
 from app.services.fleet_settings import FleetSettings, settings_of
 from app.services.jobs import Job, Json, Stage
 from app.services.scoring import assessing, corrections
 from app.services.trips import staleness
 from app.services.trips.open_trips import IS_JUST_BEGUN
 from app.services.trips.staleness import Redone, analysis_version
-from app.services.trips.stored import load_trajectories
-from odograph.behaviour import observe
-from odograph.blocks import spans
+from app.services.trips.stored import columns_of, load_trajectories
 from odograph.events import Review, limits_in_force
-from odograph.feature_extraction import feature_matrix
-from odograph.geometry import lines
 from odograph.matching import Matched
-from odograph.ragged import Ragged
 from odograph.roads.limits import CEILING
 from odograph.slicing import slices
 
-# Results are written in short bursts. Long ones, from workers that began together, would queue for
-# the same table while cores stood idle.
-WRITE_FIXES = 25_000
+_a = analyses.c
 
 
 def any_outdated(db: Connection, fleet_id: int) -> bool:
@@ -57,31 +51,25 @@ def _analyse(db: Connection, job: Job, planned: list[int]) -> Redone:
     trips = load_trajectories(db, job.fleet_id, ids)
     db.execute(delete(analyses).where(among(analyses.c.trajectory_id, ids)))
     staleness.outdate_scores(db, ids)
-    for first, stop in spans(trips.fixes.offsets, WRITE_FIXES):
-        matched, network_ids = networks.match(db, job.fleet_id, trips.take(slice(first, stop)))
-        columns: Json = {"trajectory_id": ids[first:stop], "network_id": network_ids}
-        columns["version"] = [version] * len(network_ids)
+    if ids:
+        matched, network_ids = networks.match(db, job.fleet_id, trips)
+        columns: Json = {"trajectory_id": ids, "network_id": network_ids}
+        columns["version"] = [version] * len(ids)
         copy(db, analyses, job.fleet_id, columns | _results(matched, settings, review))
     return Redone(trajectories=ids)
 
 
 def _results(matched: Matched, settings: FleetSettings, review: Review) -> Json:
     sliced = slices(limits_in_force(matched, settings.scoring, review), settings.slicing)
-    features = feature_matrix(sliced)
     mapped = (matched.path["limit_mps"] > 0) & (matched.path["limit_source"] != CEILING)
     return {
         "distance_m": matched.distance_m.tolist(),
         "matched_share": matched.matched_share.tolist(),
         "has_limits": (matched.path.sums(mapped) > 0).tolist(),
         "slice_count": sliced.table.lengths.tolist(),
-        "route": shapes.ewkb(lines(matched.path)),
-        "matched_fixes": matched.fixes.pack(),
-        "path": matched.path.pack(),
-        "edges": matched.edges.pack(),
-        "slices": sliced.table.pack(),
-        "features": Ragged(sliced.table.offsets, {"values": features}).pack(),
-        "slice_outcomes": sliced.outcomes.pack(),
-        "observations": observe(sliced, features).pack(),
+        "slice_times": pack(_a.slice_times, sliced.table),
+        "slice_outcomes": pack(_a.slice_outcomes, sliced.outcomes),
+        **columns_of(matched),
     }
 
 

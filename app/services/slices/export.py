@@ -16,7 +16,6 @@ from app.services.frames import kmh
 from app.services.slices.selection import BATCH_SLICES, Wanted, kept, next_batch
 from app.services.table_formats import plain_schema
 from app.services.trips.filters import Filter
-from odograph.arrays import Floats32
 from odograph.feature_extraction import FEATURE_NAMES, feature_matrix
 from odograph.slicing import Slices, slices
 from odograph.trajectories import Trajectories
@@ -26,7 +25,7 @@ def schema(fleet_id: int) -> pa.Schema:
     no_trips = {"id": [], "trip_id": pd.array([], "str")}
     nothing = slices(Trajectories.from_arrays([], [], [], lengths=[], trips=no_trips))
     with transaction() as db:
-        empty = _frame(db, fleet_id, nothing, feature_matrix(nothing), Wanted(Filter()))
+        empty = _frame(db, fleet_id, nothing, Wanted(Filter()), with_features=True)
     return plain_schema(pa.Schema.from_pandas(empty, preserve_index=False))
 
 
@@ -41,19 +40,18 @@ def tables(
     after: Cursor = None
     while True:
         with transaction() as db:
-            if not (batch := next_batch(db, fleet_id, wanted, after, with_features, BATCH_SLICES)):
+            if not (batch := next_batch(db, fleet_id, wanted, after, BATCH_SLICES)):
                 return
             after = batch.last
             if not len(batch.slices):
                 continue
-            features = batch.features["values"] if with_features else None
-            frame = _frame(db, fleet_id, batch.slices, features, wanted)
+            frame = _frame(db, fleet_id, batch.slices, wanted, with_features)
         table = pa.Table.from_pandas(frame, preserve_index=False, nthreads=1)
         yield table.cast(pa.schema(map(whole.field, table.column_names)))
 
 
 def _frame(
-    db: Connection, fleet_id: int, sliced: Slices, features: Floats32 | None, wanted: Wanted
+    db: Connection, fleet_id: int, sliced: Slices, wanted: Wanted, with_features: bool
 ) -> pd.DataFrame:
     judged = pd.DataFrame(words.stored(db, sliced))
     keep = kept(sliced, judged, wanted)
@@ -71,8 +69,8 @@ def _frame(
     leading, rest = frame.loc[:, :"lon"], frame.loc[:, "heading_deg":]
     outside = weather.columns_of(db, fleet_id, sliced)
     parts = [leading, judged, outside, rest]
-    if features is not None:
-        parts.append(pd.DataFrame(features[keep], columns=list(FEATURE_NAMES), copy=False))
+    if with_features:
+        parts.append(pd.DataFrame(feature_matrix(sliced), columns=list(FEATURE_NAMES), copy=False))
     return pd.concat(parts, axis=1)
 
 

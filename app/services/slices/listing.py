@@ -9,16 +9,14 @@ from sqlalchemy import Connection
 from app.db.engine import transaction
 from app.db.queries import Cursor
 from app.services import weather
-from app.services.behaviour import words
-from app.services.errors import not_found
+from app.services.behaviour import slicing, words
 from app.services.frames import records, rounded
 from app.services.jobs import Json
 from app.services.live import provisional
 from app.services.live.rules import rules_of
 from app.services.slices.selection import BATCH_SLICES, Wanted, kept, next_batch
-from app.services.trips.stored import load_slices
-from app.services.trips.trajectories import require_analysed
-from odograph.arrays import Floats32, Ints
+from app.services.trips.trajectories import matched
+from odograph.arrays import Ints
 from odograph.feature_extraction import FEATURE_NAMES, feature_matrix
 from odograph.scoring.verdicts import judge
 from odograph.slicing import Slices, slices
@@ -33,19 +31,15 @@ def listing(
             rules, model_id = rules_of(db, fleet_id)
             held, found = rules.assessed(trip)
             sliced = slices(held, rules.slicing)
-            features = feature_matrix(sliced)
-            given = rules.model.assign(rules.model.observe(sliced, features))
+            given = rules.model.assign(rules.model.observe(sliced))
             given = given.assign(**judge(found, sliced.table).columns)
             labels = words.worded(given, [model_id], speed_unit)
         else:
-            sliced, stored = load_slices(db, fleet_id, [trajectory_id], with_features=with_features)
-            if not len(sliced.table):
-                require_analysed(db, fleet_id, trajectory_id)
-                raise not_found("trajectory", trajectory_id)
-            features, labels = stored.optional("values"), words.stored(db, sliced, speed_unit)
+            sliced = slicing.of_matched(db, fleet_id, matched(db, fleet_id, trajectory_id))
+            labels = words.stored(db, sliced, speed_unit)
         columns = _columns(db, fleet_id, sliced, labels)
     columns["provisional"] = np.full(len(sliced), bool(trip))
-    return _items(columns, features, rows, FEATURE_NAMES if with_features else ())
+    return _items(columns, sliced, rows, FEATURE_NAMES if with_features else ())
 
 
 def of_fleet(
@@ -62,7 +56,7 @@ def of_fleet(
     most_slices = limit
     while len(items) < limit:
         with transaction() as db:
-            batch = next_batch(db, fleet_id, wanted, trip, bool(feature_names), most_slices)
+            batch = next_batch(db, fleet_id, wanted, trip, most_slices)
             if not batch:
                 break
             sliced, trip = batch.slices, batch.last
@@ -78,7 +72,7 @@ def of_fleet(
         if after:
             keep &= (columns["trajectory_id"] != after[1]) | (columns["slice"] > after[2])
         rows = np.flatnonzero(keep)[: limit - len(items)]
-        for item in _items(columns, batch.features.optional("values"), rows, feature_names):
+        for item in _items(columns, sliced, rows, feature_names):
             items.append(item | {"trip_start": batch.starts[item["trajectory_id"]]})
     return items
 
@@ -92,11 +86,11 @@ def _columns(db: Connection, fleet_id: int, sliced: Slices, labels: Json) -> Jso
 
 
 def _items(
-    columns: Json, features: Floats32, rows: slice | Ints, feature_names: Sequence[str]
+    columns: Json, sliced: Slices, rows: slice | Ints, feature_names: Sequence[str]
 ) -> list[Json]:
     items = records({name: column[rows] for name, column in columns.items()})
     if feature_names:
-        chosen = features[rows][:, list(map(FEATURE_NAMES.index, feature_names))]
+        chosen = feature_matrix(sliced)[rows][:, list(map(FEATURE_NAMES.index, feature_names))]
         for item, values in zip(items, chosen.tolist(), strict=True):
             item["features"] = dict(zip(feature_names, values, strict=True))
     return items

@@ -12,10 +12,9 @@ from sqlalchemy import Connection, exists, select
 from app.db.queries import Cursor, page
 from app.db.tables.behaviour import slice_verdicts
 from app.db.tables.trajectories import analyses, trajectories
+from app.services.behaviour import slicing
 from app.services.trips.filters import Filter
-from app.services.trips.stored import load_slices
 from odograph.arrays import Bools
-from odograph.ragged import Ragged
 from odograph.slicing import Slices
 
 BATCH_SLICES = 10_000
@@ -38,18 +37,12 @@ class Batch(NamedTuple):
     """In order of their trajectories' start."""
 
     slices: Slices
-    features: Ragged  # `values`, if they were asked for
     starts: dict[int, datetime]  # of the trajectories, by id
     last: Cursor
 
 
 def next_batch(
-    db: Connection,
-    fleet_id: int,
-    wanted: Wanted,
-    after: Cursor,
-    with_features: bool,
-    most_slices: int,
+    db: Connection, fleet_id: int, wanted: Wanted, after: Cursor, most_slices: int
 ) -> Batch | None:
     """The trajectories that follow a start and an id. Not all of their slices need be `kept`."""
     query = select(_t.start, _t.id, _a.slice_count, _t.fix_count)
@@ -66,11 +59,9 @@ def next_batch(
     if not rows:
         return None
     starts = {row.id: row.start for row in rows}
-    sliced, features = load_slices(db, fleet_id, starts, with_features=with_features)
+    sliced = slicing.of_stored(db, fleet_id, starts)
     order = np.argsort(pd.Index(starts).get_indexer(sliced.trajectories.trips["id"]))
-    if len(order):
-        sliced, features = sliced.take(order), features.take(order)
-    return Batch(sliced, features, starts, tuple(rows[-1][:2]))
+    return Batch(sliced.take(order), starts, tuple(rows[-1][:2]))
 
 
 def kept(sliced: Slices, judged: pd.DataFrame, wanted: Wanted) -> Bools:

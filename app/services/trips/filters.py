@@ -116,7 +116,7 @@ def _passing_through(db: Connection, fleet_id: int, box: Box) -> ColumnElement[b
     envelopes = [func.ST_MakeEnvelope(w, south, e, north, 4326) for w, e in sides]
     near = or_(*map(_t.extent.intersects, envelopes))
     own = analyses.alias().c
-    crosses = or_(*map(own.route.ST_Intersects, envelopes))
+    crosses = or_(*(func.ST_Intersects(func.route_lines(own.route), box) for box in envelopes))
     exact = case((near, looked_up(own.trajectory_id == _t.id, crosses)), else_=False)
     return _narrowed(db, select(_t.id).where(_t.fleet_id + 0 == fleet_id, near), exact)
 

@@ -10,8 +10,9 @@ from sqlalchemy import Connection, delete, exists, select
 from sqlalchemy.dialects.postgresql import insert
 
 from app.db.queries import among, looked_up, seconds
-from app.db.tables.live import live_vehicles, live_windows, open_trips
+from app.db.tables.live import live_arrivals, live_vehicles, live_windows, open_trips
 from app.db.tables.trajectories import trajectories
+from app.db.tables.uploads import fix_batches
 from app.services.times import Window
 from app.services.trips.staleness import HAS_ANALYSIS
 
@@ -24,10 +25,17 @@ IS_JUST_BEGUN = IS_OPEN & ~HAS_ANALYSIS
 # The batch path may put a trip's ends a little apart from where they were first seen, so a trip
 # counts as handed over once its middle is.
 _MIDDLE_S = (seconds(_t.start) + seconds(_t.end)) / 2
+_UNFOLLOWED_FIXES = exists().where(
+    fix_batches.c.id == live_arrivals.c.batch_id,
+    live_arrivals.c.fleet_id == _v.fleet_id,
+    fix_batches.c.vehicle_id == _v.vehicle_id,
+)
 _STILL_FOLLOWED = exists().where(
     _v.fleet_id == _t.fleet_id,
     _v.vehicle_id == _t.vehicle_id,
-    (_v.driving & (_v.trip_start <= _t.end)) | (_v.pending_s <= _MIDDLE_S) | (_v.end < _t.end),
+    (_v.driving & (_v.trip_start <= _t.end))
+    | (_v.pending_s <= _MIDDLE_S)
+    | ((_v.end < _t.end) & _UNFOLLOWED_FIXES),
 )
 _IN_BATCH_PATH = exists().where(
     _w.fleet_id == _t.fleet_id,

@@ -14,6 +14,7 @@ from sqlalchemy import (
 )
 
 from app.db.engine import transaction
+from app.db.packed import unpack
 from app.db.queries import Cursor, among, dicts, page
 from app.db.tables.live import live_vehicles
 from app.db.tables.trajectories import analyses, trajectories
@@ -103,7 +104,7 @@ def _summaries() -> Select[Any]:
 
     def so_far(now: Any, stored: Any) -> Any:
         latest = live.with_only_columns(now).scalar_subquery()
-        return func.coalesce(case((IS_OPEN, latest)), stored)
+        return func.greatest(case((IS_OPEN, latest)), stored)
 
     return select(
         *(_t[name] for name in ("id", "trip_id", "vehicle_id", "driver_id", "start", "arrived")),
@@ -121,7 +122,7 @@ def _summaries() -> Select[Any]:
 
 def _described(items: list[Json]) -> list[Json]:
     analysed = [item for item in items if item["slice_outcomes"]]
-    outcomes = Ragged.unpack(item["slice_outcomes"] for item in analysed)
+    outcomes = unpack(_a.slice_outcomes, (item["slice_outcomes"] for item in analysed))
     for k, item in enumerate(analysed):
         interval_s = float(outcomes["median_interval_s"][k])
         dropped = zip(DROP_REASONS, outcomes["dropped"][k].tolist(), strict=True)
