@@ -113,7 +113,7 @@ def test_every_page_fits_a_phone(stocked, visit):
     name = DRIVERS[-1]
     trip = stocked.items("/v1/trajectories", driver_id=name)[0]
     pages = [(page, "") for page in ("fleet", "review", "drivers", "model", "live", "upload")]
-    pages += [("settings", "")]
+    pages += [(page, "") for page in ("settings", "roster", "roads", "people", "privacy")]
     pages += [(page, name) for page in ("driver", "evidence", "destinations", "topics")]
     pages += [("trip", trip["id"]), ("upload", stocked.items("/v1/uploads")[0]["id"])]
     user = visit(stocked, link=False, **PHONE)

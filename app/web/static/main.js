@@ -15,17 +15,28 @@ import { messages } from "./ui/messages.js";
 // Each is a module of pages/, whose default export takes the query and gives the content.
 const PAGES = {
   fleet: { section: "fleet" },
-  review: { section: "fleet" },
+  inbox: { section: "inbox" },
+  disputes: { section: "inbox", forDrivers: true },
+  talks: { section: "inbox" },
+  review: { section: "inbox" },
+  hours: { section: "hours", forDrivers: true },
+  report: { section: "report" },
   drivers: { section: "drivers" },
-  driver: { section: "drivers", needsId: true },
-  evidence: { section: "drivers", needsId: true },
+  driver: { section: "drivers", needsId: true, forDrivers: true },
+  evidence: { section: "drivers", needsId: true, forDrivers: true },
   destinations: { section: "drivers", needsId: true },
-  trip: { section: "drivers" },
+  trip: { section: "drivers", forDrivers: true },
   live: { section: "live" },
   upload: { section: "upload" },
   model: { section: "model" },
   topics: { section: "model" },
   settings: { section: "settings" },
+  vehicles: { section: "settings" },
+  teams: { section: "settings" },
+  roster: { section: "settings" },
+  roads: { section: "settings" },
+  people: { section: "settings" },
+  privacy: { section: "settings" },
 };
 
 const [header, main] = [document.querySelector("header"), document.querySelector("main")];
@@ -53,14 +64,17 @@ async function content() {
   }
   const refusal = await authenticate();
   signal.throwIfAborted();
-  if (refusal || !session.scopes) {
+  const joining = here().page === "join";
+  if (joining || refusal || !session.scopes) {
     fill(header);
     fill(messages);
-    return open("signin", whySignIn(refusal));
+    return joining ? open("join", here().query) : open("signin", whySignIn(refusal));
   }
   sessionEnded = false;
   await refreshSettings();
-  if (!here().page) {
+  if (session.driverId && !PAGES[here().page]?.forDrivers) {
+    history.replaceState(null, "", link("driver", { id: session.driverId }));
+  } else if (!here().page) {
     const { items } = await get("/v1/trajectories", { limit: 1 });
     history.replaceState(null, "", link(items.length || !may("ingest") ? "fleet" : "upload"));
   }

@@ -8,7 +8,9 @@ const UNREACHABLE = { code: "unreachable", detail: "The service cannot be reache
 const PASSING_STATUSES = [429, 502, 503, 504];
 // In place of advice that is meant for programs.
 const OUR_WORDS = {
-  scope_needed: "Your key does not allow this. Whoever manages the fleet can give you another.",
+  scope_needed: "Your role or key does not allow this. Ask one of the fleet's admins.",
+  limited: "This is about the whole fleet, and you see only a part of it.",
+  not_yours: "This is not among what you may see.",
   not_processed: "This trip is still being processed. Try again in a moment.",
 };
 
@@ -56,6 +58,14 @@ export const send = (method, path, body) =>
 /** A POST with a key, in place of this tab's session. */
 export const sendWithKey = (path, key) =>
   answered(path, { method: "POST", headers: { Authorization: `Bearer ${key}` } }).then(jsonOf);
+
+/** A POST that opens a session, so its refusal does not mean that one has ended. */
+export const sendWithoutSession = (path, body) =>
+  answered(path, {
+    method: "POST",
+    body: JSON.stringify(body),
+    headers: { "Content-Type": "application/json", "X-Requested-With": "odograph" },
+  }).then(jsonOf);
 
 /** Ignores the host in `next`, which behind a proxy may be one that the browser cannot reach. */
 export function nextPage(page) {

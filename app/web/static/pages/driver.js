@@ -3,7 +3,7 @@
 import { driverPath } from "../lib/api.js";
 import { secondsBetween } from "../lib/calendar.js";
 import { h } from "../lib/dom.js";
-import { distance, duration, moment, percent, words } from "../lib/format.js";
+import { distance, duration, moment, number, percent, position, words } from "../lib/format.js";
 import { chosen, link, remember } from "../lib/links.js";
 import { driverHeading } from "../parts/drivers.js";
 import {
@@ -13,6 +13,7 @@ import {
   reviewColumn,
   whenAndWhere,
 } from "../parts/events.js";
+import { hoursLine } from "../parts/hours.js";
 import { NO_EVENTS, noTripsByDriver } from "../parts/nothing-yet.js";
 import { loadScorecard, LOST_POINTS_COLUMNS } from "../parts/scorecard.js";
 import { PARTS, partsTable, scoreStats, whyUnranked } from "../parts/scores.js";
@@ -42,6 +43,7 @@ export default async function driverPage({ id }) {
     }),
     whyUnranked(scorecard),
     scoreStats(scorecard),
+    hoursLine(id),
     h(
       ".split",
       card(
@@ -55,7 +57,12 @@ export default async function driverPage({ id }) {
     card(
       "Trips",
       {},
-      pagedTable("trips", "/v1/trajectories", { ...theirs, newest_first: true, limit: 10 }, TRIPS),
+      pagedTable(
+        "trips",
+        "/v1/trajectories",
+        { ...theirs, newest_first: true, details: true, limit: 10 },
+        TRIPS,
+      ),
     ),
   ];
 }
@@ -114,17 +121,31 @@ function lostPoints(id) {
   return { element, choose };
 }
 
+const placeName = (place) => place.name ?? position(place);
+
 const TRIPS = [
   {
     name: "Start",
     cell: (trip) => h("a", { href: link("trip", { id: trip.id }) }, moment(trip.start)),
   },
+  {
+    name: "From and to",
+    look: "text",
+    cell: ({ details }) =>
+      details && `${placeName(details.origin)} → ${placeName(details.destination)}`,
+  },
   { name: "Vehicle", look: "extra", cell: (trip) => trip.vehicle_id },
   { name: "Distance", look: "number", cell: (trip) => distance(trip.distance_m) },
   {
     name: "Duration",
-    look: "number",
+    look: "number extra",
     cell: (trip) => duration(secondsBetween(trip.start, trip.end)),
+  },
+  { name: "Events", look: "number", cell: (trip) => number(trip.details?.events) },
+  {
+    name: "Then stopped",
+    look: "number extra",
+    cell: (trip) => duration(trip.details?.stop_after_s),
   },
   { name: "Between fixes", look: "number extra", cell: (trip) => duration(trip.median_interval_s) },
   { name: "On known roads", look: "number extra", cell: (trip) => percent(trip.matched_share) },

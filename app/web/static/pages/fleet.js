@@ -4,6 +4,7 @@ import { get } from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
 import { count, distanceFromKm, intervalText, number, UNKNOWN, words } from "../lib/format.js";
 import { chosen, link } from "../lib/links.js";
+import { session } from "../lib/session.js";
 import { units } from "../lib/units.js";
 import { driverLink } from "../parts/drivers.js";
 import { hotSpots } from "../parts/hot-spots.js";
@@ -27,7 +28,7 @@ export default async function fleetPage() {
   const asked = () => ({ ...period(), order: chosen("order", ORDERS) });
   const load = () => readPages("scorecards", "/v1/scorecards", { ...asked(), limit: ROWS });
   const first = await load();
-  const { fleet } = first;
+  const fleet = first.team ?? first.fleet;
   if (!fleet.drivers) {
     const limited = isLimited();
     return [
@@ -73,7 +74,7 @@ export default async function fleetPage() {
       hotSpots(),
     ),
     fleetTrend(fleet),
-    later(roads),
+    !session.limited && later(roads),
   ];
 }
 

@@ -1,17 +1,19 @@
 // The record of reviewers' decisions, each of which can be undone.
 // `?correction=` shows that one on a map.
 
-import { get } from "../lib/api.js";
+import { get, send } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { moment, words } from "../lib/format.js";
 import { here, link } from "../lib/links.js";
-import { may } from "../lib/session.js";
+import { may, session } from "../lib/session.js";
+import { coachingHeading } from "../parts/coaching/frame.js";
 import { extentMap, limitChange, streetName } from "../parts/corrections.js";
 import { decide, decidedBy, whyColumn } from "../parts/decisions.js";
 import { driverLink } from "../parts/drivers.js";
-import { card, empty, heading } from "../ui/blocks.js";
+import { actionsColumn, done } from "../parts/manage.js";
+import { card, empty } from "../ui/blocks.js";
 import { ask, button } from "../ui/controls.js";
-import { later } from "../ui/loading.js";
+import { later, showFailure } from "../ui/loading.js";
 import { pagedTable } from "../ui/table.js";
 
 const ROWS = 10;
@@ -19,12 +21,12 @@ const ROWS = 10;
 export default function reviewPage({ correction }) {
   return h(
     ".rows.narrow",
-    heading("Review log", {
-      above: h("a", { href: link("fleet") }, "Fleet"),
+    coachingHeading({
       below: "Decisions are made beside each event, and outlast any reprocessing.",
     }),
     correction && later(() => onMap(`/v1/limit-corrections/${encodeURIComponent(correction)}`)),
     card("Dismissed events", {}, decisions("dismissals", DISMISSAL, "No event has been dismissed")),
+    card("Confirmed events", {}, confirmations()),
     card(
       "Corrected limits",
       {},
@@ -74,6 +76,20 @@ const CORRECTION = [
   { name: "Limit", look: "when", cell: limitChange },
 ];
 
+function confirmations() {
+  const undo = ({ id }) =>
+    send("DELETE", `/v1/confirmations/${id}`).then(done("Decision undone"), (error) =>
+      showFailure(error),
+    );
+  const columns = [
+    ...DISMISSAL,
+    whyColumn((one) => ({ ...one, note: one.talk_id ? "Talked about" : one.note })),
+    may("review") && actionsColumn((one) => ({ Undo: () => undo(one) })),
+  ];
+  const none = () => empty("No event has been confirmed");
+  return pagedTable("confirmations", "/v1/confirmations", { limit: ROWS }, columns, none);
+}
+
 function decisions(name, subject, none) {
   const undo = ({ id }) =>
     ask(
@@ -85,7 +101,7 @@ function decisions(name, subject, none) {
   const state = (one) =>
     one.undone_at
       ? ["Undone", h("small", decidedBy(one.undone_by, one.undone_at))]
-      : may("admin")
+      : may("review") && (name === "dismissals" || !session.limited)
         ? h(
             ".stacked",
             button("Undo", () => undo(one), "link"),

@@ -1,20 +1,18 @@
-// Asks for a key.
+// Asks for a name and password, or a key.
 
 import { h } from "../lib/dom.js";
 import { redraw } from "../lib/links.js";
-import { session, signIn } from "../lib/session.js";
+import { session, signIn, signInByName } from "../lib/session.js";
 import { button, field, form } from "../ui/controls.js";
+
+const input = (name, type, autocomplete) =>
+  h("input", { name, type, autocomplete, required: true });
 
 /** `why` is a notice of what brought the user here, if anything did. */
 export default function signInPage(why) {
   document.title = "Sign in · odograph";
-  const input = h("input", {
-    name: "key",
-    type: "password",
-    required: true,
-    autocomplete: "current-password",
-  });
-  requestAnimationFrame(() => input.focus());
+  const name = input("name", "text", "username");
+  requestAnimationFrame(() => name.focus());
   return h(
     ".card.signin",
     h("img", { src: "/static/logo.svg", alt: "" }),
@@ -23,14 +21,22 @@ export default function signInPage(why) {
     why,
     session.scopes && button(`Stay in the fleet ${session.fleetName}`, redraw),
     form(
-      ({ key }) => signIn(key.trim()).then(redraw),
-      field("API key", input),
+      (values) => signInByName(values.name, values.password).then(redraw),
+      field("Name", name),
+      field(
+        "Password",
+        input("password", "password", "current-password"),
+        "Forgotten? An admin can send you a new link.",
+      ),
       h("button.primary", "Sign in"),
     ),
-    h(
-      "small",
-      h("code", "odograph serve"),
-      " prints a key as it starts. Whoever runs the service can make you another.",
+    form(
+      ({ key }) => signIn(key.trim()).then(redraw),
+      field("API key", input("key", "password", "off"), [
+        h("code", "odograph serve"),
+        " prints one as it starts.",
+      ]),
+      h("button", "Sign in with the key"),
     ),
   );
 }

@@ -19,6 +19,7 @@ import {
   words,
 } from "../lib/format.js";
 import { link, redraw, remember } from "../lib/links.js";
+import { session } from "../lib/session.js";
 import { driverLink } from "../parts/drivers.js";
 import {
   eventColumn,
@@ -103,13 +104,18 @@ export default async function tripPage({ id, vehicle, at, kind, event: eventId, 
   ];
   return [
     heading(`Trip of ${moment(trip.start)}`, {
-      above: [h("a", { href: link("drivers") }, "Drivers"), driverLink(trip.driver_id)],
+      above: [
+        !session.driverId && h("a", { href: link("drivers") }, "Drivers"),
+        driverLink(trip.driver_id),
+      ],
       below: `Vehicle ${trip.vehicle_id} · trip ${trip.trip_id}`,
-      actions: h(
-        "a.button",
-        { href: link("destinations", { id: trip.driver_id, trip: trip.id }) },
-        "Destinations along it",
-      ),
+      actions:
+        !session.driverId &&
+        h(
+          "a.button",
+          { href: link("destinations", { id: trip.driver_id, trip: trip.id }) },
+          "Destinations along it",
+        ),
     }),
     stats(
       [

@@ -25,7 +25,7 @@ export const noteField = () =>
   field(
     "Why",
     h("input", { name: "note", maxlength: 2000 }),
-    "Recorded with the name of your key.",
+    "Recorded with your name. The driver can read it.",
   );
 
 export const dismiss = (event) =>
@@ -49,7 +49,7 @@ export const restore = (event) =>
     h("p", "It will count towards the score again."),
   );
 
-export const decidedBy = (keyName, time) => `By the key “${keyName}”, ${moment(time)}`;
+export const decidedBy = (name, time) => `By “${name}”, ${moment(time)}`;
 
 /** `decisionOf(row)` gives the record of a row's decision. */
 export const whyColumn = (decisionOf = (row) => row) => ({

@@ -14,10 +14,11 @@ import {
   words,
 } from "../lib/format.js";
 import { link } from "../lib/links.js";
-import { may } from "../lib/session.js";
+import { may, session } from "../lib/session.js";
 import { lonLat } from "../map/marks.js";
 import { badge } from "../ui/blocks.js";
 import { button } from "../ui/controls.js";
+import { dispute } from "./coaching/actions.js";
 import { correctLimit } from "./corrections.js";
 import { dismiss, restore } from "./decisions.js";
 
@@ -66,21 +67,35 @@ export const pointsColumn = {
   cell: (event) => points(event.points_lost),
 };
 
+const DISPUTE = {
+  name: "Review",
+  look: "number",
+  cell: (event) =>
+    !event.dismissed &&
+    h(
+      ".stacked",
+      button("Dispute", () => dispute(event), "link"),
+    ),
+};
+
 export const reviewColumn = () =>
-  may("admin") && {
-    name: "Review",
-    look: "number",
-    cell: (event) =>
-      h(
-        ".stacked",
-        event.dismissed
-          ? button("Restore", () => restore(event), "link")
-          : button("Dismiss", () => dismiss(event), "link"),
-        !event.dismissed &&
-          onMappedLimit(event) &&
-          button("Correct limit", () => correctLimit(event), "link"),
-      ),
-  };
+  session.driverId
+    ? DISPUTE
+    : may("review") && {
+        name: "Review",
+        look: "number",
+        cell: (event) =>
+          h(
+            ".stacked",
+            event.dismissed
+              ? button("Restore", () => restore(event), "link")
+              : button("Dismiss", () => dismiss(event), "link"),
+            !event.dismissed &&
+              !session.limited &&
+              onMappedLimit(event) &&
+              button("Correct limit", () => correctLimit(event), "link"),
+          ),
+      };
 
 const onMappedLimit = (event) =>
   event.kind === "speeding" && event.way_id !== null && event.speed_limit_source !== "vehicle_cap";

@@ -2,7 +2,7 @@
 
 import { zone } from "../lib/calendar.js";
 import { fill, h } from "../lib/dom.js";
-import { link, redraw } from "../lib/links.js";
+import { here, link, redraw } from "../lib/links.js";
 import { may, session, signOut } from "../lib/session.js";
 import { units } from "../lib/units.js";
 import { tabs } from "../ui/blocks.js";
@@ -12,15 +12,32 @@ import { showFailure } from "../ui/loading.js";
 const SECTIONS = {
   fleet: "Fleet",
   drivers: "Drivers",
+  inbox: "Coaching",
+  hours: "Hours",
+  report: "Report",
   live: "Live",
   upload: "Upload",
   model: "Analysis",
 };
 
-export function drawHeader(header, section) {
-  const sections = Object.entries(SECTIONS)
-    .filter(([page]) => page !== "upload" || may("ingest"))
+const DRIVERS_OWN = { driver: "Your score", hours: "Your hours", disputes: "Your disputes" };
+
+function sectionsOf(section) {
+  if (session.driverId) {
+    const present = Object.hasOwn(DRIVERS_OWN, here().page) ? here().page : "driver";
+    return Object.entries(DRIVERS_OWN).map(([page, name]) => [
+      name,
+      link(page, { id: session.driverId }),
+      page === present,
+    ]);
+  }
+  const closed = { upload: !may("ingest"), model: session.limited };
+  return Object.entries(SECTIONS)
+    .filter(([page]) => !closed[page])
     .map(([page, name]) => [name, link(page), page === section]);
+}
+
+export function drawHeader(header, section) {
   const leave = () => signOut().then(redraw, (error) => showFailure(error));
   fill(
     header,
@@ -34,18 +51,20 @@ export function drawHeader(header, section) {
     h(
       "a.fleet-name",
       { href: link("settings"), title: "The fleet's settings" },
-      h("strong", session.fleetName),
+      h("strong", [session.fleetName, session.team].filter(Boolean).join(" · ")),
       h("small", `${zone()} time`),
     ),
-    tabs("Sections", sections),
+    tabs("Sections", sectionsOf(section)),
     h(
       ".actions",
       toggle("Units", { "km/h": "km/h", mph: "mph" }, units.speed, (name) => {
         units.speed = name;
         redraw();
       }),
-      h("a.extra", { href: link("settings") }, "Settings"),
-      h("a.extra", { href: "/docs" }, "API"),
+      !session.driverId && [
+        h("a.extra", { href: link("settings") }, "Settings"),
+        h("a.extra", { href: "/docs" }, "API"),
+      ],
       button("Sign out", leave, "quiet"),
     ),
   );

@@ -6,11 +6,12 @@ import { count, day, number, percent } from "../lib/format.js";
 import { redraw } from "../lib/links.js";
 import { may, session } from "../lib/session.js";
 import { card, notice } from "../ui/blocks.js";
-import { button, filePicker } from "../ui/controls.js";
+import { ask, button, filePicker } from "../ui/controls.js";
 import { finished } from "../ui/job.js";
 import { showFailure, slot } from "../ui/loading.js";
 import { progress } from "../ui/progress.js";
 import { pagedTable } from "../ui/table.js";
+import { actionsColumn, done } from "./manage.js";
 
 const WHY = "Roads give routes and speed limits.";
 const FAILING = "The roads could not be added";
@@ -82,8 +83,12 @@ export const missingRoads = (title) =>
 
 export function roadsCard() {
   const networks = slot();
+  const columns = [
+    ...COLUMNS,
+    may("admin") && actionsColumn((one) => ({ Delete: () => remove(one) })),
+  ];
   const list = () =>
-    void networks.load(() => pagedTable("roads", "/v1/networks", { limit: 5 }, COLUMNS));
+    void networks.load(() => pagedTable("roads", "/v1/networks", { limit: 5 }, columns));
   const { add, controls } = roadAdder(list, "plain");
   list();
   return {
@@ -96,6 +101,17 @@ export function roadsCard() {
     ),
   };
 }
+
+const remove = ({ id, name }) =>
+  ask(
+    `Delete the roads ${name}?`,
+    "Delete",
+    () =>
+      finished(send("DELETE", `/v1/networks/${id}`), "The roads could not be deleted").then(
+        done("Roads deleted"),
+      ),
+    h("p", "Trips on them are matched and scored again, on any other roads that the fleet has."),
+  );
 
 const COLUMNS = [
   { name: "Network", cell: (network) => network.name },

@@ -127,7 +127,7 @@ export function partsTable(card, onChoose) {
       : findings(events, above_usual) || "No events";
   const named = (name, part) =>
     onChoose && part.points_lost >= LEAST_POINTS
-      ? button(words(name), () => onChoose(name), "link")
+      ? button(words(name), () => onChoose(name), "link.number")
       : words(name);
   const columns = [
     { name: "Part", cell: ([name, part]) => [named(name, part), h("small.extra", PARTS[name])] },

@@ -14,6 +14,16 @@ export const CLASSES = {
   motorcycle: "Motorcycles",
 };
 
+export const WEEKDAYS = {
+  mon: "Monday",
+  tue: "Tuesday",
+  wed: "Wednesday",
+  thu: "Thursday",
+  fri: "Friday",
+  sat: "Saturday",
+  sun: "Sunday",
+};
+
 export const zoneNames = () => ["UTC", ...Intl.supportedValuesOf("timeZone")];
 
 export const zoneField = (value) => [

@@ -56,16 +56,20 @@ export const addressToggle = (name, parameter, choices, onChoose) =>
     onChoose(value);
   });
 
+export async function saveFile(path) {
+  const file = await getFile(path);
+  const saved = URL.createObjectURL(file);
+  h("a", { href: saved, download: file.name }).click();
+  URL.revokeObjectURL(saved);
+}
+
 /** A link that saves a CSV file for a spreadsheet. A plain link would show a refusal as JSON. */
 export function csvLink(text, path, query) {
   const href = url(path, { ...query, bom: true });
   async function onclick(event) {
     event.preventDefault();
     try {
-      const file = await getFile(href);
-      const saved = URL.createObjectURL(file);
-      h("a", { href: saved, download: file.name }).click();
-      URL.revokeObjectURL(saved);
+      await saveFile(href);
     } catch (error) {
       showFailure(error, null, "The file could not be saved");
     }
