@@ -6,6 +6,12 @@ from pathlib import Path
 
 from benchmarks import harness
 
+NEED_NO_DATA = ("faults", "history", "interfaces", "roads", "service")
+NO_DATA = (
+    f"There is no data in {harness.DATA}. Simulated driving in central Helsinki stands in wherever "
+    "Porto or Baltimore is named, so the figures are not those of the manual."
+)
+
 
 def run(names):
     """Run each benchmark in a process of its own. Gives those that failed."""
@@ -38,11 +44,15 @@ def main():
     names = sys.argv[1:] or known
     if unknown := set(names) - set(known):
         sys.exit(f"No benchmark named {', '.join(unknown)}. Choose from: {', '.join(known)}.")
-    if not harness.DATA.is_dir():
-        sys.exit(f"No data in {harness.DATA}. Set ODOGRAPH_SHARED; see docs/benchmarks.md.")
+    skipped = [] if harness.HAS_DATA else [name for name in names if name not in NEED_NO_DATA]
     if harness.SCALE != 1:
         harness.say(f"Days are {harness.SCALE:g} of their full size, which the targets assume.")
-    sys.exit(0 if summarise(run(names)) else 1)
+    if not harness.HAS_DATA:
+        harness.say(NO_DATA)
+    well = summarise(run([name for name in names if name not in skipped]))
+    if skipped:
+        harness.say(f"Skipped for want of data: {', '.join(skipped)}. See docs/benchmarks.md.")
+    sys.exit(0 if well and skipped != names else 1)
 
 
 if __name__ == "__main__":

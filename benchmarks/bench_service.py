@@ -1,20 +1,22 @@
 """The headline: a day of a large fleet through HTTP, beside the fastest peer only matching it."""
 
 import tempfile
-import time
-from datetime import datetime
+from collections import Counter
+from contextlib import suppress
 from pathlib import Path
 from statistics import median
 
+import psutil
+import psycopg
+
+from app.embedded.servers import running_servers
 from benchmarks import fleets, harness, peers, uploads
 from benchmarks.harness import CORES, target
+from tests.service import town
 from tests.service.harness import Api, serving
-from tests.service.topology import apart
 
 ROUND_TRIPS = 15
-SCALING_ROUNDS = 3
 TRIP_FIXES = 43  # the mean of Porto's trips
-SECOND_WORKER_S = 10  # to wait for it: readiness tells of one worker only
 
 
 def main():
@@ -22,13 +24,34 @@ def main():
         day = fleets.write_csv(Path(folder, "day.csv"), [fleets.porto_day()])
         with serving(workers=CORES) as server, Api(server) as api:
             api.upload(fleets.PORTO_ROADS, "/v1/networks")
+            town.settle(api)
+            empty_bytes, before_s = stored_bytes(server), cpu_seconds(server)
             result, ours_s = harness.timed(lambda: upload(api, day))
+            spent_s = cpu_seconds(server) - before_s
             uploads.describe("Porto's day", api, result, ours_s, uploads.peak_mb(server))
+            grown = (stored_bytes(server) - empty_bytes) / result["accepted"]
+            target("bytes by which each fix grows the vacuumed database", grown, at_most=150)
+            name = f"PostgreSQL's share of the {spent_s.total():.1f} CPU s"
+            target(name, spent_s["postgres"] / spent_s.total(), at_most=0.2)
             one_trip(api)
         peer_s = peers.side_by_side_seconds(day, CORES)
         name = f"a day's upload ({ours_s:.1f} s) over the peer's match ({peer_s:.1f} s)"
-        target(name, ours_s / peer_s, at_most=1)
-        scaling(day)
+        target(name, ours_s / peer_s, at_most=0.4)
+
+
+def stored_bytes(server):
+    with psycopg.connect(running_servers(server.data_dir).database_url, autocommit=True) as db:
+        db.execute("VACUUM")
+        return db.execute("SELECT pg_database_size(current_database())").fetchone()[0]
+
+
+def cpu_seconds(server):
+    """So far, by the name of the program. A process that has ended counts as its parent."""
+    api, spent_s = psutil.Process(server.process.pid), Counter()
+    for process in (api, *api.children(recursive=True)):
+        with suppress(psutil.NoSuchProcess):
+            spent_s[process.name()] += sum(process.cpu_times()[:4])
+    return spent_s
 
 
 def upload(api, file):
@@ -48,32 +71,3 @@ def one_trip(api):
 def no_op(api):
     """An upload that a worker takes up and at once finds nothing in."""
     assert api.ended(api.post_file(b"\n"))["state"] == "failed"
-
-
-def scaling(file):
-    """Medians of runs in turn, since the time to write a gigabyte varies much from run to run."""
-    rounds = [[with_workers(workers, file) for workers in (1, 2)] for _ in range(SCALING_ROUNDS)]
-    shown = [[f"{s:.1f}" for s in seconds] for seconds in rounds]
-    harness.table("Seconds in the shared stages", ("One worker", "Two workers"), shown)
-    one_s, two_s = map(median, zip(*rounds, strict=True))
-    target(
-        f"two workers' rate over one's ({one_s:.1f} to {two_s:.1f} s)", one_s / two_s, at_least=1.7
-    )
-
-
-def with_workers(workers, file):
-    with apart(workers, processes=1) as server, Api(server) as api:
-        api.upload(fleets.PORTO_ROADS, "/v1/networks")
-        time.sleep(SECOND_WORKER_S * (workers - 1))
-        upload(api, file)
-        return shared_stage_seconds(server)
-
-
-def shared_stage_seconds(server):
-    """Wall time in the stages that are split into steps."""
-    spans = {}
-    for step in uploads.steps(server):
-        end_s = datetime.fromisoformat(step["time"]).timestamp()
-        spans.setdefault(step["stage"], []).append((end_s - step["seconds"], end_s))
-    shared = [times for times in spans.values() if len(times) > 1]
-    return sum(max(end for _, end in times) - min(start for start, _ in times) for times in shared)

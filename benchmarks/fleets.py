@@ -7,7 +7,8 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.csv
 
-from benchmarks.harness import DATA, SCALE
+from app.cli.sample import sample_roads
+from benchmarks.harness import DATA, HAS_DATA, SCALE
 from odograph.arrays import ranges
 from odograph.roads import read_ways
 from odograph.simulation import simulate_fleet
@@ -16,20 +17,20 @@ from odograph.units import DAY_S
 DAY_FIXES, DAY_VEHICLES = round(978_000 * SCALE), round(2638 * SCALE)  # the behaviour paper's day
 JITTER_DEG = 2e-5  # about 2 m
 
-PORTO_ROADS = DATA / "porto/network.osm.pbf"
+PORTO_ROADS = DATA / "porto/network.osm.pbf" if HAS_DATA else sample_roads()
 PORTO_FIRST_DAY_S = 1_372_636_800  # 2013-07-01
 PORTO_INTERVAL_S = 15
 LATEST_START_S, SHORTEST_BREAK_S = 600, 300  # of a trip, within its slot of the day
 
-COMMUTER_ROADS = DATA / "osm/baltimore.osm.pbf"
+COMMUTER_ROADS = DATA / "osm/baltimore.osm.pbf" if HAS_DATA else sample_roads()
 COMMUTER_INTERVALS_S = (1, 3, 5, 15, 30)
 COMMUTERS_PER_INTERVAL = 10
 SPEEDS_UP_TO_S = 5  # sparser trackers send positions alone
 
 
 def porto_day(number=0, fixes=DAY_FIXES, vehicles=DAY_VEHICLES):
-    """Real trips drawn at random, dealt out to the vehicles in turn, shifted and jittered."""
-    porto, rng = _porto(), np.random.default_rng(number)
+    """Trips drawn at random, dealt out to the vehicles in turn, shifted and jittered."""
+    porto, rng = porto_trips(), np.random.default_rng(number)
     starts = np.flatnonzero(porto.trip_id != porto.trip_id.shift())
     lengths = np.diff(starts, append=len(porto))
 
@@ -71,8 +72,12 @@ def commuter_days(count):
 
 
 @cache
-def _porto():
-    return pd.read_csv(DATA / "porto/traces.csv.gz")
+def porto_trips():
+    """Without the data, simulated trips at the same rate."""
+    if HAS_DATA:
+        return pd.read_csv(DATA / "porto/traces.csv.gz")
+    fleet = simulate_fleet(read_ways(PORTO_ROADS), drivers=30, interval_s=PORTO_INTERVAL_S)
+    return fleet.drop(columns="speed_kmh")
 
 
 @cache

@@ -16,6 +16,7 @@ from rich.text import Text
 
 SHARED = Path(os.environ.get("ODOGRAPH_SHARED", Path(__file__).parents[2] / "shared"))
 DATA = SHARED / "data"
+HAS_DATA = DATA.is_dir()
 SCALE = float(os.environ.get("ODOGRAPH_BENCH_SCALE", "1"))  # of a day's fixes and vehicles
 CORES = 2
 

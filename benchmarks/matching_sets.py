@@ -24,10 +24,13 @@ class Case(NamedTuple):
 
 @cache
 def read_traces(path):
-    """Times and positions as they are in the file, so that all matchers get the same fixes."""
-    frame = pd.read_csv(path, dtype={"trip_id": str})
+    return trips_of(pd.read_csv(path, dtype={"trip_id": str}))
+
+
+def trips_of(frame):
+    """Times and positions as they are, so that all matchers get the same fixes."""
     time = pd.to_datetime(frame.time, utc=True, format="ISO8601")
-    frame["time_s"] = (time - pd.Timestamp(0, tz="UTC")).dt.total_seconds()
+    frame = frame.assign(time_s=(time - pd.Timestamp(0, tz="UTC")).dt.total_seconds())
     frame = frame.drop_duplicates(["trip_id", "time_s"]).sort_values(["trip_id", "time_s"])
     lengths = frame.groupby("trip_id").size()
     return Trajectories.from_arrays(

@@ -29,7 +29,6 @@ def describe(title, api, result, seconds, largest_mb):
     for step in steps(api.server):
         stage_s[step["stage"]] += step["seconds"]
     _, follow_up_s = harness.timed(lambda: town.settle(api))
-    stored_bytes = metric(api, "odograph_database_bytes")
     rows = [
         *((name, f"{result[name]:,}") for name in ("accepted", "trajectories", "slices")),
         ("vehicles", f"{len(api.items('/v1/vehicles')):,}"),
@@ -37,7 +36,6 @@ def describe(title, api, result, seconds, largest_mb):
         *((f"  worker seconds in {stage}", f"{s:.1f}") for stage, s in stage_s.items()),
         ("further seconds of follow-up jobs", f"{follow_up_s:.1f}"),
         ("MB of the largest process", f"{largest_mb:.0f}"),
-        ("bytes stored per fix", f"{stored_bytes / result['accepted']:,.0f}"),
     ]
     harness.table(title, ("Measure", "Value"), rows)
 

@@ -7,9 +7,8 @@ from functools import cache, partial
 
 import numpy as np
 
-from benchmarks.fleets import PORTO_ROADS
-from benchmarks.harness import DATA
-from benchmarks.matching_sets import read_traces
+from benchmarks.fleets import PORTO_ROADS, porto_trips
+from benchmarks.matching_sets import read_traces, trips_of
 from benchmarks.peers.with_fastmm import Fastmm
 from benchmarks.peers.with_osrm import Osrm
 from benchmarks.peers.with_valhalla import Valhalla
@@ -51,5 +50,5 @@ def _match_share(traces, setting, all_ready, number):
 @cache
 def _porto_rates():
     """Fixes per CPU second at each setting, measured now, in about six seconds."""
-    trips, peer = read_traces(DATA / "porto/traces.csv.gz"), FASTEST_ON_PORTO(PORTO_ROADS)
+    trips, peer = trips_of(porto_trips()), FASTEST_ON_PORTO(PORTO_ROADS)
     return {name: trips.fixes.rows / peer.use(name).match_all(trips)[1] for name in peer.SETTINGS}
