@@ -25,7 +25,7 @@ driver_topics = Table(
     fleet_id(),
     required("fix_count", BigInteger),  # the driver's, at the fit
     required("fitted_at", Time),
-    Column("model", LargeBinary),  # TopicModel; null with a reason
+    Column("model", LargeBinary),  # TopicModel; null with a reason, or until it is asked for
     Column("reason", Text),
     Column("evaluation", JSONB(none_as_null=True)),
     required("fleet_topics_id", Uuid),

@@ -22,6 +22,8 @@ from odograph.topics.evaluation import MEASURES
 
 MOST_FIXES = 1_000_000  # of one driver: the latest
 FEWEST_TRIPS_TO_EVALUATE = 20
+# A driver's own topics of fewer fixes are quick to fit, and wait until someone asks for them.
+FITTED_AHEAD_FIXES = 5_000
 
 
 class Driving(NamedTuple):
@@ -71,12 +73,14 @@ def fit_each(driving: Driving, params: TopicParams, fleet: FleetTopics | None) -
     fits, trips_of = {}, pd.Series(driver).groupby(driver).indices
     for number, model_id in enumerate(model_ids):
         profile = None if np.isnan(profiles[number, 0]) else profiles[number].tolist()
-        own = _fit_one(observed.take(trips_of.get(number, [])), params)
-        fits[model_id] = {"profile": profile, **own}
+        own = observed.take(trips_of.get(number, []))
+        fits[model_id] = {"profile": profile, "model": None, "reason": None, "evaluation": None}
+        if own.rows >= FITTED_AHEAD_FIXES:
+            fits[model_id] |= fit_one(own, params)
     return fits
 
 
-def _fit_one(observed: Ragged, params: TopicParams) -> Json:
+def fit_one(observed: Ragged, params: TopicParams) -> Json:
     try:
         model = TopicModel(params).learn(observed)
     except InputError as error:

@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from sqlalchemy import Row, Select, select
+from sqlalchemy import Connection, Row, Select, select, update
 
 from app.db.bulk import fetch
 from app.db.engine import transaction
@@ -15,8 +15,9 @@ from app.services.drivers.models import STATES_PER_MODEL
 from app.services.errors import Conflict, NotFound, not_found
 from app.services.frames import records
 from app.services.jobs import Json
+from app.services.topics import fitting
 from app.services.topics.job import DRIVERS, DUE
-from odograph.topics import FleetTopics, TopicModel
+from odograph.topics import FleetTopics, TopicModel, TopicParams
 from odograph.topics.base import Topics
 from odograph.topics.hdp import hellinger
 
@@ -79,12 +80,26 @@ class DriverTopics(NamedTuple):
 
 
 def of_driver(fleet_id: int, driver_id: str) -> DriverTopics:
-    query = select(driver_topics, DUE.label("due")).select_from(DRIVERS)
+    query = select(driver_topics, _f.params, DUE.label("due")).select_from(DRIVERS)
+    query = query.where(_m.fleet_id == fleet_id, _m.driver_id == driver_id)
     with transaction() as db:
-        row = db.execute(query.where(_m.fleet_id == fleet_id, _m.driver_id == driver_id)).first()
+        row = db.execute(query).first()
+        if row and row.fitted_at and row.params and not (row.model or row.reason):
+            _fit_now(db, row, driver_id)
+            row = db.execute(query).first()
     if row is None:
         raise not_found("driver", driver_id)
     return DriverTopics(row, TopicModel.from_bytes(row.model) if row.model else None)
+
+
+def _fit_now(db: Connection, row: Row[Any], driver_id: str) -> None:
+    """What the job left until it is asked for, unless the driver's model has been replaced."""
+    params = TopicParams.from_json(row.params)
+    driving = fitting.load(db, row.fleet_id, [driver_id], params)
+    if driving.model_ids == [row.driver_model_id]:
+        same = {"driver_model_id": row.driver_model_id, "fitted_at": row.fitted_at}
+        fitted = fitting.fit_one(driving.observed, params)
+        db.execute(update(driver_topics).filter_by(**same).values(fitted))
 
 
 def of_fleet(fleet_id: int) -> tuple[FleetTopics | None, Json]:
