@@ -1,11 +1,13 @@
 """Google Timeline, in each of its forms: a drive with a point a minute."""
 
+import io
 import json
 
 import numpy as np
 import pandas as pd
 import pytest
 
+from odograph import read_trajectories
 from tests.reading.samples import read, zipped
 
 TIME_S = 1715688000 + 60 * np.arange(6)
@@ -81,7 +83,25 @@ def test_each_form_gives_the_same_drive(form):
 def test_other_ways_to_travel_are_not_driving(kind, driven):
     activity = SPAN | {"activity": {"topCandidate": {"type": kind}}}
     for body in (month(kind), {"semanticSegments": [SPAN | {"timelinePath": PATH}, activity]}):
-        assert list(read(json.dumps(body))[1].reason) == ["not_driving"] * (0 if driven else 4)
+        assert list(read(json.dumps(body))[1].reason) == ["not_driving"] * (0 if driven else 6)
+
+
+def test_a_drive_runs_from_door_to_door_and_not_on_into_a_train_ride():
+    def activity(first, last, kind):
+        ends = {"start": {"latLng": PATH[first]["point"]}, "end": f"geo:{LATS[last]},13.4"}
+        span = {"startTime": TIMES[first], "endTime": TIMES[last]}
+        return span | {"activity": ends | {"topCandidate": {"type": kind}}}
+
+    legs = [(0, 2, "IN_PASSENGER_VEHICLE"), (2, 3, "IN_TRAIN"), (3, 5, "in passenger vehicle")]
+    segments = [SPAN | {"timelinePath": [PATH[1], PATH[4]]}, *(activity(*leg) for leg in legs)]
+    trips = read_trajectories(io.BytesIO(json.dumps({"semanticSegments": segments}).encode()))
+    np.testing.assert_allclose(trips.fixes["lat"], LATS)
+    assert list(trips.fixes.lengths) == [3, 3]
+
+
+def test_a_western_longitude_that_overflowed():
+    fixes = [fix | {"longitudeE7": 2**32 - 837_000_000} for fix in FORMS["records"]["locations"]]
+    assert set(read(json.dumps({"locations": fixes}))[0].lon) == {-83.7}
 
 
 def test_the_files_of_one_takeout_are_one_vehicle():

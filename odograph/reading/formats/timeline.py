@@ -1,10 +1,11 @@
 """Google Timeline: the exports of Android and iOS, and Takeout's records, months and edits."""
 
+import math
 import re
-from bisect import bisect_left
+from bisect import bisect_right
 from collections.abc import Iterator
 from contextlib import suppress
-from datetime import datetime
+from datetime import UTC, datetime
 from itertools import accumulate, count
 from typing import Any
 
@@ -19,11 +20,15 @@ MARKS = re.compile(
     r'"(semanticSegments|rawSignals|timelineObjects|timelineEdits)"\s*:\s*\['
     r'|"locations"\s*:\s*\[[\s\S]{0,2000}"latitudeE7"|"(timelinePath|topCandidate)"\s*:'
 )
-_NAMES = ["time", "lat", "lon", "speed", "heading", "accuracy", "device tag"]
+_ROLES = ["time", "lat", "lon", "speed", "heading", "accuracy"]
 _NOT_DRIVING = re.compile(
     r"(?i)walk|foot|run|hik|(?<!motor)cycl|bus|train|rail|tram|subway|fly|ski|boat|sail|kayak|cable"
 )
+_LATEST_S = 1e10
+_AROUND_S = 900.0  # of other travel, or the stays before and after it would be joined into a trip
 _TAKEOUT_FILE = re.compile(r"\d{4}_[A-Z]+|Records|Timeline Edits")  # all are one person's
+
+Span = tuple[float, float]
 
 
 def read_timeline(member: Member, options: ReadOptions) -> Iterator[Sheet]:
@@ -31,22 +36,40 @@ def read_timeline(member: Member, options: ReadOptions) -> Iterator[Sheet]:
         return (item for _, run in runs_of(member) for item in items_of(run, member))
 
     def records() -> Iterator[Record]:
-        spans = sorted(filter(None, map(_other_travel, items())))
-        starts_s = [start_s for start_s, _ in spans]
-        ends_s = [0.0, *accumulate((end_s for _, end_s in spans), max)]
-        rows = count(1)
+        spans: dict[bool, list[Span]] = {True: [], False: []}
+        for item in items():
+            if (driven := _is_drive(item)) is not None:
+                spans[driven].append(_span_s(item))
+        drives, others, rows = _Spans(spans[True]), _Spans(spans[False], _AROUND_S), count(1)
         for item in items():
             for time_s, point in _points(item):
-                other = time_s < ends_s[bisect_left(starts_s, time_s)]
-                yield Record(next(rows), _cells(time_s, point), None, "not_driving" * other or None)
+                start_s = drives.start_around(time_s)
+                other = start_s is None and others.start_around(time_s) is not None
+                cells = _cells(time_s, point) | {"trip": _trip_id(start_s)}
+                yield Record(next(rows), cells, None, "not_driving" if other else None)
 
     sheet = Sheet(
         member.source, "json (Google Timeline)", lambda: batches_of(records(), member.source)
     )
-    sheet.names, sheet.names_are_ours, sheet.speed_unit = _NAMES, True, "mps"
-    sheet.columns = {name: name for name in _NAMES[:-1]}
+    sheet.names, sheet.names_are_ours = [*_ROLES, "trip", "device tag"], True
+    sheet.columns, sheet.speed_unit = {role: role for role in _ROLES} | {"trip_id": "trip"}, "mps"
     sheet.name = "Timeline" if _TAKEOUT_FILE.fullmatch(member.name.rpartition("/")[2]) else ""
     yield sheet
+
+
+class _Spans:
+    def __init__(self, spans: list[Span], margin_s: float = 0.0) -> None:
+        spans = sorted(span for span in spans if 0 < span[0] < span[1] < _LATEST_S)
+        self._starts_s = [start_s - margin_s for start_s, _ in spans]
+        self._ends_s = [-math.inf, *accumulate((end_s + margin_s for _, end_s in spans), max)]
+
+    def start_around(self, time_s: float) -> float | None:
+        begun = bisect_right(self._starts_s, time_s)
+        return self._starts_s[begun - 1] if time_s <= self._ends_s[begun] else None
+
+
+def _trip_id(start_s: float | None) -> str | None:
+    return f"drive-{datetime.fromtimestamp(start_s, UTC):%Y%m%dT%H%M%SZ}" if start_s else None
 
 
 def _at(value: Any, *path: str) -> Any:
@@ -66,20 +89,19 @@ def _time_s(item: Any, *keys: str) -> float:
     return float("nan")
 
 
-def _span_s(item: Any) -> tuple[float, float]:
+def _span_s(item: Any) -> Span:
     span = _at(item, "activitySegment", "duration") or item
     return _time_s(span, "startTime", "startTimestamp"), _time_s(span, "endTime", "endTimestamp")
 
 
-def _other_travel(item: Any) -> tuple[float, float] | None:
-    """The start and end of a walk, a flight or a ride on a train, bus or bicycle."""
+def _is_drive(item: Any) -> bool | None:
+    """False for a walk, a flight or a ride on a train, bus or bicycle. None if unsaid."""
     kind = _at(item, "activity", "topCandidate", "type") or _at(
         item, "activitySegment", "activityType"
     )
-    if not _NOT_DRIVING.search(str(kind)):
+    if not kind or "unknown" in str(kind).lower():
         return None
-    start_s, end_s = _span_s(item)
-    return (start_s, end_s) if start_s < end_s else None
+    return not _NOT_DRIVING.search(str(kind))
 
 
 def _points(item: Any) -> Iterator[tuple[float, Any]]:
@@ -93,20 +115,24 @@ def _points(item: Any) -> Iterator[tuple[float, Any]]:
             if time_s != last_s:  # times are rounded to the minute, which may have several points
                 yield time_s, point
             last_s = time_s
-    elif segment := _at(item, "activitySegment"):
+    elif isinstance(segment := _at(item, "activitySegment") or _at(item, "activity"), dict):
+        for time_s, end in zip(_span_s(item), ("start", "end"), strict=True):
+            if place := _at(segment, end) or _at(segment, f"{end}Location"):
+                yield time_s, {"point": place} if isinstance(place, str) else place
         points = _at(segment, "simplifiedRawPath", "points")
-        ends = zip(_span_s(item), ("startLocation", "endLocation"), strict=True)
-        yield from ((time_s, segment[end]) for time_s, end in ends if _at(segment, end))
-        yield from (
-            ((_time_s(p, "timestamp"), p) for p in points if isinstance(points, list))
-            if points
-            else ()
-        )
+        for point in points if isinstance(points, list) else ():
+            yield _time_s(point, "timestamp"), point
     elif point := _at(item, "position") or _at(item, "rawSignal", "signal", "position"):
         if isinstance(point, dict):
             yield _time_s(point, "timestamp"), point | {"deviceTag": item.get("deviceId")}
     elif _at(item, "latitudeE7"):
         yield _time_s(item, "timestamp"), item
+
+
+def _degrees(e7: str | None) -> str:
+    """Some exports wrote negative coordinates as unsigned numbers of 32 bits."""
+    wrapped = e7 and re.fullmatch("[0-9]{10}", e7) and int(e7) >= 2**31
+    return f"{int(e7 or 0) - 2**32 if wrapped else e7}e-7"
 
 
 def _cells(time_s: float, point: Any) -> Flat:
@@ -118,7 +144,7 @@ def _cells(time_s: float, point: Any) -> Flat:
     if text := first("point", "LatLng", "latLng"):
         lat, _, lon = text.removeprefix("geo:").replace("°", "").partition(",")
     else:
-        lat, lon = f"{first('latitudeE7', 'latE7')}e-7", f"{first('longitudeE7', 'lngE7')}e-7"
+        lat, lon = _degrees(first("latitudeE7", "latE7")), _degrees(first("longitudeE7", "lngE7"))
     millimetres = first("accuracyMm")
     return {
         "time": f"{time_s:.3f}",
