@@ -13,6 +13,7 @@ class ClusterProfile:
     share: float
     mean_speed_kmh: float
     speeding_share: float | None  # of its slices with a known limit
+    known_limit_share: float
     label_shares: dict[str, float]  # by each slice's own rule
     feature_means: dict[str, float]
 

@@ -92,6 +92,7 @@ def _profiles(
             share=float(rows.mean()),
             mean_speed_kmh=KMH_PER_MPS * float(observed["speed_mean"][rows].mean()),
             speeding_share=over / (within + over) if within + over else None,
+            known_limit_share=(within + over) / int(rows.sum()),
             label_shares=dict(zip(LABELS, shares.tolist(), strict=True)),
             feature_means={name: float(observed[name][rows].mean()) for name in features},
         )

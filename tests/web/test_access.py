@@ -87,6 +87,7 @@ def test_a_bad_link_and_an_ended_session_are_explained(stocked, visit):
     export = user.page.get_by_role("link", name="Export CSV")
     expect(export).to_be_visible()
     user.idle()
+    user.idle()
     user.context.clear_cookies()
     export.click()
     expect(user.page.get_by_text("Your session has ended")).to_be_visible()

@@ -1,6 +1,7 @@
 """What a driver is shown can be checked: figures agree, lines add up, and reviews are on record."""
 
 import io
+import re
 
 import pandas as pd
 import pytest

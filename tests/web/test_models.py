@@ -105,8 +105,25 @@ def test_the_behaviour_report(stocked, visit):
     shown = [name.lower() for name in user.column("Clusters", 1)]
     assert shown  # those that have slices
     assert shown == [name for name in model["clusters"]["tsl2"] if name in shown]
-    assert not re.search(r"_|hr\d", user.card("The most telling features").inner_text())
+    for choice in ("Level 3", "Most telling", "K-means"):
+        user.press(choice)
+        assert len(set(names := user.column("Clusters", 1))) == len(names)
+        assert not re.search(r"_|hr\d", user.page.inner_text("main"))
     assert user.card("Figures").get_by_role("img").evaluate("image => image.naturalWidth")
+
+    # Speeding is a share of all of a cluster's slices, not only of those with a known limit.
+    report = stocked.json(f"/v1/behaviour-models/{model['id']}/report")
+    first = report["kmeans"]["clusters"][0]
+    assert first["known_limit_share"] == 1
+    first |= {"speeding_share": 0.44, "known_limit_share": 0.25}
+    user.page.route("**/report", lambda route: route.fulfill(json=report))
+    user.press("km/h")
+    expect(user.card("Clusters").locator("tbody tr").first).to_contain_text("11%75% not known")
+
+    user.expected_statuses.add(404)
+    user.page.route("**/plots/*", lambda route: route.fulfill(status=404, json={}))  # refitted
+    user.press("Silhouettes")
+    expect(user.card("Figures")).to_contain_text("This page is out of date")
 
 
 def test_every_page_fits_a_phone(stocked, visit):

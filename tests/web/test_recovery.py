@@ -21,18 +21,19 @@ def proxy(service):
 def test_alerts_and_positions_come_back_after_a_bad_gateway(fleet, visit, proxy):
     fleet.result(fleet.patch("/v1/settings", json={"scoring": {"car": {"cap_kmh": 60}}}))
     drive = driver_of(fleet)
-    drive("before", SPEEDING)
+    for number in range(7):
+        drive(f"before {number}", SPEEDING[:130])
     user = visit(fleet, url=proxy.url, cut_off=True)
     user.show("live")
     alerts = user.card("Alerts").get_by_role("link", name="Speeding")
-    expect(alerts).to_have_count(1)
+    expect(alerts).to_have_count(7)
     with proxy.down():
         expect(user.page.get_by_text("Alerts have stopped")).to_be_in_viewport()
         expect(user.page.get_by_text("Positions are out of date")).to_be_in_viewport()
         drive("meanwhile", SPEEDING)
     expect(user.card("Alerts")).to_contain_text("meanwhile")
     expect(user.page.get_by_role("alert")).to_have_count(0)
-    expect(alerts).to_have_count(2)
+    expect(alerts).to_have_count(8)
 
 
 def test_a_job_whose_polling_is_cut_still_succeeds(fleet, visit, proxy):
@@ -56,10 +57,12 @@ def test_a_job_that_fails_after_the_user_has_left_is_reported(fleet, visit):
     page = user.hold(re.compile("/v1/uploads/"), lambda: chooser.set_input_files(file))
     user.show("drivers")
     page.abort()
-    user.page.reload()
-    expect(user.page.get_by_role("alert")).to_contain_text("bad.csv was not imported")
+    for _ in range(2):  # until it is answered
+        user.page.reload()
+        expect(user.page.get_by_role("alert")).to_contain_text("bad.csv was not imported")
     user.follow("See why, and try again")
     expect(user.page.get_by_text("This file could not be read")).to_be_visible()
+    expect(user.page.get_by_text("bad.csv was not imported")).to_have_count(0)
 
 
 def test_every_page_says_when_results_are_being_rebuilt(fleet, visit):

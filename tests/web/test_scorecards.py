@@ -105,7 +105,7 @@ def test_a_large_fleet_is_read_a_page_at_a_time(fleet, visit):
     expect(user.page.get_by_text("Not ranked:")).to_be_visible()
 
 
-def test_a_weekly_trend_is_dated_by_its_weeks(stocked, visit):
+def test_trends_are_dated_by_their_steps_and_agree_with_the_period(stocked, visit):
     user = visit(stocked, link=False)
     user.show("driver", id=SCRIPT)
     trend = user.card("Trend")
@@ -115,6 +115,13 @@ def test_a_weekly_trend_is_dated_by_its_weeks(stocked, visit):
     fleet_line = trend.locator("path[stroke-dasharray]").get_attribute("d")
     steps = stocked.items("/v1/scorecards/trend", step="week")
     assert len(re.findall("[ML]", fleet_line)) == sum(s["median_score"] is not None for s in steps)
+
+    user.show("driver", id=SCRIPT, **{"from": "2024-05-08", "to": "2024-05-14"})
+    days = [
+        int(tip.split(": ")[1].split()[0])
+        for tip in trend.locator("circle title").all_text_contents()
+    ]
+    assert min(days) < int(user.stat("Score").inner_text()) < max(days)
 
     user.show("fleet")
     expect(trend).to_contain_text("By week")

@@ -13,13 +13,9 @@ import { GONE, later } from "../ui/loading.js";
 import { table } from "../ui/table.js";
 import { glossary } from "./analysis.js";
 
-const PLOTS = {
-  silhouettes: "Silhouettes",
-  clusters: "Clusters",
-  features: "Features",
-  slices: "Slices",
-  transitions: "Transitions",
-};
+// The service's other figures show what the tables here do, by the features' codes.
+const PLOTS = { transitions: "Transitions", silhouettes: "Silhouettes", slices: "Slices" };
+const FEATURE_LISTS = { used: "Used", telling: "Most telling" };
 
 const OBSTACLES = {
   too_sparse: "fixes too far apart",
@@ -35,9 +31,12 @@ const FAMILIES = {
 
 const TERMS = [
   ["Slice", "Up to 32 seconds of one trip."],
-  ["Label", "How the vehicle moved in a slice, by a fixed rule on its speeds."],
+  [
+    "Label",
+    "How the vehicle moved in a slice, by a fixed rule on its speeds. Stop-and-go has a stop in it, and cruising holds its speed.",
+  ],
   ["Cluster", "Slices that the model finds alike. It is named after their commonest labels."],
-  ["Abnormal", "Over the limit, or much faster or harsher than comparable driving."],
+  ["Abnormal", "The slice holds an event, or was far faster than is usual there."],
   ["Judged", "There was enough to go on: close fixes, and a limit or other drivers to compare."],
   [
     "Flicker",
@@ -62,7 +61,7 @@ export async function modelReport(path) {
     getAll("/v1/features"),
   ]);
   const times = byLabel(found.labels.time_shares);
-  const clusterings = [...found.levels, found.kmeans];
+  const [clusterings, rankings] = [[...found.levels, found.kmeans], found.feature_rankings];
   return [
     glossary(...TERMS),
     stats(
@@ -78,7 +77,7 @@ export async function modelReport(path) {
       legend(times.map(([name, share, colour]) => [`${name} ${percent(share)}`, colour])),
     ),
     h(
-      ".split",
+      ".split.top",
       chooser(
         "Clusters",
         "level",
@@ -102,16 +101,22 @@ export async function modelReport(path) {
       chooser(
         "Figures",
         "figure",
-        "Their speeds are in km/h, and TSL1 to TSL3 are the levels.",
+        "TSL1 to TSL3 are the levels, and k is a number of clusters.",
         PLOTS,
         (plot) => figure(`${path}/plots/${plot}`, PLOTS[plot]),
       ),
-      card(
-        "The most telling features",
-        {
-          note: "Those that best tell these slices apart. The model uses only the few that it was given.",
-        },
-        table(featureColumns(features), found.feature_rankings.slice(0, FEATURES_SHOWN)),
+      chooser(
+        "Features",
+        "features",
+        "Those that the model uses, or those that best tell these slices apart.",
+        FEATURE_LISTS,
+        (list) =>
+          table(
+            featureColumns(features),
+            list === "used"
+              ? rankings.filter(({ used }) => used)
+              : rankings.slice(0, FEATURES_SHOWN),
+          ),
       ),
     ),
   ];
@@ -151,9 +156,12 @@ const CLUSTERS = [
   { name: "Share", look: "number", cell: (cluster) => percent(cluster.share) },
   { name: "Mean speed", look: "number", cell: (cluster) => speed(cluster.mean_speed_kmh) },
   {
-    name: "Over the limit at all, of its slices where that is known",
-    look: "right extra",
-    cell: (cluster) => percent(cluster.speeding_share),
+    name: "Over the limit at all",
+    look: "number extra",
+    cell: ({ speeding_share, known_limit_share }) => [
+      percent(speeding_share && speeding_share * known_limit_share),
+      known_limit_share < 1 && h("small", `${percent(1 - known_limit_share)} not known`),
+    ],
   },
 ];
 
@@ -206,5 +214,4 @@ const featureColumns = (catalogue) => [
     cell: ({ feature }) => featureText(catalogue.find(({ name }) => name === feature)),
   },
   { name: "Merit", look: "number", cell: ({ score }) => percent(score) },
-  { name: "Used", look: "number", cell: ({ used }) => (used ? "Yes" : "No") },
 ];

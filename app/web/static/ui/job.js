@@ -16,6 +16,7 @@ const WATCH_MS = 2000;
 const keyPrefix = () => `odograph.job.${tab.fleetId}.`;
 const forget = (id) => localStorage.removeItem(keyPrefix() + id);
 const followed = new Set(); // by the present page
+const reported = new Set();
 
 /** If this job fails and no page is following it, `watchJobs` will say so under this title. */
 export const watch = (job, failing) => localStorage.setItem(keyPrefix() + job.id, failing);
@@ -59,7 +60,7 @@ export async function watchJobs() {
     if (document.hidden || !session.scopes) continue;
     const keys = Object.keys(localStorage).filter((key) => key.startsWith(keyPrefix()));
     for (const id of keys.map((key) => key.slice(keyPrefix().length)))
-      if (!followed.has(id)) await reportIfFailed(id);
+      if (!followed.has(id) && !reported.has(id)) await reportIfFailed(id);
   }
 }
 
@@ -69,11 +70,17 @@ async function reportIfFailed(id) {
   });
   const failing = localStorage.getItem(keyPrefix() + id);
   if (!job?.finished_at || !failing) return;
-  forget(id);
-  const onItsPage = job.upload_id && here().query.id === job.upload_id;
-  if (job.state !== "failed" || onItsPage) return;
+  if (job.state !== "failed") return forget(id);
+  if (job.upload_id && here().query.id === job.upload_id) return; // its own page is about to say so
   const next = job.upload_id
     ? h("a", { href: link("upload", { id: job.upload_id }) }, "See why, and try again")
     : h("p", job.error.detail);
-  announce("alert", failing, next);
+  reported.add(id);
+  // It comes again after a reload, until the user has answered it.
+  const shown = announce("alert", failing, next);
+  shown.addEventListener("click", ({ target }) => {
+    if (!target.closest("a, button")) return;
+    forget(id);
+    shown.remove();
+  });
 }
