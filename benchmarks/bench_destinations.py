@@ -1,6 +1,6 @@
-"""Destination prediction on VED through HTTP, and the driver model's speed.
+"""Destination prediction on VED and on taxis through HTTP, and the driver model's speed.
 
-`python -m benchmarks.bench_destinations [training] [other_fleets] [ved]` runs some of the parts.
+`python -m benchmarks.bench_destinations [training] [ved] [taxis] [routes]` runs some of the parts.
 """
 
 import http.client
@@ -15,12 +15,12 @@ import shapely
 
 import odograph
 from app.embedded.servers import running_servers
-from benchmarks import fleets, harness
+from benchmarks import destination_weights, fleets, harness
 from benchmarks.bare_route import bare_service
 from benchmarks.peers import porto_fixes_per_cpu_second
 from odograph import simulation
-from odograph.destinations import DriverModel, evaluate
-from odograph.destinations.evaluation import by_driver
+from odograph.destinations import DriverModel, FleetModel
+from odograph.destinations.hmm import by_driver
 from odograph.destinations.learning import likeliest_nodes
 from odograph.destinations.observations import observe
 from odograph.geo import METRES_PER_DEGREE, distances_m
@@ -29,11 +29,12 @@ from tests.service.harness import Api, serving
 
 NEAR_ROUTE_M = 50
 ROUTES_EVERY = 3  # of the queries, for the chains
+TAXIS_EVERY = 8  # of the test fares
 END_COLUMNS = ["start_time", "start_lat", "start_lon", "end_time", "end_lat", "end_lon"]
 
 
 def main(parts=None):
-    known = {part.__name__: part for part in (training, other_fleets, ved)}
+    known = {part.__name__: part for part in (training, ved, taxis, routes)}
     for name in parts or known:
         known[name]()
 
@@ -63,37 +64,59 @@ def training():
     harness.target("ten times the trips, times the time", large_s / small_s, at_most=12)
 
 
-def other_fleets():
-    """The default weights on driving unlike what they were fitted to."""
-    fleet = simulation.simulate_fleet(simulation.grid_ways(40), days=30, interval_s=30)
-    sources = {name: harness.DATA / name / "traces.csv.gz" for name in ("porto", "athens")}
-    rows = []
-    for name, source in (sources | {"simulated commuters, 30 s": fleet}).items():
-        found = evaluate(odograph.read_trajectories(source))
-        shares = (
-            found.overall.top1,
-            found.habit_top1,
-            found.overall.stated,
-            found.calibration_error,
-        )
-        rows.append((name, found.overall.predictions, *(f"{share:.3f}" for share in shares)))
-    header = ["", "Predictions", "Top-1", "Most frequent from the start", "Stated", "ECE"]
-    harness.table("The default weights on other fleets' later trips", header, rows)
+def taxis():
+    scorer = harness.scorer("score_destinations")
+    train, test = destination_weights.split("taxis")
+    test = test[test["trip_id"].isin(test["trip_id"].unique()[::TAXIS_EVERY])]
+    queries, ends = list(scorer.queries(test)), _ends(test)
+    end_s, *end = ends.loc[[q.trip_id for q in queries], END_COLUMNS[3:]].to_numpy().T
+    rows = {}
+    for name, replies in zip(("known", "never seen"), _served(train, queries), strict=True):
+        table = [
+            (q.trip_id, q.percent, *_predicted(r)[:3])
+            for q, r in zip(queries, replies, strict=True)
+        ]
+        score = scorer.score(test, pd.DataFrame(table, columns=scorer.PREDICTION_COLUMNS))
+        found = pd.DataFrame([reply["estimate"] for reply in replies])
+        error_m = distances_m(found["lat"], found["lon"], *end)
+        arrival_s = found["arrival"].map(lambda text: datetime.fromisoformat(text).timestamp())
+        rows[name] = {
+            "estimate, km": error_m.mean() / 1000,
+            "within its radius": np.mean(error_m <= found["radius_m"]),
+            "top-1, per cent": 100 * score.mean,
+            "calibration error": score.ece,
+            "arrival, s": np.abs(arrival_s - end_s).mean(),
+        }
+        harness.say(f"{name}: {score}; km {error_m.reshape(-1, 5).mean(axis=0).round() / 1000}")
+    harness.table("Taxis", ["", *rows], pd.DataFrame(rows).round(3).itertuples())
+    known = rows["known"]
+    harness.target("taxis' estimate, km", known["estimate, km"], at_most=2.08)
+    harness.target("taxis' top-1", known["top-1, per cent"], at_least=15)
+    harness.target("taxis' arrival, s", known["arrival, s"], at_most=195)
+    harness.target("taxis' calibration error", known["calibration error"], at_most=0.03)
+    harness.target(
+        "estimate for a driver never seen, km", rows["never seen"]["estimate, km"], at_most=2.14
+    )
+
+
+def _served(train, queries):
+    """The replies for each query's own driver and for one never seen, and the warm calls' times."""
+    with serving(ODOGRAPH_MAX_REQUESTS_PER_S="100000") as server, Api(server) as api:
+        for follow_up in api.upload(train)["follow_ups"]:
+            api.result(follow_up)
+        ours = Client(server.url, server.key)
+        requests = [(f"/v1/drivers/{q.vehicle_id}/predictions", _body(q.prefix)) for q in queries]
+        known = [orjson.loads(ours.call(*request)) for request in requests]
+        unseen = [orjson.loads(ours.call("/v1/drivers/new/predictions", b)) for _, b in requests]
+        _warm_calls(api, ours, requests, running_servers(server.data_dir).database_url)
+    return known, unseen
 
 
 def ved():
     scorer = harness.scorer("score_destinations")
-    train, test = scorer.split(scorer.load(harness.DATA / "ved/traces.csv.gz"))
+    train, test = destination_weights.split("VED")
     queries = list(scorer.queries(test))
-    with serving(ODOGRAPH_MAX_REQUESTS_PER_S="100000") as server, Api(server) as api:
-        for follow_up in api.upload(train)["follow_ups"]:
-            api.result(follow_up)
-        harness.say(f"Weights: {api.json('/v1/prediction-weights')}")
-        ours = Client(server.url, server.key)
-        requests = [(f"/v1/drivers/{q.vehicle_id}/predictions", _body(q.prefix)) for q in queries]
-        replies = [orjson.loads(ours.call(*request)) for request in requests]
-        _warm_calls(api, ours, requests, running_servers(server.data_dir).database_url)
-
+    replies, _ = _served(train, queries)
     models = {
         trips.trips["driver_id"].iloc[0]: DriverModel().fit(trips)
         for trips in by_driver(odograph.read_trajectories(train))
@@ -123,9 +146,30 @@ def ved():
         )
     header = ["", *(f"{percent} %" for percent in scorer.PERCENTS), "Mean", "ECE", "Route covered"]
     harness.table("Top-1 per cent on VED, by the share of the trip seen", header, rows)
-    harness.target("mean top-1", 100 * scores[0].mean, at_least=56)
+    harness.target("mean top-1", 100 * scores[0].mean, at_least=58.1)
     harness.target("calibration error", scores[0].ece, at_most=0.03)
     _arrivals(train, test, queries, replies, scorer.RADIUS_M)
+
+
+def routes():
+    """What roads add to predicted routes. The true route is the test trip's match."""
+    scorer, (train, test) = (
+        harness.scorer("score_destinations"),
+        destination_weights.split("Athens"),
+    )
+    roads = odograph.read_roads(harness.DATA / "athens" / "network.osm.pbf")
+    trips, rows = odograph.read_trajectories(train), []
+    fleet = FleetModel().fit(trips)
+    models = {own.trips["driver_id"][0]: DriverModel().fit(own) for own in by_driver(trips)}
+    whole = dict(list(test.groupby("trip_id")))
+    for query in scorer.queries(test):
+        rest = whole[query.trip_id].iloc[len(query.prefix) - 1 :]
+        path = odograph.match(roads, odograph.read_trajectories(rest)).path
+        driven, model = np.c_[path["lat"], path["lon"]], models.get(query.vehicle_id, DriverModel())
+        found = (model.predict(fixes_of(query), fleet=fleet, roads=r) for r in (None, roads))
+        rows.append([100 * _covered(driven, prediction.route) for prediction in found])
+    header = ["Without roads", "With roads"]
+    harness.table("Per cent of the route covered, Athens", header, [np.mean(rows, axis=0).round(1)])
 
 
 class Client:
@@ -184,12 +228,16 @@ def _predicted(reply):
     return best["lat"], best["lon"], best["probability"], route
 
 
-def _absorbed(model, query, chain):
-    """From the last known state of the prefix; with none, the most frequent destination."""
+def fixes_of(query):
     prefix = query.prefix
     time_s = prefix["time"].to_numpy("datetime64[ms]").astype(float) / 1000
     columns = {"time_s": time_s, "lat": prefix["lat"].to_numpy(), "lon": prefix["lon"].to_numpy()}
-    seen = observe(Ragged([0, len(prefix)], columns), [False], model.params)
+    return Ragged([0, len(prefix)], columns)
+
+
+def _absorbed(model, query, chain):
+    """From the last known state of the prefix; with none, the most frequent destination."""
+    seen = observe(fixes_of(query), [False], model.params)
     nodes, roads = likeliest_nodes(model.known, seen, model.params), len(model.known.roads)
     source = int(nodes[0] - roads) // 2 if nodes[0] >= 0 else None
     for node in nodes[nodes >= 0][-1:].tolist():

@@ -26,6 +26,7 @@ _HOMES = {
     "scorecards": "odograph.scoring",
     "ScoreModel": "odograph.scoring",
     "DriverModel": "odograph.destinations",
+    "FleetModel": "odograph.destinations",
     "FleetTopics": "odograph.topics",
     "TopicModel": "odograph.topics",
 }

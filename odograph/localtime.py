@@ -34,6 +34,14 @@ def local_seconds(time_s: ArrayLike, zone: str) -> Floats:
     return time_s + shift.total_seconds().to_numpy()
 
 
+def local_seconds_at(time_s: Floats, lat: Floats, lon: Floats) -> Floats:
+    """`local_seconds`, each on the clock of its own position."""
+    zones, local_s = np.array([*map(zone_at, lat.tolist(), lon.tolist())]), np.empty(time_s.size)
+    for zone in set(zones.tolist()):
+        local_s[zones == zone] = local_seconds(time_s[zones == zone], zone)
+    return local_s
+
+
 def timestamps(time_s: ArrayLike) -> pd.DatetimeIndex:
     """Unix seconds as UTC timestamps, to the microsecond. NaN becomes NaT."""
     microseconds = np.round(np.asarray(time_s, np.float64) * 1e6)

@@ -3,7 +3,7 @@
 from typing import Any
 
 MAIN = "Main calls"
-MAIN_CALLS = ("upload_trajectories", "list_slices", "list_destinations")
+MAIN_CALLS = ("upload_trajectories", "list_slices", "list_destinations_from")
 GROUPS = {
     MAIN: "Send fixes and wait for the job. Then read each slice's label, and where a driver goes.",
     "Jobs": "Long work answers 202 with a job to wait for.",

@@ -25,6 +25,7 @@ BY_ID = {
     *("dismiss_event", "get_dismissal", "undo_dismissal", "get_job"),
     *("confirm_event", "undo_confirmation", "dispute_event", "withdraw_dispute"),
     *("record_talk", "get_talk", "delete_talk", "get_driver", "get_vehicle"),
+    "list_destinations_from",
 }
 # The route keeps to the caller's drivers, which it takes as `Seen` or as part of `Which`.
 NARROWED = {

@@ -13,7 +13,7 @@ import odograph.scoring
 CUTTING = 1
 ANALYSIS = 1  # matching, slices and features
 SCORING = odograph.scoring.VERSION
-DRIVERS = 1
+DRIVERS = 2  # drivers' models, their tracks and the fleet's model
 
 OUTDATED = 0  # the version of a row whose inputs have changed
 

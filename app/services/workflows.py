@@ -10,7 +10,7 @@ from sqlalchemy import Connection
 
 from app.services import access, catching_up, jobs, weather
 from app.services.behaviour import activation, feature_selection, labels, models, refitting
-from app.services.drivers import evaluation, learning
+from app.services.drivers import evaluation, fleet_model, learning
 from app.services.intake import assignment, cutting, preview, uploads
 from app.services.intake.results import PreviewResult, UploadResult
 from app.services.jobs import Job, Kind, Stage, pruning
@@ -34,6 +34,7 @@ AFTER_CUTTING: Sequence[Stage[Any]] = (
     fitting.STANDARDS,
     assessing.SCORE,
     learning.LEARN,
+    fleet_model.COUNT,
 )
 # All that may be stale in a fleet, whichever fact changed.
 WHOLE_FLEET: Sequence[Stage[Any]] = (
@@ -46,7 +47,7 @@ WHOLE_FLEET: Sequence[Stage[Any]] = (
     *AFTER_CUTTING,
     erasure.SWEEP,
 )
-FOLLOW_UPS = (catching_up.follow_up, evaluation.follow_up, topics.follow_up)
+FOLLOW_UPS = (catching_up.follow_up, fleet_model.follow_up, topics.follow_up)
 
 
 def _correction(
@@ -82,6 +83,7 @@ _KINDS = (
     _correction(labels.RelabelResult, labels.summarise),
     _correction(review.ReviewResult, review.summarise),
     Kind(feature_selection.SelectionResult, (feature_selection.SELECT,)),
+    Kind(fleet_model.RecountResult, (fleet_model.COUNT,), fleet_model.summarise),
     Kind(evaluation.EvaluationResult, (evaluation.EVALUATE,)),
     Kind(evaluation.WeightsResult, (evaluation.FIT_WEIGHTS,)),
     Kind(topics.TopicsResult, (topics.FIT_FLEET, topics.FIT_DRIVERS), topics.summarise),
@@ -98,6 +100,7 @@ CHORES: dict[Chore, timedelta] = {
     schedules.retry_failed: timedelta(minutes=1),
     changes.number_changes: timedelta(minutes=2),
     notices.drop_old_notices: timedelta(minutes=2),
+    fleet_model.recount_large_fleets: timedelta(minutes=5),
     closing.drop_old_live_jobs: timedelta(minutes=10),
     catching_up.looking_for_leftovers(WHOLE_FLEET): timedelta(hours=1),
     topics.fit_leftovers: timedelta(hours=1),

@@ -14,7 +14,7 @@ import odograph
 from benchmarks import harness
 from benchmarks.fleets import COMMUTER_ROADS
 from benchmarks.interfaces import Cost
-from odograph.destinations.evaluation import by_driver
+from odograph.destinations.hmm import by_driver
 from odograph.topics import road_states
 
 MOST_COLLECTED = 1000  # MovingPandas builds a frame for each trip

@@ -474,3 +474,29 @@ BEGIN
         END LOOP;
     END LOOP;
 END $$;
+
+-- What a fleet's drivers share. Weights that nobody asked for give way to the new default.
+
+CREATE TABLE tracks (
+    fleet_id integer NOT NULL REFERENCES fleets ON DELETE CASCADE,
+    driver_id text NOT NULL,
+    local_s bigint NOT NULL,
+    point_count integer NOT NULL,
+    points bytea COMPRESSION lz4 NOT NULL
+);
+CREATE INDEX tracks_fleet_id_driver_id ON tracks (fleet_id, driver_id);
+CREATE INDEX tracks_fleet_id_local_s ON tracks (fleet_id, local_s);
+
+CREATE TABLE fleet_models (
+    fleet_id integer PRIMARY KEY REFERENCES fleets ON DELETE CASCADE,
+    revision integer NOT NULL DEFAULT 0,
+    inputs text,
+    trip_count integer NOT NULL,
+    content bytea COMPRESSION lz4 NOT NULL
+);
+
+DELETE FROM prediction_weights WHERE trips_then > 0;
+ALTER TABLE prediction_weights DROP trips_then;
+
+ALTER TABLE live_vehicles ADD estimate text;
+UPDATE live_vehicles SET destinations = NULL, predicted_s = 0;

@@ -5,11 +5,9 @@ import argparse
 import numpy as np
 
 from odograph.cutting import read_trajectories
-from odograph.destinations.evaluation import by_driver, replay
-from odograph.destinations.hmm import in_time_order
-from odograph.destinations.prediction.weights import PredictionWeights
-
-MOST_MOMENTS, MOST_MOMENTS_PER_TRIP = 50_000, 10
+from odograph.destinations.fleet.weights import FleetWeights
+from odograph.destinations.hmm import by_driver, in_time_order
+from odograph.destinations.training import fit_own_weights
 
 
 def main() -> None:
@@ -19,13 +17,13 @@ def main() -> None:
     parser.add_argument("--until", type=float, default=1.0, help="the share of each driver's trips")
     parser.add_argument("--seed", type=int, default=0)
     args = parser.parse_args()
+    if not 0 < args.until <= 1 or args.seed < 0:
+        parser.error("--until must be above 0 and at most 1, and --seed 0 or more")
     drivers = [
         in_time_order(trips).take(np.arange(int(len(trips) * args.until)))
         for trips in by_driver(read_trajectories(args.traces))
     ]
-    per_trip = min(MOST_MOMENTS_PER_TRIP, MOST_MOMENTS / max(1, sum(map(len, drivers))))
-    examples, _ = replay(drivers, earlier_per_trip=per_trip, later_share=0, seed=args.seed)
-    PredictionWeights.fit(examples, seed=args.seed).save(args.out)
+    fit_own_weights([drivers], FleetWeights.default(), args.seed).save(args.out)
 
 
 if __name__ == "__main__":

@@ -1,26 +1,27 @@
-"""Fit prediction weights on drivers' earlier trips, and judge them on their later ones."""
+"""Judge predictions on drivers' later trips, each from the trips before it."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from odograph.arguments import strict
-from odograph.arrays import Bools, Floats
-from odograph.destinations.hmm import in_time_order
-from odograph.destinations.model import DriverModel
-from odograph.destinations.observations import LAT, LON
+from odograph.destinations.hmm import by_driver
+from odograph.destinations.learning import END_LAT, START_LAT, START_LON
+from odograph.destinations.observations import TIME
 from odograph.destinations.params import DriverParams
-from odograph.destinations.prediction.answers import RADIUS_M, best_answers
-from odograph.destinations.prediction.examples import Examples, examples_at, random_moments
-from odograph.destinations.prediction.features import FEATURES
-from odograph.destinations.prediction.weights import PredictionWeights, arrivals
-from odograph.errors import InputError, require
-from odograph.geo import distances_m
+from odograph.destinations.prediction.answers import RADIUS_M
+from odograph.destinations.prediction.examples import Case
+from odograph.destinations.prediction.forecast import History, forecast
+from odograph.destinations.prediction.weights import PredictionWeights
+from odograph.destinations.replay import LATER_SHARE, Period, cases
+from odograph.errors import InputError
+from odograph.geo import distance_m, distances_m
 from odograph.trajectories import Trajectories
 
-LATER_SHARE = 0.2
-FEWEST_TRIPS = 3
+_MOMENTS_PER_TRIP = 5
 _BINS = 10
 _QUARTERS = 4
 _TOP = 3
@@ -44,45 +45,10 @@ class Evaluation:
     by_probability: list[Accuracy]  # stated, in ten equal bins
     calibration_error: float
     habit_top1: float  # of naming the most frequent destination from that start
-    arrival_error_s: float | None  # mean, where the trip ended at a known place
+    arrival_error_s: float | None  # mean, where the trip ended at one of the first three answers
     arrival_coverage: float | None  # of the 80 % intervals
-
-
-def by_driver(trajectories: Trajectories) -> Iterator[Trajectories]:
-    for rows in trajectories.trips.groupby("driver_id").indices.values():
-        yield trajectories.take(rows)
-
-
-def replay(
-    drivers: Iterable[Trajectories],
-    *,
-    params: DriverParams | None = None,
-    earlier_per_trip: float = 0,
-    later_per_trip: float = 5,
-    later_share: float = LATER_SHARE,
-    seed: int = 0,
-) -> tuple[Examples, Examples]:
-    """Random moments of each driver's earlier and later trips, which know only trips before them.
-
-    Later moments know every trip before them. Some earlier ones lack the latest few, as a model
-    does when uploads lag.
-    """
-    rng = np.random.default_rng(seed)
-    earlier, later = [], []
-    for trips in (in_time_order(trips) for trips in drivers if len(trips) >= FEWEST_TRIPS):
-        model = DriverModel(params)
-        seen = model.observe(trips)
-        memory = model.learn(seen, afresh=True).memory
-        split = int(len(trips) * (1 - later_share))
-        moments = random_moments(memory, trips.fixes, range(1, split), earlier_per_trip, rng)
-        earlier.append(examples_at(memory, trips.fixes, seen, moments))
-        moments = random_moments(memory, trips.fixes, range(split, len(trips)), later_per_trip, rng)
-        moments = moments._replace(trips_known=moments.trip)
-        later.append(examples_at(memory, trips.fixes, seen, moments))
-    if not earlier:
-        detail = f"No driver has the {FEWEST_TRIPS} trips that this needs. Add more trips."
-        raise InputError("too_few_trips", detail)
-    return Examples.concat(earlier), Examples.concat(later)
+    estimate_error_m: float | None = None  # mean
+    estimate_coverage: float | None = None  # of its radius, which should hold 80 %
 
 
 @strict
@@ -94,66 +60,82 @@ def evaluate(
     radius_m: float = RADIUS_M,
     seed: int = 0,
 ) -> Evaluation:
-    """How well the last fifth of each driver's trips is predicted from the trips before each."""
-    require("Evaluation", {"radius_m is from 1 to 100,000": 1 <= radius_m <= 100_000})
-    _, later = replay(by_driver(trajectories), params=params, seed=seed)
-    return judge(later, weights or PredictionWeights.default(), radius_m)
+    """How well the last fifth of each driver's trips is predicted from the trips before each.
+
+    The fleet's model knows the first four fifths of every driver's.
+    """
+    later = Period(1 - LATER_SHARE, 1, _MOMENTS_PER_TRIP)
+    found = cases(list(by_driver(trajectories)), [later], np.random.default_rng(seed), params)
+    return judge(found, weights or PredictionWeights.default(), radius_m)
 
 
-def judge(examples: Examples, weights: PredictionWeights, radius_m: float = RADIUS_M) -> Evaluation:
-    """How well some weights predict the examples of `replay`."""
-    count = len(examples.end)
-    if not count:
+def judge(
+    drivers: Iterable[list[Case]], weights: PredictionWeights, radius_m: float = RADIUS_M
+) -> Evaluation:
+    """How well some weights predict the moments of `replay.cases`."""
+    found = pd.DataFrame([_outcome(case, weights, radius_m) for own in drivers for case in own])
+    if found.empty:
         raise InputError("too_few_trips", "None of the later trips arrived anywhere. Add more.")
-    points, stated = _answers(examples, weights, radius_m)
-    right = _within(points, examples.end, radius_m)
-    habit_right = _within(_habits(examples)[:, None], examples.end, radius_m)
 
-    def accuracy(which: Bools) -> Accuracy:
-        top3 = right[which].sum(axis=1) > 0
-        return Accuracy(int(which.sum()), _mean(right[which, 0]), _mean(top3), _mean(stated[which]))
+    def accuracy(part: pd.DataFrame) -> Accuracy:
+        return Accuracy(len(part), *(_mean(part, name) for name in ("top1", "top3", "stated")))
 
-    quarter = np.minimum(examples.share_driven * _QUARTERS, _QUARTERS - 1).astype(int)
-    bins = np.minimum(stated * _BINS, _BINS - 1).astype(int)
-    reached, features, _ = arrivals(examples)
-    early_s, median_s, late_s = weights.remaining_s(features).T
-    actual_s = examples.remaining_s[reached]
+    quarter = np.minimum(found["share_driven"] * _QUARTERS, _QUARTERS - 1).astype(int)
+    bins = np.minimum(found["stated"] * _BINS, _BINS - 1).astype(int)
+    gaps = np.bincount(bins, found["stated"] - found["top1"])
     return Evaluation(
         radius_m=radius_m,
-        overall=accuracy(np.ones(count, np.bool_)),
-        by_quarter=[accuracy(quarter == k) for k in range(_QUARTERS)],
-        by_probability=[accuracy(bins == k) for k in range(_BINS)],
-        calibration_error=float(np.abs(np.bincount(bins, stated - right[:, 0])).sum() / count),
-        habit_top1=float(habit_right.mean()),
-        arrival_error_s=_mean(np.abs(median_s - actual_s)),
-        arrival_coverage=_mean((early_s <= actual_s) & (actual_s <= late_s)),
+        overall=accuracy(found),
+        by_quarter=[accuracy(found[quarter == k]) for k in range(_QUARTERS)],
+        by_probability=[accuracy(found[bins == k]) for k in range(_BINS)],
+        calibration_error=float(np.abs(gaps).sum() / len(found)),
+        habit_top1=float(found["habit_top1"].mean()),
+        arrival_error_s=_mean(found, "arrival_error_s"),
+        arrival_coverage=_mean(found, "arrival_coverage"),
+        estimate_error_m=_mean(found, "estimate_error_m"),
+        estimate_coverage=_mean(found, "estimate_coverage"),
     )
 
 
-def _answers(
-    examples: Examples, weights: PredictionWeights, radius_m: float
-) -> tuple[Floats, Floats]:
-    """Each example's `_TOP` points (NaN where it has fewer), and the probability of the first."""
-    probability = weights.probabilities(examples)
-    points, stated = np.full((len(probability), _TOP, 2), np.nan), np.zeros(len(probability))
-    for k, listed in enumerate(examples.present()[:, :-1].sum(axis=1)):
-        centres, odds = examples.centres[k, :listed], probability[k, :listed]
-        _, best, masses = best_answers(centres, odds, float(radius_m), _TOP)
-        points[k, : masses.size], stated[k] = best, masses.max(initial=0)
-    return points, stated
+def _outcome(case: Case, weights: PredictionWeights, radius_m: float) -> dict[str, Any]:
+    """How one prediction fared. What cannot be judged is left out."""
+    memory, trips_known, fleet, trip, (end_s, end_lat, end_lon) = case
+    history = History(memory, trips_known, np.arange(memory.places, dtype=np.int32), weights)
+    found = forecast(history, fleet, trip, radius_m, _TOP)
+    right = [i for i in found.items if distance_m(i.lat, i.lon, end_lat, end_lon) <= radius_m]
+    began_s = trip.rows[0, TIME]
+    outcome = {
+        "top1": bool(right) and right[0] is found.items[0],
+        "top3": bool(right),
+        "stated": found.items[0].probability if found.items else 0.0,
+        "habit_top1": distance_m(*_habit(case), end_lat, end_lon) <= radius_m,
+        "share_driven": (trip.now[TIME] - began_s) / max(end_s - began_s, 1),
+    }
+    if right:
+        outcome["arrival_error_s"] = abs(right[0].arrival_s - end_s)
+        outcome["arrival_coverage"] = right[0].earliest_s <= end_s <= right[0].latest_s
+    if found.estimate:
+        error_m = distance_m(found.estimate.lat, found.estimate.lon, end_lat, end_lon)
+        outcome |= {
+            "estimate_error_m": error_m,
+            "estimate_coverage": error_m <= found.estimate.radius_m,
+        }
+    return outcome
 
 
-def _habits(examples: Examples) -> Floats:
-    """The position of the most frequent destination from each example's start."""
-    shares = examples.features[:, :-1, FEATURES.index("share_same_start")]
-    commonest = np.where(examples.present()[:, :-1], shares, -np.inf).argmax(axis=1)
-    return examples.centres[np.arange(commonest.size), commonest]
+def _habit(case: Case) -> tuple[float, float]:
+    """The most frequent destination from the trip's start, or else from anywhere."""
+    trips, destination = (
+        case.memory.trips[: case.trips_known],
+        case.memory.destination[: case.trips_known],
+    )
+    lat, lon = case.trip.rows[0, :2]
+    apart_m = distances_m(lat, lon, trips[:, START_LAT], trips[:, START_LON])
+    votes = np.bincount(destination + 1, (destination >= 0) * (0.001 + (apart_m <= RADIUS_M)))
+    lat, lon = trips[destination + 1 == votes.argmax()][-1, END_LAT:]
+    return lat, lon
 
 
-def _within(points: Floats, end: Floats, radius_m: float) -> Bools:
-    lat, lon = points[..., LAT], points[..., LON]
-    return (distances_m(lat, lon, end[:, [LAT]], end[:, [LON]]) <= radius_m) & ~np.isnan(lat)
-
-
-def _mean(values: Floats | Bools) -> float | None:
-    return float(values.mean()) if values.size else None
+def _mean(outcomes: pd.DataFrame, name: str) -> float | None:
+    values = outcomes[name].dropna() if name in outcomes else ()
+    return float(np.mean(values)) if len(values) else None

@@ -1,6 +1,6 @@
 """A driver's hidden Markov model as it is learned, numbered and stored."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from functools import cached_property
 from typing import Any, Self
 
@@ -141,14 +141,14 @@ class HiddenMarkovModel(Stored):
         return int(state if state < FIRST_PLACE else state - FIRST_PLACE + len(self.known.roads))
 
     def source_of(self, state: int | None) -> int | None:
-        """The place of a source state."""
+        """The place of a source state, from which no trip need have left yet."""
         if state is None:
             return None
-        node = self.node_of(state)
-        place = self.known.place_of(node)
-        if place < 0 or self.known.is_destination(node):
+        place, is_destination = divmod(state - FIRST_PLACE, 2)
+        if is_destination or not 0 <= place < self.place_ids.size:
+            self.node_of(state)
             raise InputError("not_a_source", "source must be a state of the kind 'source'.")
-        return place
+        return int(place)
 
     def assign(self, trajectories: Trajectories) -> Ints32:
         """The road state of each fix, or -1 away from the driver's roads."""
@@ -207,3 +207,8 @@ def time_order(trajectories: Trajectories) -> Ints:
 def in_time_order(trajectories: Trajectories) -> Trajectories:
     order = time_order(trajectories)
     return trajectories if (np.diff(order) > 0).all() else trajectories.take(order)
+
+
+def by_driver(trajectories: Trajectories) -> Iterator[Trajectories]:
+    for rows in checked(trajectories).trips.groupby("driver_id").indices.values():
+        yield trajectories.take(rows)

@@ -8,19 +8,22 @@ import pandas as pd
 
 from odograph.arguments import strict
 from odograph.arrays import Floats, Ints
+from odograph.destinations.fleet_model import FleetModel
 from odograph.destinations.hmm import FIRST_PLACE, HiddenMarkovModel
 from odograph.destinations.learning import END_S, START_LAT, START_LON, likeliest_nodes
 from odograph.destinations.observations import HEADING, INFERRED, LAT, LON, TIME
 from odograph.destinations.prediction.answers import RADIUS_M
-from odograph.destinations.prediction.evidence import Underway
-from odograph.destinations.prediction.forecast import Prediction, forecast
+from odograph.destinations.prediction.forecast import History, Prediction, forecast
 from odograph.destinations.prediction.memory import Memory, remember
 from odograph.destinations.prediction.weights import PredictionWeights
 from odograph.destinations.queries import Variant
 from odograph.destinations.states import COUNT
-from odograph.errors import InputError, require
+from odograph.destinations.streets import along_roads, streets_at
+from odograph.destinations.underway import Underway, one_trip
+from odograph.errors import require
 from odograph.localtime import timestamps, zone_at
 from odograph.ragged import Ragged
+from odograph.roads.graph import Roads
 from odograph.trajectories import Trajectories
 
 
@@ -35,13 +38,21 @@ class Route(NamedTuple):
     def probability(self) -> float:
         return float(np.exp(self.log_probability))
 
+    def along(self, roads: Roads) -> "Route":
+        """With a line that follows the roads, where there are any."""
+        line = along_roads(roads, np.c_[self.lat, self.lon]) if self.lat.size > 1 else None
+        return self if line is None else self._replace(lat=line[:, LAT], lon=line[:, LON])
+
 
 @strict
 class DriverModel(HiddenMarkovModel):
     """Frames join on `state`, and on `place_id`. A `source` is a state of that kind."""
 
-    def states(self) -> pd.DataFrame:
-        """Road states, then sources and destinations. Places have no heading."""
+    def states(self, roads: Roads | None = None) -> pd.DataFrame:
+        """Road states, then sources and destinations. Places have no heading.
+
+        With `roads`, each has its `way_id` (-1 if none is near) and `street`.
+        """
         nodes = self.node_visits.nonzero()[0]
         rows, place = self.node_rows[nodes], self.known.place_of(nodes)
         place_id = pd.array(self.place_ids[np.maximum(place, 0)], "Int64")
@@ -57,6 +68,9 @@ class DriverModel(HiddenMarkovModel):
             "dead_reckoning_share": rows[:, INFERRED],
             "place_id": place_id,
         }
+        if roads:
+            positions = np.column_stack([rows[:, :HEADING], columns["heading_deg"]])
+            columns["way_id"], columns["street"] = streets_at(roads, positions)
         return pd.DataFrame(columns)
 
     def road_states(self) -> pd.DataFrame:
@@ -106,14 +120,16 @@ class DriverModel(HiddenMarkovModel):
         to_state: int,
         source: int | None = None,
         chain: Variant = "augmented",
+        roads: Roads | None = None,
     ) -> Route:
-        """The likeliest sequence of states from one to another."""
+        """The likeliest states from one to another. Its line joins them, or follows `roads`."""
         start, goal = self.node_of(from_state), self.node_of(to_state)
         nodes, log_probability, chain = self.chains.route(
             start, goal, self.source_of(source), chain
         )
-        rows = self.node_rows[nodes]
-        return Route(self.states_of(nodes), rows[:, LAT], rows[:, LON], log_probability, chain)
+        lat, lon = self.node_rows[nodes, :HEADING].T
+        found = Route(self.states_of(nodes), lat, lon, log_probability, chain)
+        return found.along(roads) if roads else found
 
     def transitions(self, source: int | None = None) -> pd.DataFrame:
         """The plain chain's moves between states, or the augmented chain's under a source."""
@@ -157,8 +173,8 @@ class DriverModel(HiddenMarkovModel):
 
         Each `step` has a row for the `most` destinations that are likeliest over the whole trip.
         """
-        _one_trip(trajectory)
-        require("Absorption along a trip", {"most must be positive": most > 0})
+        one_trip(trajectory)
+        require("Absorption along a trip", {"most must be 1 to 1,000": 1 <= most <= 1000})
         seen = self.observe(trajectory)
         nodes = likeliest_nodes(self.known, seen, self.params)
         source = self.known.place_of(int(nodes[0])) if nodes[0] >= 0 else None
@@ -190,19 +206,22 @@ class DriverModel(HiddenMarkovModel):
         radius_m: float = RADIUS_M,
         most: int = 5,
         weights: PredictionWeights | None = None,
+        fleet: FleetModel | None = None,
+        roads: Roads | None = None,
     ) -> Prediction:
         """Where a trip will end, given its fixes so far: at most `most` points, likeliest first.
 
         Each probability is that of ending within `radius_m` of the point and of no likelier one.
+        With a `fleet`, its shared places count too, the more so the less the driver's past says.
+        With `roads`, the route follows them.
         """
-        _one_trip(trip)
-        require("A prediction", {"radius_m and most must be positive": radius_m > 0 and most > 0})
+        fleet = fleet or FleetModel()
         if not self.trips_seen:
-            return Prediction([], 1.0, 0)
-        fixes = trip if isinstance(trip, Ragged) else trip.fixes
-        underway = Underway.of(fixes, self.params, self.zone)
+            return fleet.predict(trip, radius_m=radius_m, most=most, roads=roads)
         weights = weights or PredictionWeights.default()
-        return forecast(self.memory, self.place_ids, weights, underway, radius_m, most)
+        history = History(self.memory, self.trips_seen, self.place_ids, weights)
+        underway = Underway.of(one_trip(trip), self.params, self.zone)
+        return forecast(history, fleet.view, underway, radius_m, most, roads)
 
     @cached_property
     def zone(self) -> str:
@@ -213,9 +232,3 @@ class DriverModel(HiddenMarkovModel):
     @cached_property
     def memory(self) -> Memory:
         return remember(self.known, self.params, self.zone)
-
-
-def _one_trip(trips: Trajectories | Ragged) -> None:
-    if len(trips) != 1:
-        detail = f"Give one trip, not {len(trips)}: trajectories.take([row]) picks one."
-        raise InputError("one_trip_needed", detail)

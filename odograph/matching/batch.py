@@ -51,7 +51,7 @@ def match(
     def blocks(start: int, stop: int) -> Iterator[Block]:
         while start < stop:
             trips = offsets[start : stop + 1]
-            block = _match_block(roads, model, trace, trips, vehicles[start:stop])
+            block = match_block(roads, model, trace, trips, vehicles[start:stop])
             yield block
             start += block.trips
 
@@ -79,7 +79,7 @@ def _vehicles_of(roads: Roads, trajectories: Trajectories) -> Array:
     return readonly(np.zeros(len(trajectories), np.int8))
 
 
-def _match_block(
+def match_block(
     roads: Roads,
     model: Array,
     trace: Trace,

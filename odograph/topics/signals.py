@@ -11,7 +11,7 @@ from odograph.errors import InputError
 from odograph.fixes import SIGNAL_PREFIX
 from odograph.geo import bearing_deg, distance_m, wrap_deg
 from odograph.jit import kernel
-from odograph.localtime import local_seconds, zone_at
+from odograph.localtime import local_seconds, local_seconds_at
 from odograph.slicing import fix_speeds
 from odograph.trajectories import Trajectories
 from odograph.units import DAY_S, HOUR_S, KMH_PER_MPS
@@ -53,12 +53,10 @@ class _Meter:
     @property
     def time_of_day_h(self) -> Floats:
         fixes, start_s = self.fixes, self.fixes.first("time_s")
-        starts = zip(fixes.first("lat").tolist(), fixes.first("lon").tolist(), strict=True)
-        zones = np.array([self.timezone or zone_at(lat, lon) for lat, lon in starts])
-        shift_s = np.empty(len(fixes))
-        for zone in set(zones.tolist()):
-            here = zones == zone
-            shift_s[here] = local_seconds(start_s[here], zone) - start_s[here]
+        if self.timezone:
+            shift_s = local_seconds(start_s, self.timezone) - start_s
+        else:
+            shift_s = local_seconds_at(start_s, fixes.first("lat"), fixes.first("lon")) - start_s
         return (fixes["time_s"] + shift_s[fixes.group]) % DAY_S / HOUR_S
 
     @property

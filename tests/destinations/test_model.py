@@ -106,3 +106,11 @@ def test_no_trips_or_one_fix(trips):
     assert model.likeliest_destinations().empty
     assert model.absorption_along(town.drive(town.GYM_TO_SHOP)).empty
     assert len(model.predict(one_fix).frame()) == len(trips)
+
+
+def test_a_place_that_no_trip_has_left_yet_may_be_a_source():
+    model = DriverModel().fit(town.drive(town.TO_WORK))
+    source = town.state_at(model, town.WORK, "destination") - 1
+    assert model.absorption(0, source)["chain"].tolist() == ["plain"]
+    assert model.transitions(source).empty
+    assert model.likeliest_destinations(source).empty

@@ -1,17 +1,30 @@
 """Prediction for a trip under way."""
 
+from pathlib import Path
+
 import numpy as np
 import pytest
 
 from odograph import read_trajectories, simulation
-from odograph.destinations import DriverModel, DriverParams, PredictionWeights, evaluate
-from odograph.destinations.evaluation import by_driver, replay
+from odograph.destinations import (
+    DriverModel,
+    DriverParams,
+    FleetModel,
+    PredictionWeights,
+    evaluate,
+    network,
+    replay,
+)
+from odograph.destinations.fleet.training import fit_weights, lessons
+from odograph.destinations.hmm import by_driver
 from odograph.destinations.observations import observe
-from odograph.destinations.prediction import network
 from odograph.destinations.prediction.absorption import absorb, transitions
 from odograph.destinations.prediction.answers import best_answers
-from odograph.destinations.prediction.examples import Moments, examples_at
+from odograph.destinations.prediction.examples import Case, Examples
+from odograph.destinations.prediction.likeness import alike_in_time, nearness
 from odograph.destinations.prediction.overlap import SHARED, compare
+from odograph.destinations.prediction.record import MARKS
+from odograph.destinations.underway import Underway
 from odograph.trajectories import Trajectories
 from tests.destinations import town
 
@@ -91,17 +104,48 @@ def test_overlap_is_the_share_of_the_way_driven_in_the_same_direction():
 def test_a_past_moment_learns_nothing_from_where_later_trips_went():
     def features(later_way):
         trips = Trajectories.concat([town.routine(4), town.drive(later_way, 5)])
-        model, moment = DriverModel().fit(trips), Moments(*np.array([[12], [1], [12]]))
-        return examples_at(model.memory, trips.fixes, model.observe(trips), moment).features
+        model, start = DriverModel().fit(trips), town.drive(later_way, 5, share=0)
+        moment = Underway.of(start.fixes, model.params, None)
+        return Examples.of(
+            [Case(model.memory, 12, FleetModel().view, moment, np.zeros(3))]
+        ).features
 
     assert features(town.TO_WORK) == pytest.approx(features([town.HOME, town.GYM]), abs=0.02)
 
 
+def test_the_record_tells_a_routine_from_wandering():
+    def record(trips):
+        marks = DriverModel().fit(trips).memory.marks
+        return dict(zip(MARKS, np.nanmean(marks[-15:], axis=0), strict=True))
+
+    routine, wandering = record(town.routine(15)), record(town.wanderings(0, 60))
+    assert routine["returns"] == 1
+    assert routine["same_roads"] > 0.95
+    assert routine["guessed"] > 0.95 > 0.5 > wandering["guessed"]
+    assert routine["punctual"] > 0.7
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_marks_agree_with_sums_over_the_earlier_trips(seed):
+    memory = DriverModel().fit(town.wanderings(seed, 60)).memory
+    starts, ends = memory.trips[:, 1:3], memory.destination
+    for t in np.flatnonzero(ends >= 0)[1:]:
+        marks = dict(zip(MARKS, memory.marks[t], strict=True))
+        assert marks["returns"] == (ends[t] in {*ends[:t], *memory.source[:t]})
+        earlier = np.flatnonzero(ends[:t] >= 0)
+        time = np.array([alike_in_time(*memory.local_s[[t, k]])[3] for k in earlier])
+        votes = time * [0.03 + nearness(*starts[t], *starts[k]) for k in earlier]
+        share = votes[ends[earlier] == ends[t]].sum() / (0.05 + votes.sum())
+        assert marks["foreseen"] == pytest.approx(
+            share if marks["returns"] else np.nan, nan_ok=True
+        )
+
+
 def test_two_entrances_make_one_answer_between_them():
-    centres = np.array(town.position([0, 400, 5000], [0, 0, 0])).T.copy()
-    rows, points, masses = best_answers(centres, np.array([0.3, 0.25, 0.4]), 300.0, 5)
+    places = np.array([(0.0, 0.0), (400, 0), (5000, 0)])
+    rows, points, masses = best_answers(places, np.array([0.3, 0.25, 0.4]), 3, 300.0, 5)
     assert rows.tolist() == [0, 2]
-    assert town.metres_from((200, 0), *points[0]) < 1
+    assert points[0] == pytest.approx((200, 0))
     assert masses == pytest.approx([0.5, 0.4], abs=0.01)
 
 
@@ -122,13 +166,40 @@ def test_networks_learn_and_average():
     )
 
 
-def test_the_default_weights_carry_over_to_a_simulated_fleet_and_adapt_to_it():
+def test_the_default_weights_carry_over_to_a_simulated_fleet():
     fleet = simulation.simulate_fleet(simulation.grid_ways(25), drivers=6, days=40, interval_s=15)
     trips = read_trajectories(fleet)
     found = evaluate(trips)
     assert found.overall.top1 > found.habit_top1 + 0.1
     assert found.by_quarter[3].top1 > found.by_quarter[0].top1
-    earlier, later = replay(by_driver(trips), earlier_per_trip=5)
+    assert found.estimate_coverage > 0.75
+
+
+def test_weights_adapt_to_a_fleet_unlike_any_that_they_know():
+    drivers, rng = [town.wanderings(seed, 100) for seed in range(4)], np.random.default_rng(0)
+    earlier = replay.examples(drivers, replay.growing(4, until=0.8), rng)
+    later = replay.examples(drivers, [replay.Period(0.8, 1, 5)], rng)
     default = PredictionWeights.default()
     fitted = PredictionWeights.from_bytes(PredictionWeights.fit(earlier, start=default).to_bytes())
     assert fitted.log_loss(later) < default.log_loss(later)
+
+
+def test_fleet_weights_fitted_from_nothing_learn_where_the_others_go():
+    rng = np.random.default_rng(0)
+    drivers = list(by_driver(town.colleagues(12)))
+    weights = fit_weights(list(lessons(drivers, 1500, rng)), rng)
+    view = FleetModel(weights).fit(town.colleagues(12)).view
+    trip = Underway.of(town.drive(town.TO_SHOP, 7, 19, share=0.9).fixes, DriverParams(), None)
+    found = view.outlook(trip)
+    assert found.points[found.probability.argmax()] == pytest.approx((0, -400), abs=30)
+
+
+def test_a_model_and_weights_saved_by_0_1_0_predict_as_they_did():
+    """The model is of `routine(2)`, and the figures are that release's."""
+    folder = Path(__file__).with_name("released")
+    model = DriverModel.load(folder / "driver.model")
+    weights = PredictionWeights.load(folder / "prediction.weights")
+    best = model.predict(town.drive(town.TO_WORK, 3, share=0.5), weights=weights).items[0]
+    assert (len(model.states()), best.place_id) == (92, 2)
+    assert best.arrival_s == pytest.approx(1704355605.295, abs=1e-3)
+    assert best.probability == pytest.approx(0.9585, abs=0.015), "less the doubt of so few trips"

@@ -39,6 +39,18 @@ def routine(days, first=0, **options):
     return Trajectories.concat(trips)
 
 
+def colleagues(drivers=8, **options):
+    """All go to work each morning, and to the shop each evening."""
+    return Trajectories.concat(
+        [
+            drive(way, day, hour + driver / 30, 15, driver_id=f"d{driver}", **options)
+            for driver in range(drivers)
+            for day in range(3)
+            for way, hour in ((TO_WORK, 8), (TO_SHOP, 19))
+        ]
+    )
+
+
 def wanderings(seed, count=30):
     """Random walks on a lattice, with loops, of which some break off."""
     rng = np.random.default_rng(seed)
@@ -59,3 +71,14 @@ def state_at(model, point, kind="road", heading_deg=90, origin=(51.5, -0.02)):
 
 def metres_from(point, lat, lon, origin=(51.5, -0.02)):
     return distances_m(*position(*point, origin), lat, lon)
+
+
+def streets(side_m=500):
+    """A grid over the whole plan, as lines of lat and lon with their tags."""
+    easts, norths = np.arange(-1000, 4001, side_m), np.arange(-2000, 2001, side_m)
+    lines = [(position(easts, north + 0 * easts), f"Street {north}") for north in norths]
+    lines += [(position(east + 0 * norths, norths), f"Avenue {east}") for east in easts]
+    return [
+        (list(zip(*line, strict=True)), {"highway": "residential", "name": name})
+        for line, name in lines
+    ]

@@ -157,6 +157,8 @@ def models(call):
     town.settle(call.fleet)
     call.ids["state_id"] = state = call.first("list_states", kind="road")
     call("get_likeliest_route", from_state=state, to_state=call.first("list_destinations"))
+    road = call("list_states", kind="road")["items"][0]
+    call("list_destinations_from", **{name: road[name] for name in ("lat", "lon", "heading")})
     call.ids["place_id"] = call.first("list_places", "place_id")
     call("name_place", {"name": "Depot"})
 

@@ -103,6 +103,11 @@ def owner(service):
         yield fleet
 
 
+def position_on(fleet, trajectory_id):
+    fix = fleet.json(f"/v1/trajectories/{trajectory_id}/fixes", limit=1)["items"][0]
+    return {"lat": fix["lat"], "lon": fix["lon"], "within_m": 5000}
+
+
 @pytest.mark.parametrize(("method", "path", "operation"), OPERATIONS)
 def test_another_fleets_key_reaches_nothing(owner, fleet, method, path, operation):
     name, url = operation["operationId"], path.format_map(owner.ids)
@@ -116,6 +121,8 @@ def test_another_fleets_key_reaches_nothing(owner, fleet, method, path, operatio
         if p["in"] == "query" and p.get("required")
     ]
     params = {name: (QUERY | owner.ids).get(name, owner.ids["state_id"]) for name in needed}
+    if name == "list_destinations_from":
+        params = position_on(owner, owner.ids["trajectory_id"])
     if method == "get" and not name.startswith("ingest_"):
         mine = owner.get(url, params=params)  # also fills any cache that could leak
         assert mine.status_code < 400, mine.text

@@ -14,7 +14,7 @@ from tests.service import live, town
 from tests.service.harness import new_fleet
 from tests.service.people import signed_in, with_key
 from tests.service.test_access import OPERATIONS
-from tests.service.test_isolation import writes
+from tests.service.test_isolation import position_on, writes
 
 OURS, THEIRS = "car-03", "secret-02"
 SECRET = re.compile(r"secret|\b69\.6[45]\d|\b18\.9[5-9]\d")  # their names, or their town
@@ -126,6 +126,8 @@ def test_a_limited_caller_reaches_nothing_of_others(shared, method, path, operat
         return  # these have tests of their own
     parameters = operation.get("parameters", ())
     query = dict.fromkeys(PAGE_OF.get(name, ()), ours["state_id"])
+    if name == "list_destinations_from":
+        query = position_on(shared, ours["trajectory_id"])
     anothers = [
         (path.format_map(ours | {p["name"]: theirs[p["name"]]}), query)
         if p["in"] == "path"

@@ -9,8 +9,9 @@ from pydantic import BaseModel, ConfigDict, Field
 from app.api.paging import Page, Paging
 from app.api.parameters import DRIVER, Admin, DriverId, Name, Reader, RowId, degrees
 from app.api.schemas import FeatureCollection, LineString
-from app.services.drivers import answers
+from app.services.drivers import answers, locating
 from app.services.drivers.models import Using
+from odograph.destinations.locating import FARTHEST_M, NEAR_M
 
 router = APIRouter(prefix="/v1", tags=["Destinations"])
 
@@ -18,7 +19,11 @@ Kind = Literal["road", "source", "destination"]
 Chain = Literal["augmented", "plain"]
 Most = Annotated[int, Query(ge=1, le=20, description="How many destinations to give.")]
 Source = Annotated[
-    int | None, Query(description="The id of the source state where the trip began.")
+    int | None,
+    Query(description="Where the trip began: the id of a source state, or a `place_id`."),
+]
+Heading = Annotated[
+    float | None, Query(ge=-360, le=360, description="The direction of travel, in degrees.")
 ]
 
 
@@ -35,12 +40,22 @@ class State(BaseModel):
     dead_reckoning_share: float
     place_id: int | None
     name: str | None
-    distance_m: float | None = Field(None, description="From `near`.")
+    way_id: int | None = Field(description="The OSM way that it lies on, or that a place is near.")
+    street: str | None
+    distance_m: float | None = Field(None, description="From the position asked for.")
 
 
-class AtPlace(BaseModel):
+class Named(BaseModel):
+    name: str | None = Field(
+        description="The names that people gave the place, joined by ` / `, or else its street's.",
+        examples=["Depot"],
+    )
+    named: bool = Field(description="Whether people gave it a name.")
+    street: str | None = Field(description="The nearest with a name, within 150 m.")
+
+
+class AtPlace(Named):
     place_id: int = Field(description="Permanent, among this driver's places.")
-    name: str | None = Field(examples=["Depot"])
 
 
 class Absorbed(AtPlace):
@@ -59,13 +74,18 @@ class Absorption(Page[Absorbed], Answered):
     note: str | None
 
 
+class AbsorptionThere(Absorption):
+    state: State
+    distance_m: float = Field(description="From the position or the way to the state.")
+
+
 class LearnedRoute(Answered):
     probability: float = Field(
         description="The probability of passing through exactly these states."
     )
     log_probability: float
     states: list[int]
-    geometry: LineString
+    geometry: LineString = Field(description="Along the fleet's roads, where it has any.")
 
 
 class RouteToPlace(Absorbed):
@@ -102,6 +122,7 @@ class Step(BaseModel):
 
 
 class Place(AtPlace):
+    names: list[str] = Field(description="Given by people. Several, if a refit merged places.")
     lat: float
     lon: float
     arrivals: int
@@ -124,9 +145,7 @@ def list_states(
     paging: Paging,
     kind: Kind | None = None,
     near: Annotated[str | None, Query(description="lat,lon", examples=["60.17,24.94"])] = None,
-    heading: Annotated[
-        float | None, Query(ge=-360, le=360, description="The direction of travel, in degrees.")
-    ] = None,
+    heading: Heading = None,
 ) -> Any:
     """List a driver's states.
 
@@ -136,7 +155,7 @@ def list_states(
     position = None if near is None else degrees("near", near, lat=90, lon=180)
     with Using(fleet_id, driver_id) as driver:
         found = answers.states(driver, kind, position, heading)
-        return paging.by_position(lambda rows: answers.shaped(driver, found.iloc[rows]))
+        return paging.by_position(lambda rows: answers.shaped_states(driver, found.iloc[rows]))
 
 
 @router.get(f"{DRIVER}/states/{{state_id}}/destinations", response_model=Absorption)
@@ -159,6 +178,37 @@ def list_destinations(
         found = answers.absorption(driver, state_id, source, chain)
         page = paging.by_position(lambda rows: answers.destinations(driver, found, rows))
     return page | answers.how_answered(found, chain)
+
+
+@router.get(f"{DRIVER}/destinations", response_model=AbsorptionThere)
+def list_destinations_from(
+    fleet_id: Reader,
+    driver_id: DriverId,
+    paging: Paging,
+    lat: Annotated[float | None, Query(ge=-90, le=90)] = None,
+    lon: Annotated[float | None, Query(ge=-180, le=180)] = None,
+    heading: Heading = None,
+    way_id: Annotated[
+        int | None, Query(ge=-(2**62), le=2**62, description="An OSM way, in place of a position.")
+    ] = None,
+    within_m: Annotated[
+        float, Query(ge=1, le=FARTHEST_M, description="How far off the state may be.")
+    ] = NEAR_M,
+    source: Source = None,
+    chain: Chain = "augmented",
+) -> Any:
+    """List the destinations from a position or a way.
+
+    Finds the driver's road state there, and gives it with its absorption probabilities. With
+    `heading`, the state must face within 60 degrees of it. On a way, it is the most visited state.
+    The reply is 404 if no state is near.
+    """
+    with Using(fleet_id, driver_id) as driver:
+        state = locating.road_state(driver, lat, lon, way_id, heading, within_m)
+        found = answers.absorption(driver, state["id"], source, chain)
+        page = paging.by_position(lambda rows: answers.destinations(driver, found, rows))
+    there = {"state": state, "distance_m": state["distance_m"]}
+    return page | answers.how_answered(found, chain) | there
 
 
 @router.get(f"{DRIVER}/states/{{state_id}}/routes", response_model=Page[RouteToPlace])
@@ -252,7 +302,7 @@ def list_places(fleet_id: Reader, driver_id: DriverId, paging: Paging) -> Any:
     """
     with Using(fleet_id, driver_id) as driver:
         found = driver.model.places()
-        return paging.by_position(lambda rows: answers.shaped(driver, found.iloc[rows]))
+        return paging.by_position(lambda rows: answers.shaped_places(driver, found.iloc[rows]))
 
 
 @router.get(f"{DRIVER}/places/{{place_id}}", response_model=Place)
@@ -269,6 +319,7 @@ def get_place(fleet_id: Reader, driver_id: DriverId, place_id: RowId) -> Any:
 def name_place(fleet_id: Admin, driver_id: DriverId, place_id: RowId, change: PlaceChange) -> Any:
     """Name a place.
 
-    The name is stored by position, so it survives a refit of the driver's model.
+    The name is stored by position, so it survives a refit of the driver's model. It replaces all
+    the names that the place has.
     """
     return answers.name_place(fleet_id, driver_id, place_id, change.name)

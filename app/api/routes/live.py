@@ -10,7 +10,7 @@ from pydantic import BaseModel, Field
 from app.api import streams
 from app.api.paging import Page, Paging
 from app.api.parameters import Name, Reader, Seen, VehicleId
-from app.api.routes.predictions import LikelyDestination
+from app.api.routes.predictions import Estimate, LikelyDestination
 from app.api.routes.slices import Label
 from app.services.live import positions
 from app.services.notifications.notices import Type, Wanted
@@ -21,7 +21,7 @@ _TYPE = "|".join(get_args(Type)).replace(".", r"\.")
 
 
 class LiveVehicle(BaseModel):
-    """Fields `trajectory_id` to `destinations` describe the open trip, provisionally."""
+    """Fields `trajectory_id` to `estimate` describe the open trip, provisionally."""
 
     vehicle_id: str = Field(examples=["van-7"])
     driver_id: str = Field(description="The driver of its latest trip.")
@@ -38,8 +38,9 @@ class LiveVehicle(BaseModel):
     abnormal: bool | None = None
     reasons: list[str] = []
     destinations: list[LikelyDestination] = Field(
-        [], description="Empty until the driver has a closed trip."
+        [], description="Empty until the driver has a closed trip, or the fleet a shared place."
     )
+    estimate: Estimate | None = None
     warnings: list[str] = Field(description="About its fixes: faults, and a doubtful speed unit.")
 
 

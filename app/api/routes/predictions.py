@@ -9,7 +9,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from app.api.jobs import STARTS_JOB, accepted
 from app.api.parameters import DRIVER, Admin, DriverId, Name, Reader
-from app.api.routes.driver_states import AtPlace
+from app.api.routes.driver_states import Named
 from app.api.schemas import MOST_FIXES, Fix, LineString
 from app.services.drivers import evaluation
 from app.services.drivers.predictions import predict
@@ -41,7 +41,14 @@ class TripSoFar(BaseModel):
         return Ragged([0, len(rows)], columns)
 
 
-class LikelyDestination(AtPlace):
+Basis = Literal["driver", "fleet"]
+
+
+class LikelyDestination(Named):
+    place_id: int | None = Field(description="Null for a place that is not among the driver's.")
+    basis: Basis = Field(
+        description="Whose place it is. One of the fleet's is shared by three drivers or more."
+    )
     lat: float = Field(description="At the place, or between it and others near it.")
     lon: float
     probability: float = Field(
@@ -53,15 +60,32 @@ class LikelyDestination(AtPlace):
     arrival_interval: tuple[datetime, datetime] = Field(description="Holds 80 % of arrivals.")
 
 
+class Estimate(BaseModel):
+    """The point with the least expected distance to the trip's end. It need not be at a place."""
+
+    lat: float
+    lon: float
+    radius_m: float = Field(description="Holds the end 80 % of the time.")
+    arrival: datetime = Field(description="The median, wherever the trip ends.")
+    arrival_interval: tuple[datetime, datetime] = Field(description="Holds 80 % of arrivals.")
+
+
 class Prediction(BaseModel):
     items: list[LikelyDestination] = Field(description="Highest first.")
     elsewhere: float = Field(description="The remaining probability.")
     somewhere_new: float = Field(
         description="The part of `elsewhere` that is at none of the likely places."
     )
-    trips_seen: int
+    estimate: Estimate | None = Field(
+        description="Null if neither the driver's trips nor the fleet's say anything."
+    )
+    basis: Basis | None = Field(description="Whose trips had the greater weight.")
+    fleet_share: float = Field(description="The weight of the fleet's trips, from 0 to 1.")
+    trips_seen: int = Field(description="The driver's own.")
     radius_m: float
-    route: LineString | None = Field(description="To the first item. Null off the known roads.")
+    route: LineString | None = Field(
+        description="To the first item. Null away from both the driver's roads and the map."
+    )
     note: str | None
 
 
@@ -84,7 +108,7 @@ def predict_destination(fleet_id: Reader, driver_id: DriverId, trip: TripSoFar) 
     """Predict a trip's destination.
 
     Takes the trip so far, and gives calibrated destination probabilities, arrival times and the
-    route ahead. Nothing is stored.
+    route ahead. A driver with few trips, or none, is answered from the fleet's. Nothing is stored.
     """
     return predict(fleet_id, driver_id, trip.table(), trip.radius_m, trip.most)
 
@@ -116,7 +140,7 @@ def get_prediction_weights(fleet_id: Reader) -> Any:
 def refit_prediction_weights(fleet_id: Admin) -> Response:
     """Refit the prediction weights.
 
-    Fits them to the fleet's trips now. This also happens automatically as the number of trips
-    doubles.
+    Fits them to the fleet's trips now, and uses them if they predict its later trips better than
+    the default. They stay until the next refit.
     """
     return accepted(fleet_id, evaluation.start_refit(fleet_id))

@@ -1,4 +1,4 @@
-"""Drivers' models, the names of their places, and the weights that predictions use."""
+"""Drivers' and fleets' models of destinations, the names of places, and predictions' weights."""
 
 from sqlalchemy import (
     BigInteger,
@@ -34,6 +34,31 @@ driver_models = Table(
     info={"derived": True},
 )
 
+# The trips that drivers' models hold, thinned for the fleet's. They change with those models.
+tracks = Table(
+    "tracks",
+    metadata,
+    fleet_id(),
+    required("driver_id", Text),
+    required("local_s", BigInteger),  # its start, on the local clock
+    required("point_count", Integer),
+    required("points", LargeBinary),  # Ragged.pack
+    Index(None, "fleet_id", "driver_id"),
+    Index(None, "fleet_id", "local_s"),
+    info={"derived": True},
+)
+
+fleet_models = Table(
+    "fleet_models",
+    metadata,
+    fleet_id(primary_key=True),
+    required("revision", Integer, server_default="0"),
+    Column("inputs", Text),  # a digest of the drivers' models; null if there were none
+    required("trip_count", Integer),
+    required("content", LargeBinary),  # FleetModel.to_bytes
+    info={"derived": True},
+)
+
 # A name belongs to a position, so that it outlasts any model.
 place_names = Table(
     "place_names",
@@ -51,7 +76,6 @@ prediction_weights = Table(
     "prediction_weights",
     metadata,
     fleet_id(primary_key=True),
-    required("trips_then", BigInteger),  # when a fit was last begun
     required("revision", Integer, server_default="0"),
     Column("content", LargeBinary),  # PredictionWeights.to_bytes; null while the default is better
     Column("report", JSONB(none_as_null=True)),

@@ -49,6 +49,7 @@ live_vehicles = Table(
     required("trip_fixes", Integer),
     Column("verdict", Text),
     Column("destinations", Text),
+    Column("estimate", Text),
     Column("speed_warning", Text),
     *(required(name, Double) for name in ("heard_s", "predicted_s", "handed_s")),
     *(required(name, Double) for name in ("paced_from_s", "paced_heard_s")),

@@ -10,7 +10,7 @@ from app.db.engine import transaction
 from app.db.queries import among
 from app.db.tables.drivers import driver_models, place_names
 from app.services import caches
-from app.services.drivers.models import Driver, Using, named_places
+from app.services.drivers.models import Driver, Using, named_places, naming
 from app.services.errors import NotFound, not_found
 from app.services.frames import records
 from app.services.jobs import Json
@@ -29,7 +29,18 @@ def shaped(driver: Driver, frame: pd.DataFrame, state: str = "id") -> list[Json]
     """Rows of one of the model's frames, with public ids and places' names."""
     frame = frame.assign(**{c: driver.public(frame[c]) for c in _STATE_COLUMNS if c in frame})
     rows = records(frame.rename(columns=_RENAMED | {"state": state}))
-    return [row | {"name": driver.names.get(row["place_id"])} for row in rows]
+    return [row | driver.naming(row["place_id"]) for row in rows]
+
+
+def shaped_states(driver: Driver, frame: pd.DataFrame) -> list[Json]:
+    """Rows of `states`, each with its way and street."""
+    ways = driver.streets.at(frame[["lat", "lon", "heading_deg"]].to_numpy())
+    rows = zip(shaped(driver, frame), ways, strict=True)
+    return [row | {"way_id": way_id, "street": street} for row, (way_id, street) in rows]
+
+
+def shaped_places(driver: Driver, frame: pd.DataFrame) -> list[Json]:
+    return [row | {"names": driver.names.get(row["place_id"], [])} for row in shaped(driver, frame)]
 
 
 def states(
@@ -64,7 +75,7 @@ def destinations(driver: Driver, found: Absorption, rows: slice) -> list[Json]:
         {
             "id": id,
             "place_id": place,
-            "name": driver.names.get(place),
+            **driver.naming(place),
             "lat": lat,
             "lon": lon,
             "probability": probability,
@@ -87,6 +98,9 @@ def route(driver: Driver, from_id: int, to_id: int, source_id: int | None, chain
     found = driver.model.route(*ends, driver.source(source_id), chain)
     if not found.states.size:
         raise NotFound("no_route", "No learned road leads from the one state to the other.")
+    line = np.column_stack([found.lat, found.lon])
+    if len(line) > 1 and (roads := driver.streets.covering(line)):
+        found = found.along(roads)
     return _route(driver, found, chain)
 
 
@@ -133,7 +147,7 @@ def along(fleet_id: int, trajectory_id: int, chain: Variant, most: int, rows: sl
 
 def place(driver: Driver, place_id: int) -> Json:
     places = driver.model.places()
-    found = shaped(driver, places[places["place_id"] == place_id])
+    found = shaped_places(driver, places[places["place_id"] == place_id])
     if not found:
         raise NotFound("place_not_found", f"This driver has no place {place_id}.")
     return found[0]
@@ -150,7 +164,8 @@ def name_place(fleet_id: int, driver_id: str, place_id: int, name: str | None) -
         if name is not None:
             position = {"lat": found["lat"], "lon": found["lon"]}
             db.execute(insert(place_names).values(name=name, **which, **position))
-    return found | {"name": name}
+    given = [] if name is None else [name]
+    return found | naming(given, found["street"]) | {"names": given}
 
 
 def _route(driver: Driver, found: Route, asked: Variant) -> Json:

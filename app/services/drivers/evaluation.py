@@ -1,11 +1,14 @@
 """Jobs that judge predictions on a fleet's own later trips, and refit the weights to the fleet."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import islice
 from typing import Literal
 from uuid import UUID
 
+import numpy as np
 from pydantic import BaseModel, Field
-from sqlalchemy import Connection, func, select, update
+from sqlalchemy import Connection, func, select
 from sqlalchemy.dialects.postgresql import insert
 
 from app.db.engine import transaction
@@ -18,14 +21,15 @@ from app.services.fleet_settings import settings_of
 from app.services.jobs import Job, Json, Request, Stage
 from app.services.jobs.runner import report_progress
 from app.services.trips.stored import load_trajectories
-from odograph.destinations import Evaluation, PredictionWeights
-from odograph.destinations.evaluation import FEWEST_TRIPS, LATER_SHARE, judge, replay
+from odograph.destinations import Evaluation, PredictionWeights, replay
+from odograph.destinations.evaluation import judge
+from odograph.destinations.replay import FEWEST_TRIPS, LATER_SHARE, Period
 from odograph.errors import InputError
 from odograph.trajectories import Trajectories
 
-# Weights are refitted once drivers with this many trips each have so many in all, and again
-# whenever that doubles. They replace the default only if later trips' log loss falls by the margin.
-HABITUAL_TRIPS, TRIPS_TO_REFIT, MARGIN = 5, 2000, 0.01
+# Weights are fitted on drivers with this many trips each. They replace the default only if later
+# trips' log loss falls by the margin.
+HABITUAL_TRIPS, MARGIN = 5, 0.01
 MOST_DRIVERS, MOST_TRIPS_EACH, MOST_TRIPS, MOMENTS = 300, 1000, 10_000, 10_000
 
 _m, _t, _w = driver_models.c, trajectories.c, prediction_weights.c
@@ -78,52 +82,64 @@ def describe_weights(fleet_id: int) -> Json:
     return {"weights": "fleet" if adopted else "default", "last_fit": report}
 
 
-def _sample(db: Connection, job: Job, fewest_trips: int, only: str | None = None) -> dict[str, int]:
+@dataclass
+class _Sample:
+    """Drivers' latest trips, read a driver at a time whenever they are gone through."""
+
+    db: Connection
+    fleet_id: int
+    counts: dict[str, int]
+    passes: int  # that the job will make, for its progress
+    read: int = 0
+
+    def __iter__(self) -> Iterator[Trajectories]:
+        for name, count in self.counts.items():
+            report_progress(0.9 * self.read / self.passes / len(self.counts))
+            self.read += 1
+            latest = select(_t.id).filter_by(fleet_id=self.fleet_id, driver_id=name)
+            ids = self.db.scalars(latest.order_by(_t.start.desc()).limit(count))
+            yield load_trajectories(self.db, self.fleet_id, ids)
+
+
+def _chosen(
+    db: Connection, job: Job, fewest_trips: int, first: str | None = None
+) -> dict[str, int]:
     """Drivers in an order that only their names decide, with how many trips to take of each."""
-    chosen = select(_m.driver_id, func.least(_m.trip_count, MOST_TRIPS_EACH))
-    chosen = chosen.where(_m.fleet_id == job.fleet_id, _m.trip_count >= fewest_trips)
-    if only is not None:
-        chosen = chosen.where(_m.driver_id == only)
-    sample: dict[str, int] = {}
-    for name, trips in db.execute(chosen.order_by(func.md5(_m.driver_id)).limit(MOST_DRIVERS)):
-        if sum(sample.values()) < MOST_TRIPS:
-            sample[name] = trips
-    return sample
-
-
-def _trips_of(db: Connection, fleet_id: int, sample: dict[str, int]) -> Iterator[Trajectories]:
-    for done, (name, count) in enumerate(sample.items()):
-        report_progress(0.9 * done / len(sample))
-        latest = select(_t.id).filter_by(fleet_id=fleet_id, driver_id=name)
-        yield load_trajectories(
-            db, fleet_id, db.scalars(latest.order_by(_t.start.desc()).limit(count))
-        )
+    listed = select(_m.driver_id, func.least(_m.trip_count, MOST_TRIPS_EACH))
+    listed = listed.where(_m.fleet_id == job.fleet_id, _m.trip_count >= fewest_trips)
+    listed = listed.order_by(_m.driver_id.is_distinct_from(first), func.md5(_m.driver_id))
+    counts: dict[str, int] = {}
+    for name, trips in db.execute(listed.limit(MOST_DRIVERS)):
+        if sum(counts.values()) < MOST_TRIPS:
+            counts[name] = trips
+    return counts if first is None or first in counts else {}
 
 
 def _evaluate(db: Connection, job: Job, _: None) -> EvaluationResult:
+    """One driver is judged with the others' trips too, since predictions back off to them."""
     asked = job.request(EvaluationRequest)
-    sample = _sample(db, job, FEWEST_TRIPS, asked.driver_id)
-    trips, params = sum(sample.values()), settings_of(db, job.fleet_id).drivers
-    per_trip = min(20, MOMENTS / max(1, LATER_SHARE * trips))
-    later = replay(_trips_of(db, job.fleet_id, sample), params=params, later_per_trip=per_trip)[1]
+    counts = _chosen(db, job, FEWEST_TRIPS, asked.driver_id)
+    judged = list(counts.values())[: None if asked.driver_id is None else 1]
+    later = Period(1 - LATER_SHARE, 1, min(20, MOMENTS / max(1, LATER_SHARE * sum(judged))))
+    drivers, params = _Sample(db, job.fleet_id, counts, 2), settings_of(db, job.fleet_id).drivers
+    cases = replay.cases(drivers, [later], np.random.default_rng(0), params)
     weights = weights_of(db, job.fleet_id)
     return EvaluationResult(
-        drivers=len(sample),
-        trips=trips,
+        drivers=len(judged),
+        trips=sum(judged),
         weights="default" if weights is PredictionWeights.default() else "fleet",
-        evaluation=judge(later, weights, asked.radius_m),
+        evaluation=judge(islice(cases, max(1, len(judged))), weights, asked.radius_m),
     )
 
 
 def _refit(db: Connection, job: Job, _: None) -> WeightsResult:
-    sample = _sample(db, job, HABITUAL_TRIPS)
-    trips, params = sum(sample.values()), settings_of(db, job.fleet_id).drivers
+    drivers = _Sample(db, job.fleet_id, _chosen(db, job, HABITUAL_TRIPS), 4)
+    trips, params = sum(drivers.counts.values()), settings_of(db, job.fleet_id).drivers
     default, content, per_trip = PredictionWeights.default(), None, min(5, MOMENTS / max(1, trips))
     try:
-        drivers = _trips_of(db, job.fleet_id, sample)
-        earlier, later = replay(
-            drivers, params=params, earlier_per_trip=per_trip, later_per_trip=2 * per_trip
-        )
+        rng, until = np.random.default_rng(0), 1 - LATER_SHARE
+        earlier = replay.examples(drivers, replay.growing(per_trip, until), rng, params)
+        later = replay.examples(drivers, [Period(until, 1, 2 * per_trip)], rng, params)
         fitted = PredictionWeights.fit(earlier, start=default)
         before, after = default.log_loss(later), fitted.log_loss(later)
         content = fitted.to_bytes() if after < before - MARGIN else None
@@ -135,30 +151,11 @@ def _refit(db: Connection, job: Job, _: None) -> WeightsResult:
             f"This needs drivers with {HABITUAL_TRIPS} trips, who return to some of their places."
         )
         report = WeightsResult(adopted=False, trips=trips, note=note)
-    db.execute(
-        insert(prediction_weights)
-        .values(fleet_id=job.fleet_id, trips_then=0)
-        .on_conflict_do_nothing()
-    )
-    its_row = update(prediction_weights).filter_by(fleet_id=job.fleet_id)
-    db.execute(
-        its_row.values(content=content, report=report.model_dump(), revision=_w.revision + 1)
-    )
+    row = {"content": content, "report": report.model_dump()}
+    upsert = insert(prediction_weights).values(fleet_id=job.fleet_id, **row)
+    again = row | {"revision": _w.revision + 1}
+    db.execute(upsert.on_conflict_do_update(index_elements=[_w.fleet_id], set_=again))
     return report
-
-
-def follow_up(db: Connection, job: Job) -> None:
-    """Refit the weights if the fleet has enough trips, and twice those of the last fit."""
-    habitual = select(func.sum(_m.trip_count)).where(_m.trip_count >= HABITUAL_TRIPS)
-    trips = db.scalar(habitual.where(_m.fleet_id == job.fleet_id)) or 0
-    then = db.scalar(select(_w.trips_then).filter_by(fleet_id=job.fleet_id)) or 0
-    if trips >= max(TRIPS_TO_REFIT, 2 * then):
-        claim = insert(prediction_weights).values(fleet_id=job.fleet_id, trips_then=trips)
-        claim = claim.on_conflict_do_update(
-            index_elements=[_w.fleet_id], set_={"trips_then": trips}, where=_w.trips_then == then
-        )
-        if db.scalar(claim.returning(_w.fleet_id)):
-            jobs.submit(db, job.fleet_id, WeightsRequest(), parent=job)
 
 
 EVALUATE = Stage("evaluate", _evaluate)

@@ -30,6 +30,7 @@ from app.db.tables.drivers import driver_models, place_names
 from app.db.tables.staleness import stale_drivers
 from app.db.tables.trajectories import trajectories
 from app.services import versions
+from app.services.drivers import fleet_model
 from app.services.fleet_settings import settings_of
 from app.services.jobs import Job, Stage, batched
 from app.services.trips import staleness
@@ -77,11 +78,12 @@ def _run(db: Connection, job: Job, names: list[str]) -> None:
     db.execute(marks.where(among(stale_drivers.c.driver_id, names)))
     params = settings_of(db, fleet_id).drivers
     works, without_trips = _outstanding(db, fleet_id, names, params)
+    refitted = [work for work in works if work.afresh]
+    gone = [*without_trips, *(work.driver_id for work in refitted)]
+    fleet_model.drop_tracks(db, fleet_id, gone)
     for part in range(max((len(work.parts) for work in works), default=0)):
         _learn(db, fleet_id, [work for work in works if part < len(work.parts)], part)
 
-    refitted = [work for work in works if work.afresh]
-    gone = [*without_trips, *(work.driver_id for work in refitted)]
     db.execute(delete(driver_models).filter_by(fleet_id=fleet_id).where(among(_m.driver_id, gone)))
     if without_trips:
         theirs = among(place_names.c.driver_id, without_trips)
@@ -144,8 +146,10 @@ def _learn(db: Connection, fleet_id: int, works: list[_Work], part: int) -> None
         return
     row_of = {id: row for row, id in enumerate(trips.trips["id"].tolist())}
     rows = [[row_of[id] for id in work.parts[part] if id in row_of] for work in works]
-    seen = works[0].model.observe(trips.take(np.array([row for own in rows for row in own])))
-    first = 0
+    trips = trips.take(np.array([row for own in rows for row in own]))
+    drivers = [work.driver_id for work, own in zip(works, rows, strict=True) for _ in own]
+    fleet_model.add_tracks(db, fleet_id, trips, drivers)
+    seen, first = works[0].model.observe(trips), 0
     for work, own in zip(works, rows, strict=True):
         work.model.learn(seen.span(first, first + len(own)), afresh=work.afresh and not part)
         first += len(own)

@@ -1,22 +1,28 @@
 """Drivers' stored models, and the bounded cache from which the API answers."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
 from threading import Lock
 from typing import Any
 
+import numpy as np
 from cachetools import LRUCache
-from sqlalchemy import Connection, bindparam, select
+from sqlalchemy import Connection, bindparam, func, select, text
 
 from app.db.bulk import fetch
 from app.db.engine import engine, transaction
 from app.db.queries import among
-from app.db.tables.drivers import driver_models, place_names, prediction_weights
+from app.db.tables.drivers import driver_models, fleet_models, place_names, prediction_weights
+from app.db.tables.fleets import fleets
+from app.db.tables.networks import networks
 from app.services import caches
+from app.services.drivers import fleet_model, streets
+from app.services.drivers.streets import Streets
 from app.services.errors import Gone, NotFound, not_found
-from odograph.destinations import DriverModel, PredictionWeights
+from odograph.destinations import DriverModel, FleetModel, PredictionWeights
+from odograph.destinations.hmm import FIRST_PLACE
 from odograph.errors import InputError
 from odograph.geo import distances_m
 
@@ -26,19 +32,42 @@ STATES_PER_MODEL = 10_000_000
 _UNPACKED = 12  # about how many times larger a model is in use than stored, before any chain
 
 _m, _w = driver_models.c, prediction_weights.c
-_ITS_ROW = (_m.fleet_id == bindparam("fleet_id"), _m.driver_id == bindparam("driver_id"))
-_WEIGHTS = select(_w.revision).where(_w.fleet_id == _m.fleet_id, _w.content.is_not(None))
-_VERSION = select(_m.id, _m.revision, _WEIGHTS.scalar_subquery()).where(*_ITS_ROW)
+_ITS_ROW = (_m.fleet_id == fleets.c.id) & (_m.driver_id == bindparam("driver_id"))
+_WEIGHTS = select(_w.revision).where(_w.fleet_id == fleets.c.id, _w.content.is_not(None))
+_NETWORKS = select(func.concat(func.count(), text("' '"), func.max(networks.c.serial)))
+_SHARED = select(fleet_models.c.revision).where(fleet_models.c.fleet_id == fleets.c.id)
+# The first four are the version of a `Driver`.
+_VERSIONS = (
+    select(
+        _m.id,
+        _m.revision,
+        _WEIGHTS.scalar_subquery(),
+        _NETWORKS.where(networks.c.fleet_id == fleets.c.id).scalar_subquery(),
+        _SHARED.scalar_subquery(),
+    )
+    .select_from(fleets.outerjoin(driver_models, _ITS_ROW))
+    .where(fleets.c.id == bindparam("fleet_id"))
+)
+
+
+def naming(given: Sequence[str], street: str | None) -> dict[str, Any]:
+    """A place goes by all the names that people gave it, or else by its street's."""
+    return {"name": " / ".join(given) or street, "named": bool(given), "street": street}
 
 
 @dataclass(frozen=True)
 class Driver:
     model_id: int
     model: DriverModel
-    names: dict[int, str]  # by place id
+    names: dict[int, list[str]]  # by place id. A place has several if a refit merged others.
+    place_streets: dict[int, str | None]
+    streets: Streets
     weights: PredictionWeights
     version: tuple[Any, ...]
     stored_bytes: int
+
+    def naming(self, place_id: int) -> dict[str, Any]:
+        return naming(self.names.get(place_id, ()), self.place_streets.get(place_id))
 
     @property
     def nbytes(self) -> int:
@@ -56,8 +85,15 @@ class Driver:
             raise NotFound("state_not_found", f"This driver has no state {public_id}.")
         return state
 
-    def source(self, public_id: int | None) -> int | None:
-        return None if public_id is None else self.state(public_id)
+    def source(self, given: int | None) -> int | None:
+        """The source state for a state's id, or for a place's, which is always smaller."""
+        if given is None:
+            return None
+        if given >= STATES_PER_MODEL:
+            return self.state(given)
+        for place in np.flatnonzero(self.model.place_ids == given).tolist():
+            return FIRST_PLACE + 2 * place
+        raise NotFound("place_not_found", f"This driver has no place or state {given}.")
 
 
 _cache: LRUCache[tuple[int, str], Driver] = LRUCache(
@@ -79,15 +115,26 @@ class Using:
         self._key = fleet_id, driver_id
         which = {"fleet_id": fleet_id, "driver_id": driver_id}
         with engine().connect() as db:
-            version = db.execute(_VERSION, which).first()
+            found = db.execute(_VERSIONS, which).first()
+        if found is None:
+            raise not_found("driver", driver_id)
+        version, (*_, self._networks, self._shared) = found[:4], found
         with _cache_lock:
             self.driver = _cache.get(self._key)
         if self.driver is None or self.driver.version != version:
-            self.driver = _read(which) if version else None
+            self.driver = _read(which) if found.id else None
             with _cache_lock:
                 _cache.pop(self._key, None)
                 if self.driver:
                     _cache[self._key] = self.driver
+
+    @property
+    def fleet(self) -> FleetModel:
+        return fleet_model.current(self._key[0], self._shared)
+
+    @property
+    def streets(self) -> Streets:
+        return streets.current(self._key[0], self._networks)
 
     def __enter__(self) -> Driver:
         if self.driver is None:
@@ -129,14 +176,20 @@ def named_places(
 
 def _read(which: dict[str, Any]) -> Driver | None:
     with transaction() as db:
-        rows = fetch(db, _VERSION.add_columns(_m.content).params(which))
-        if not rows:
+        rows = fetch(db, _VERSIONS.add_columns(_m.content).params(which))
+        if not rows or rows[0][0] is None:
             return None
-        model_id, _, weights_revision, content = rows[0]
+        model_id, _, weights_revision, networks_version, _, content = rows[0]
         model = DriverModel.from_bytes(content)
-        names = {place_id: name for _, place_id, name in named_places(db, which, model)}
+        names: dict[int, list[str]] = {}
+        for _, place_id, name in named_places(db, which, model):
+            if name not in names.setdefault(place_id, []):
+                names[place_id].append(name)
+    mapped = streets.current(which["fleet_id"], networks_version)
+    nearest = mapped.of_places(model.known.places[:, :2])
+    place_streets = dict(zip(model.place_ids.tolist(), nearest, strict=True))
     weights = _weights(which["fleet_id"], weights_revision)
-    return Driver(model_id, model, names, weights, rows[0][:3], len(content))
+    return Driver(model_id, model, names, place_streets, mapped, weights, rows[0][:4], len(content))
 
 
 @lru_cache(maxsize=256)

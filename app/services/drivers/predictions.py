@@ -5,43 +5,77 @@ from datetime import UTC, datetime
 import numpy as np
 
 from app.services.drivers.answers import line_string
-from app.services.drivers.models import Using
+from app.services.drivers.models import Using, naming
 from app.services.jobs import Json
 from odograph.cleaning.jumps import without_coarse, without_jumps, without_spikes
+from odograph.destinations import Destination, DriverModel, Estimate, Prediction
 from odograph.destinations.prediction.answers import RADIUS_M
 from odograph.errors import InputError
 from odograph.ragged import Ragged
 
 _YEAR_2100_S = 4_102_444_800
+_NEW_DRIVER = DriverModel()
 
 
 def predict(
-    fleet_id: int, driver_id: str, fixes: Ragged, radius_m: float = RADIUS_M, most: int = 5
+    fleet_id: int,
+    driver_id: str,
+    fixes: Ragged,
+    radius_m: float = RADIUS_M,
+    most: int = 5,
+    *,
+    route_on_roads: bool = True,
 ) -> Json:
     """`fixes` is one trip so far, in any order and not yet cleaned."""
-    fixes = _cleaned(fixes)
-    using = Using(fleet_id, driver_id)
-    answer: Json = {"items": [], "elsewhere": 1.0, "somewhere_new": 1.0, "trips_seen": 0}
-    answer |= {"route": None, "radius_m": radius_m}
-    if using.driver is None:
-        return answer | {"note": "This driver has no trips yet. Upload some, to get predictions."}
-    with using as driver:
-        found = driver.model.predict(fixes, radius_m=radius_m, most=most, weights=driver.weights)
-    items = [
-        {
-            "place_id": item.place_id,
-            "name": driver.names.get(item.place_id),
-            "lat": item.lat,
-            "lon": item.lon,
-            "probability": item.probability,
-            "arrival": _instant(item.arrival_s),
-            "arrival_interval": (_instant(item.earliest_s), _instant(item.latest_s)),
-        }
-        for item in found.items
-    ]
-    line = None if found.route is None else line_string(*found.route.T)
-    note = None if items else "None of this driver's places is within a day's drive of these fixes."
-    return answer | found._asdict() | {"items": items, "route": line, "note": note}
+    fixes, using = _cleaned(fixes), Using(fleet_id, driver_id)
+    driver, streets = using.driver, using.streets
+    here = np.array([[fixes["lat"][-1], fixes["lon"][-1]]])
+    found = (driver.model if driver else _NEW_DRIVER).predict(
+        fixes,
+        radius_m=radius_m,
+        most=most,
+        weights=driver.weights if driver else None,
+        fleet=using.fleet,
+        roads=streets.covering(here) if route_on_roads else None,
+    )
+    shared = [item[1:3] for item in found.items if item.place_id is None]
+    shared_streets = iter(streets.of_places(np.array(shared)) if shared else ())
+    items = []
+    for item in found.items:
+        if driver and item.place_id is not None:
+            about = driver.naming(item.place_id) | {"basis": "driver"}
+        else:
+            about = naming((), next(shared_streets)) | {"basis": "fleet"}
+        position = {"lat": item.lat, "lon": item.lon, "probability": item.probability}
+        items.append({"place_id": item.place_id, **about, **position, **_arrival(item)})
+    estimate = None
+    if point := found.estimate:
+        estimate = {"lat": point.lat, "lon": point.lon, "radius_m": point.radius_m}
+        estimate |= _arrival(point)
+    return found._asdict() | {
+        "items": items,
+        "estimate": estimate,
+        "basis": found.basis,
+        "radius_m": radius_m,
+        "route": None if found.route is None else line_string(*found.route.T),
+        "note": _note(found),
+    }
+
+
+def _arrival(end: Destination | Estimate) -> Json:
+    interval = _instant(end.earliest_s), _instant(end.latest_s)
+    return {"arrival": _instant(end.arrival_s), "arrival_interval": interval}
+
+
+def _note(found: Prediction) -> str | None:
+    if found.trips_seen:
+        far = "None of this driver's places is within a day's drive of these fixes."
+        return None if found.items else far
+    if found.items:
+        return "This driver has no trips yet, so these are the fleet's destinations."
+    if found.estimate:
+        return "This driver has no trips yet, and no place within reach is shared by three drivers."
+    return "This driver has no trips yet, and fewer than three others have any. Upload some."
 
 
 def _cleaned(fixes: Ragged) -> Ragged:

@@ -12,6 +12,7 @@ from sqlalchemy import Connection, select
 from app.db.queries import among
 from app.db.tables.drivers import driver_models
 from app.services.behaviour import words
+from app.services.drivers import fleet_model
 from app.services.drivers.predictions import predict
 from app.services.frames import kmh
 from app.services.live.states import State
@@ -27,6 +28,7 @@ PREDICTING_S = 0.05  # of a step at most, so that predictions never hold labels 
 CHECK_SPEEDS_AT_FIXES = (6, 24, 200, 1000)  # of each trip
 
 _ABOUT = ["vehicle_id", "driver_id"]
+_OF_PREDICTION = ("items", "elsewhere", "estimate", "basis", "trips_seen")
 
 
 def of_driving(found: Followed, held: Sequence[State], model_id: UUID | None) -> list[Notice]:
@@ -85,22 +87,25 @@ def check_speeds(found: Followed, held: Sequence[State], speed_units: Sequence[s
 
 
 def predictions(db: Connection, held: Sequence[State], recent: Ragged) -> list[Notice]:
-    """For drivers who have a model, those who have waited longest first."""
+    """Where the fleet or the driver has a model, those who have waited longest first."""
     waited_s = {k: s.end.timestamp() - s.predicted_s for k, s in enumerate(held) if s.driving}
     if not (due := [k for k, seconds in waited_s.items() if seconds >= PREDICT_EVERY_S]):
         return []
-    m = driver_models.c
-    modelled = select(m.driver_id).filter_by(fleet_id=held[0].fleet_id)
-    known = set(db.scalars(modelled.where(among(m.driver_id, {held[k].driver_id for k in due}))))
+    if not fleet_model.knows_trips(db, held[0].fleet_id):
+        m, names = driver_models.c, {held[k].driver_id for k in due}
+        modelled = select(m.driver_id).filter_by(fleet_id=held[0].fleet_id)
+        known = set(db.scalars(modelled.where(among(m.driver_id, names))))
+        due = [k for k in due if held[k].driver_id in known]
     notices, until = [], time.monotonic() + PREDICTING_S
-    for k in sorted((k for k in due if held[k].driver_id in known), key=lambda k: -waited_s[k]):
+    for k in sorted(due, key=lambda k: -waited_s[k]):
         state, own = held[k], recent.select(["time_s", "lat", "lon", "heading_deg"]).take([k])
         start = state.trip_start or state.start
         trip = own.where(own["time_s"] >= start.timestamp())
-        answer = predict(state.fleet_id, state.driver_id, trip)
+        answer = predict(state.fleet_id, state.driver_id, trip, route_on_roads=False)
+        state.estimate = as_json(answer["estimate"])
         state.destinations, state.predicted_s = as_json(answer["items"]), state.end.timestamp()
         body = {name: getattr(state, name) for name in ("trajectory_id", *_ABOUT, "lat", "lon")}
-        body |= {"time": state.end, **{n: answer[n] for n in ("items", "elsewhere", "trips_seen")}}
+        body |= {"time": state.end, **{n: answer[n] for n in _OF_PREDICTION}}
         about = state.vehicle_id, state.driver_id, state.start, state.end
         notices.append(Notice("prediction", as_json(body), *about))
         if time.monotonic() > until:

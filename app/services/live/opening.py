@@ -48,7 +48,8 @@ def register(db: Connection, found: Followed, held: Sequence[State]) -> list[Not
         state.trip_fixes, drivers[row] = fixes, state.driver_id
         ids.append(state.trajectory_id)
         if found.opened[row]:
-            state.verdict, state.destinations, state.predicted_s = None, None, 0.0
+            state.verdict = state.destinations = state.estimate = None
+            state.predicted_s = 0.0
             trip = {
                 name: getattr(state, name) for name in ("trajectory_id", "vehicle_id", "driver_id")
             }

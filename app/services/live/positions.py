@@ -72,4 +72,5 @@ def _described(row: Row[Any]) -> Json:
         state |= {"trajectory_id": row.trajectory_id, "trip_start": row.trip_start}
         state |= orjson.loads(row.verdict or "{}")
         state["destinations"] = orjson.loads(row.destinations or "[]")
+        state["estimate"] = orjson.loads(row.estimate or "null")
     return state

@@ -47,12 +47,13 @@ class State:
     revision: int = 0  # a batch of the latest step, by which a cache knows that it is current
     progress: bytes = fresh_progress(1).tobytes()
     driving: bool = False
-    trajectory_id: int | None = None  # this and the next five: of its latest trip
+    trajectory_id: int | None = None  # this and the next six: of its latest trip
     trip_start: datetime | None = None
     trip_end: datetime | None = None
     trip_fixes: int = 0
     verdict: str | None = None  # JSON, of its latest slice
-    destinations: str | None = None  # JSON
+    destinations: str | None = None  # JSON, as is the next
+    estimate: str | None = None
     speed_warning: str | None = None
     heard_s: float = 0.0
     predicted_s: float = 0.0

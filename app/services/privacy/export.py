@@ -12,6 +12,7 @@ from sqlalchemy import ARRAY, JSON, Connection, LargeBinary, Table, Text, Uuid, 
 from app.db.engine import transaction
 from app.db.queries import among
 from app.db.tables.all_tables import metadata
+from app.db.tables.drivers import tracks
 from app.db.tables.staleness import stale_drivers
 from app.db.tables.trajectories import trajectories
 from app.services.drivers import answers
@@ -56,7 +57,7 @@ def _members(fleet_id: int, driver_id: str) -> Iterator[tuple[str, Iterable[byte
             raise not_found("driver", driver_id)
         yield "fixes", _csv(_fixes(db, fleet_id, list(ids)))
         for table in metadata.sorted_tables:
-            if "driver_id" in table.c and table is not stale_drivers:
+            if "driver_id" in table.c and table not in (stale_drivers, tracks):
                 yield table.name, _csv(_rows(db, table, theirs))
     schema = export.schema(fleet_id)
     sliced = export.tables(fleet_id, Wanted(Filter(driver_id)), schema)

@@ -11,8 +11,11 @@ import math
 import numpy as np
 
 from odograph.arrays import Floats, Floats32, Ints
+from odograph.destinations.fleet.options import EAST, NORTH
+from odograph.destinations.fleet.outlook import Outlook, density
 from odograph.destinations.learning import END_LAT, END_LON, END_S, START_LAT, START_LON, START_S
 from odograph.destinations.observations import HEADING, LAT, LON, TIME
+from odograph.destinations.prediction.likeness import nearness
 from odograph.destinations.prediction.memory import Memory
 from odograph.destinations.prediction.overlap import (
     COVERED,
@@ -25,24 +28,27 @@ from odograph.destinations.prediction.overlap import (
     ON_KNOWN_ROAD,
     SINCE_KNOWN_M,
 )
+from odograph.destinations.prediction.record import MARKS, mean_mark
 from odograph.destinations.prediction.votes import (
     ALL,
     BALLOTS,
     MOST_ALIKE,
     RECENT,
     SAME_START,
-    SATURDAY,
     VOTES,
-    nearness,
+)
+from odograph.destinations.underway import (
+    EARLIER_M,
+    LATELY_M,
+    SATURDAY,
+    SOON_S,
+    row_before,
     weekday,
 )
 from odograph.geo import bearing_deg, distance_m
 from odograph.jit import kernel
 from odograph.units import DAY_S, HOUR_S
 
-SOON_S = 30.0  # added to a time before its logarithm is taken
-
-_LATELY_M, _EARLIER_M = 350.0, 1350.0
 # Each list is in the order in which its kernel gives the values.
 _OF_TRIP = (
     "is_elsewhere",
@@ -90,18 +96,32 @@ _OF_ARRIVAL = (
     "trips_from_start",
     "lateness",
 )
+_OF_HABITS = ("trips_known", *MARKS, *(f"{mark}_from_start" for mark in MARKS))
+# A vote is worth more for a driver with a good record, so these marks multiply these shares.
+_TRUST = ("punctual", "foreseen", "foreseen_from_start")
+_TRUSTED = ("same_minutes", "same_weekday", "same_start_and_hour", "most_alike")
+_OF_FLEET = ("fleet_unshared", "fleet_agreement", "fleet_at_places", "fleet_density", "fleet_near")
 FEATURES = (
     *_OF_TRIP,
     *(f"total_{name}" for name in VOTES),
     *(f"share_{name}" for name in VOTES),
     *_OF_PLACE,
     *_OF_ARRIVAL,
+    *_OF_HABITS,
+    *(f"{vote}_by_{mark}" for mark in _TRUST for vote in _TRUSTED),
+    *_OF_FLEET,
 )
-_VOTES, _FEATURES = len(VOTES), len(FEATURES)
+_VOTES, _MARKS, _FEATURES = len(VOTES), len(MARKS), len(FEATURES)
 # The first column of each list.
 _TOTALS, _SHARES, _PLACE, USUAL_TIME = map(
     FEATURES.index, (f"total_{VOTES[0]}", f"share_{VOTES[0]}", _OF_PLACE[0], _OF_ARRIVAL[0])
 )
+_HABITS, _FLEET = map(FEATURES.index, (_OF_HABITS[0], _OF_FLEET[0]))
+_TRUST_COLUMNS = tuple(map(FEATURES.index, _TRUST))
+_TRUSTED_COLUMNS = tuple(FEATURES.index(f"share_{vote}") for vote in _TRUSTED)
+# A trip's weight in the record falls to 1/e over this many, or sooner for a new driver, whose
+# first trips nothing could have foreseen.
+_RECORD_TRIPS = 60
 _FIRST_CHAIN = len(BALLOTS)
 _GUESS_WEIGHT = 0.03  # in trips: of a time guessed from the distance, beside those that were driven
 
@@ -122,7 +142,7 @@ def describe_trip(
     last, rare, arrivals = memory.trips[stop - 1], 0.5, 1.0
     for place in range(memory.places):
         rare, arrivals = rare + (votes[place, ALL] == 1), arrivals + votes[place, ALL]
-    then = rows[_back(rows, _LATELY_M)]
+    then = rows[row_before(rows, LATELY_M)]
     lately_m = distance_m(then[LAT], then[LON], now[LAT], now[LON])
     angle = 2 * math.pi * (local_s / DAY_S % 1)
     straight_m = distance_m(rows[0, LAT], rows[0, LON], now[LAT], now[LON])
@@ -178,7 +198,7 @@ def describe_places(
     trips, began_s, n = memory.trips, rows[0, TIME], len(rows)
     arrived_s, first_arrived_s, left_s = _visit_times_s(memory, first, stop)
     last = trips[stop - 1]
-    earlier, lately = rows[_back(rows, _EARLIER_M)], rows[_back(rows, _LATELY_M)]
+    earlier, lately = rows[row_before(rows, EARLIER_M)], rows[row_before(rows, LATELY_M)]
     fresh = 1 / (1 + ((began_s - last[END_S]) / (DAY_S / 2)) ** 4)
     straight_m = distance_m(rows[0, LAT], rows[0, LON], now[LAT], now[LON])
     for c in range(chosen.size):
@@ -230,16 +250,6 @@ def _visit_times_s(memory: Memory, first: int, stop: int) -> tuple[Floats, Float
             first_arrived_s[destination] = memory.trips[t, END_S]
             arrived_s[destination] = max(arrived_s[destination], memory.trips[t, END_S])
     return arrived_s, first_arrived_s, left_s
-
-
-@kernel
-def _back(rows: Floats, driven_m: float) -> int:
-    """The observation this far before the latest, or else the first."""
-    i = len(rows) - 1
-    while i > 0 and driven_m > 0:
-        driven_m -= distance_m(rows[i - 1, LAT], rows[i - 1, LON], rows[i, LAT], rows[i, LON])
-        i -= 1
-    return i
 
 
 @kernel
@@ -307,3 +317,46 @@ def describe_arrivals(
             )
         ):
             features[c, USUAL_TIME + column] = value
+
+
+@kernel
+def describe_habits(
+    memory: Memory, first: int, stop: int, weights: Floats, features: Floats32
+) -> None:
+    """Fill in the driver's record: of all recent trips, and of those from this start."""
+    marks, recent, weight = memory.marks[:stop], np.empty(stop - first), 1.0
+    fading = 1 - 1 / min(_RECORD_TRIPS, 3 + (stop - first) / 3)
+    for t in range(stop - first - 1, -1, -1):
+        recent[t], weight = weight, weight * fading
+    features[:, _HABITS] = 1 / math.sqrt(stop - first)
+    for mark in range(_MARKS):
+        features[:, _HABITS + 1 + mark] = mean_mark(marks, mark, recent)
+        features[:, _HABITS + 1 + _MARKS + mark] = mean_mark(marks, mark, weights[SAME_START])
+    for row in features:
+        column = _HABITS + 1 + 2 * _MARKS
+        for trust in _TRUST_COLUMNS:
+            for share in _TRUSTED_COLUMNS:
+                row[column], column = (row[trust] + 0.7) * math.exp(row[share]), column + 1
+
+
+@kernel
+def describe_fleet(fleet: Outlook, points: Floats, features: Floats32) -> None:
+    """Fill in how sure the fleet is, and what it makes of the driver's places at these points."""
+    shared, agreement, at_places = 0.0, 0.0, 0.0
+    for k in range(fleet.places.size):
+        shared, agreement = shared + fleet.probability[k], agreement + fleet.probability[k] ** 2
+    for c in range(len(points)):
+        near = 0.0
+        for k in range(fleet.places.size):
+            east = fleet.points[k, EAST] - points[c, EAST]
+            north = fleet.points[k, NORTH] - points[c, NORTH]
+            near += fleet.probability[k] / (1 + ((east * east + north * north) / 200.0**2) ** 2)
+        features[c, _FLEET + 3] = math.log(
+            1e-10 + density(fleet, points[c, EAST], points[c, NORTH])
+        )
+        features[c, _FLEET + 4], at_places = math.log(0.003 + near), at_places + near
+    features[len(points), _FLEET + 3], features[len(points), _FLEET + 4] = -17.0, -4.0  # typical
+    for row in range(len(features)):
+        features[row, _FLEET] = math.log(1.02 - shared)
+        features[row, _FLEET + 1] = math.log(0.003 + agreement)
+        features[row, _FLEET + 2] = math.log(0.02 + at_places)

@@ -8,6 +8,7 @@ from odograph.arrays import Floats, Floats32, Ints, Ints32, offsets_of
 from odograph.destinations.grid import index_states
 from odograph.destinations.learning import START_S, Learned
 from odograph.destinations.params import DriverParams
+from odograph.destinations.prediction.record import marks_of
 from odograph.destinations.walks import link
 from odograph.localtime import local_seconds
 
@@ -36,6 +37,7 @@ class Memory(NamedTuple):
     trip_of: Ints32  # each visit's
     first_visit: Ints  # node `i` has the `visits[first_visit[i]:first_visit[i + 1]]`, oldest first
     visits: Ints
+    marks: Floats  # each trip's, in the driver's record
 
 
 def remember(known: Learned, params: DriverParams, zone: str) -> Memory:
@@ -44,6 +46,7 @@ def remember(known: Learned, params: DriverParams, zone: str) -> Memory:
     heads, links = index_states(known.roads, reach_m)
     source, destination = known.ends()
     sibling, target, taken = link(offsets, node, known.nodes)
+    local_s = local_seconds(known.trips[:, START_S], zone)
     return Memory(
         roads=known.roads,
         heads=heads,
@@ -51,7 +54,7 @@ def remember(known: Learned, params: DriverParams, zone: str) -> Memory:
         reach_m=reach_m,
         turn=float(params.metres_per_degree),
         trips=known.trips,
-        local_s=local_seconds(known.trips[:, START_S], zone),
+        local_s=local_s,
         source=source,
         destination=destination,
         places=len(known.places),
@@ -64,4 +67,5 @@ def remember(known: Learned, params: DriverParams, zone: str) -> Memory:
         trip_of=np.repeat(np.arange(len(known.trips), dtype=np.int32), np.diff(offsets)),
         first_visit=offsets_of(np.bincount(node, minlength=known.nodes)),
         visits=np.argsort(node, kind="stable"),
+        marks=marks_of(known.trips, local_s, source, destination, offsets, node),
     )

@@ -8,9 +8,9 @@ from odograph.arrays import Floats
 from odograph.destinations.learning import END_LAT, END_LON, END_S, START_LAT, START_LON, START_S
 from odograph.destinations.observations import LAT, LON
 from odograph.destinations.prediction.absorption import absorb, transitions
+from odograph.destinations.prediction.likeness import alike_in_time, nearness
 from odograph.destinations.prediction.memory import Memory
 from odograph.destinations.prediction.overlap import HERE, OPPOSED, SHARED, SHARED_LATELY
-from odograph.geo import distance_m
 from odograph.jit import kernel
 from odograph.units import DAY_S
 
@@ -42,26 +42,13 @@ ALL, RECENT, SAME_START, MOST_ALIKE, _FIRST_BACKWARD = map(
 _BALLOTS, _VOTES = len(BALLOTS), len(VOTES)
 # For each of `CHAINS`: the ballot that weighs its trips, and the visits that the one before counts.
 _CHAINS = ((RECENT, 0.0), (SAME_START, 1.0), (MOST_ALIKE, 0.3))
-SATURDAY = 5
-
-
-@kernel
-def nearness(lat0: float, lon0: float, lat: float, lon: float) -> float:
-    """1 at the same spot, a half at 250 m, and falling fast from there."""
-    return 1 / (1 + (distance_m(lat0, lon0, lat, lon) / 250.0) ** 4)
-
-
-@kernel
-def weekday(local_s: float) -> int:
-    """Monday is 0."""
-    return (math.floor(local_s / DAY_S) + 3) % 7
 
 
 @kernel
 def _weights(memory: Memory, first: int, by_trip: Floats, rows: Floats, local_s: float) -> Floats:
     """(ballots, trips). These are only features: the fitted weights decide what each is worth."""
     weights = np.empty((_BALLOTS, len(by_trip)))
-    lat, lon, today = rows[0, LAT], rows[0, LON], weekday(local_s)
+    lat, lon = rows[0, LAT], rows[0, LON]
     trips, latest_s = memory.trips, memory.trips[first + len(by_trip) - 1, END_S]
     for t in range(len(by_trip)):
         k = first + t
@@ -69,17 +56,10 @@ def _weights(memory: Memory, first: int, by_trip: Floats, rows: Floats, local_s:
         age_days = max(0.0, latest_s - trips[k, START_S]) / DAY_S
         recent = 1 / (1 + age_days / 30)
         start = nearness(lat, lon, trips[k, START_LAT], trips[k, START_LON])
-        days = (local_s - memory.local_s[k]) / DAY_S
-        hours2 = (24 * (days - math.floor(days + 0.5))) ** 2
-        day = weekday(memory.local_s[k])
-        kind_of_day = 1.0 if (day >= SATURDAY) == (today >= SATURDAY) else 0.15
-        hour = kind_of_day / (1 + hours2 / 4) ** 2
-        minutes = kind_of_day / (1 + hours2 / 0.3) ** 2
-        weekly = (day == today) / (1 + hours2 / 6) ** 2
+        hour, minutes, weekly, time = alike_in_time(local_s, memory.local_s[k])
         here = 1.0 if by_trip[t, HERE] > 0 else 0.0
         shared, lately = by_trip[t, SHARED], by_trip[t, SHARED_LATELY]
         route = math.exp(3 * (shared + lately - 2)) * (0.3 + 0.7 * here) if len(rows) > 1 else 1.0
-        time = 0.1 + 0.5 * hour + minutes + weekly
         for ballot, weight in enumerate(
             (
                 1 / recent,

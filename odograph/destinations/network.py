@@ -1,12 +1,14 @@
 """A small neural network: a product of factors with fitted exponents, plus their interactions."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
 import numpy as np
 
-from odograph.arrays import Floats, Floats32, Ints
+from odograph.arrays import Array, Floats, Floats32, Ints
 
+QUANTILES = np.array([0.1, 0.5, 0.9], np.float32)
+_RUNS = 200  # of consecutive examples; every fourth is held out to set the quantiles
 _BATCH = 128
 _CLIPPED_SHARE = 0.0005  # of each feature's values, at either end
 _SAMPLE = 2000  # about this many examples set the features' scales
@@ -92,6 +94,41 @@ def train(
             weight -= pace * momentum / (size + 1e-6)
     inner = weights[0] / scale[:, None]
     return start._replace(inner=inner, bias=weights[1] - mean @ inner, outer=weights[2])
+
+
+def fit_quantiles(
+    start: Network, features: Floats32, target: Array, rng: np.random.Generator, schedule: Schedule
+) -> Network:
+    """Train for the `QUANTILES` of a target.
+
+    They come out too narrow for examples not seen, so some are held out to set them.
+    """
+    # Examples come in the order of their trips, so runs of them keep a trip on one side.
+    held = np.arange(target.size) * _RUNS // target.size % 4 == 3
+    taught = target[~held]
+
+    def pinball_slope(quantiles: Floats32, batch: Ints) -> Floats32:
+        return (quantiles > taught[batch, None, None]) - QUANTILES
+
+    fitted = train(start, features[~held, None], pinball_slope, rng, schedule)
+    misses = target[held, None] - fitted(features[held])
+    for k, quantile in enumerate(QUANTILES if held.any() else ()):
+        fitted.bias[k] += np.quantile(misses[:, k], quantile)
+    return fitted
+
+
+def arrays_of(**networks: Network) -> dict[str, Array]:
+    """Named networks as they are stored."""
+    return {
+        f"{name}.{part}": array
+        for name, network in networks.items()
+        for part, array in network._asdict().items()
+    }
+
+
+def networks_in(arrays: Mapping[str, Array], *names: str) -> list[Network]:
+    """The inverse of `arrays_of`."""
+    return [Network(*(arrays[f"{name}.{part}"] for part in Network._fields)) for name in names]
 
 
 def averaged(members: list[Network]) -> Network:
