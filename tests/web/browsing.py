@@ -101,8 +101,8 @@ class Visitor:
         return [cell.split("\n")[0] for cell in cells]
 
     def fits(self):
-        """Whether neither the page nor any of its tables scrolls sideways."""
-        return self.page.locator("body, .scroller").evaluate_all(
+        """Whether neither the page nor any of its tables or tabs runs off sideways."""
+        return self.page.locator("body, .scroller, nav").evaluate_all(
             "all => all.every((one) => one.scrollWidth <= one.clientWidth + 1)"
         )
 

@@ -5,7 +5,7 @@ import { ACCENT, ALERT, category, INK, LABELS, UNLABELLED } from "../lib/colours
 import { fill, h, refill } from "../lib/dom.js";
 import { count, number, percent, plain, words } from "../lib/format.js";
 import { ring } from "../lib/geography.js";
-import { here, remember } from "../lib/links.js";
+import { here, link, remember } from "../lib/links.js";
 import { may } from "../lib/session.js";
 import { pageSignal, pause } from "../lib/visit.js";
 import { createMap } from "../map/map.js";
@@ -161,7 +161,7 @@ const noTrackers = () =>
       facts(
         ["OsmAnd protocol", h("code", `${location.origin}/v1/ingest/osmand`)],
         ["Traccar forwarding", h("code", `${location.origin}/v1/ingest/traccar`)],
-        ["To make a key", h("a", { href: "/docs#/Access/create_key" }, "POST /v1/keys")],
+        ["To make a key", h("a", { href: link("people") }, "People and keys")],
         ["To try it", h("code", "odograph replay FILE")],
       ),
   );

@@ -18,6 +18,7 @@ const SECTIONS = {
   live: "Live",
   upload: "Upload",
   model: "Analysis",
+  settings: "Settings",
 };
 
 const DRIVERS_OWN = { driver: "Your score", hours: "Your hours", disputes: "Your disputes" };
@@ -61,10 +62,7 @@ export function drawHeader(header, section) {
         units.speed = name;
         redraw();
       }),
-      !session.driverId && [
-        h("a.extra", { href: link("settings") }, "Settings"),
-        h("a.extra", { href: "/docs" }, "API"),
-      ],
+      !session.driverId && h("a.extra", { href: "/docs" }, "API"),
       button("Sign out", leave, "quiet"),
     ),
   );
