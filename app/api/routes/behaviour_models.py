@@ -1,7 +1,7 @@
 """The models that label slices."""
 
 from datetime import datetime
-from typing import Any, Literal
+from typing import Literal
 from uuid import UUID
 
 from fastapi import APIRouter, Response
@@ -37,14 +37,18 @@ class BehaviourModel(BaseModel):
     seed: int
 
 
-@router.get("", response_model=Page[BehaviourModel])
-def list_behaviour_models(fleet_id: Reader, paging: Paging) -> Any:
+@router.get("")
+def list_behaviour_models(fleet_id: Reader, paging: Paging) -> Page[BehaviourModel]:
     """List behaviour models.
 
     The newest comes first, each with its parameters and the names of its clusters.
     """
-    return paging.by_key(
-        lambda after, limit: models.listing(fleet_id, after, limit), created_at=datetime, id=UUID
+    return Page[BehaviourModel].model_validate(
+        paging.by_key(
+            lambda after, limit: models.listing(fleet_id, after, limit),
+            created_at=datetime,
+            id=UUID,
+        )
     )
 
 
@@ -57,13 +61,13 @@ def fit_behaviour_model(fleet_id: Admin, request: FitRequest | None = None) -> R
     return accepted(fleet_id, activation.request_fit(fleet_id, request or FitRequest()))
 
 
-@router.get("/{model_id}", response_model=BehaviourModel)
-def get_behaviour_model(fleet_id: Reader, model_id: UUID) -> Any:
+@router.get("/{model_id}")
+def get_behaviour_model(fleet_id: Reader, model_id: UUID) -> BehaviourModel:
     """Get a behaviour model.
 
     The reply gives its parameters and the names of its clusters.
     """
-    return models.get(fleet_id, model_id)
+    return BehaviourModel.model_validate(models.get(fleet_id, model_id))
 
 
 @router.delete("/{model_id}", status_code=204)

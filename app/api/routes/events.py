@@ -85,14 +85,14 @@ async def _choice(
 Chosen = Annotated[Choice, Depends(_choice)]
 
 
-def paged_events(fleet_id: int, choice: Choice, order: Order, paging: Pager) -> Any:
+def paged_events(fleet_id: int, choice: Choice, order: Order, paging: Pager) -> dict[str, Any]:
     return paging.by_key(
         lambda after, limit: events.listing(fleet_id, choice, order, after, limit),
         **{order: datetime if order == "start" else FiniteFloat, "id": Number},
     )
 
 
-@router.get("", response_model=Page[Event])
+@router.get("")
 def list_events(
     fleet_id: Reader,
     choice: Chosen,
@@ -104,12 +104,12 @@ def list_events(
             "By `points`, the dismissed come last."
         ),
     ] = "start",
-) -> Any:
+) -> Page[Event]:
     """List events.
 
     Gives the speeding and harsh events that start in the period and lie in the box.
     """
-    return paged_events(fleet_id, choice, order, paging)
+    return Page[Event].model_validate(paged_events(fleet_id, choice, order, paging))
 
 
 @router.get("/export", **gives_file(*TABLES))
@@ -124,26 +124,28 @@ def export_events(
     return table_file("events", format, events.SCHEMA, tables, fields, bom)
 
 
-@router.get("/hot-spots", response_model=Page[HotSpot])
+@router.get("/hot-spots")
 def list_hot_spots(
     fleet_id: Reader,
     choice: Chosen,
     paging: Paging,
     size_m: Annotated[float, Query(ge=10, le=100_000, description="The side of a square.")] = 200,
-) -> Any:
+) -> Page[HotSpot]:
     """List hot spots.
 
     Gives the squares of the map where events gather, the worst first. Dismissed events do not
     count.
     """
-    return paging.by_position(lambda rows: hot_spots.listing(fleet_id, choice, size_m, rows))
+    return Page[HotSpot].model_validate(
+        paging.by_position(lambda rows: hot_spots.listing(fleet_id, choice, size_m, rows))
+    )
 
 
-@router.get("/{event_id}", response_model=Event)
-def get_event(fleet_id: Reader, event_id: RowId, period: During) -> Any:
+@router.get("/{event_id}")
+def get_event(fleet_id: Reader, event_id: RowId, period: During) -> Event:
     """Get an event.
 
     The reply links to the event's trajectory, and says whether it has been dismissed and what it
     cost in the period.
     """
-    return events.get(fleet_id, event_id, period)
+    return Event.model_validate(events.get(fleet_id, event_id, period))

@@ -1,6 +1,5 @@
 """The features of slices: their catalogue and their selection."""
 
-from typing import Any
 
 from fastapi import APIRouter, Response
 from pydantic import BaseModel, Field
@@ -26,13 +25,15 @@ class FeatureDefinition(BaseModel):
     categorical: bool
 
 
-@router.get("/features", response_model=Page[FeatureDefinition])
-def list_features(_: Reader, paging: Paging) -> Any:
+@router.get("/features")
+def list_features(_: Reader, paging: Paging) -> Page[FeatureDefinition]:
     """List the features.
 
     Gives the name, family, unit and definition of each feature of a slice.
     """
-    return paging.by_position(lambda rows: [feature._asdict() for feature in CATALOGUE[rows]])
+    return Page[FeatureDefinition].model_validate(
+        paging.by_position(lambda rows: [feature._asdict() for feature in CATALOGUE[rows]])
+    )
 
 
 @router.post("/feature-selections", **STARTS_JOB)

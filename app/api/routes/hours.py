@@ -1,7 +1,7 @@
 """Idling, night driving, long stints and use outside working hours."""
 
 from datetime import datetime
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 from fastapi import APIRouter, Query
 from pydantic import BaseModel, Field
@@ -47,24 +47,24 @@ class Episode(BaseModel):
     lon: float | None
 
 
-@router.get("", response_model=HoursByDriver)
+@router.get("")
 def list_hours(
     fleet_id: Reader,
     period: During,
     drivers: SeenOrOne,
     paging: Paging,
     order: Annotated[Kind | None, Query(description="The most first. Else by driver.")] = None,
-) -> Any:
+) -> HoursByDriver:
     """List hours by driver.
 
     Adds up the trips and the episodes that start in the period. The fleet's `hours` settings say
     what counts. Hours are no part of a score.
     """
     found = hours.summary(fleet_id, period, drivers, order)
-    return found | paging.by_position(found["items"].__getitem__)
+    return HoursByDriver.model_validate(found | paging.by_position(found["items"].__getitem__))
 
 
-@router.get("/episodes", response_model=Page[Episode])
+@router.get("/episodes")
 def list_episodes(
     fleet_id: Reader,
     period: During,
@@ -74,12 +74,14 @@ def list_episodes(
     order: Annotated[
         Literal["start", "duration"], Query(description="The earliest first, or the longest.")
     ] = "start",
-) -> Any:
+) -> Page[Episode]:
     """List episodes.
 
     Gives each spell of idling, long stint, and part of a trip at night or outside working hours,
     that starts in the period.
     """
-    return paging.by_position(
-        lambda rows: hours.episodes(fleet_id, period, drivers, kind, order, rows)
+    return Page[Episode].model_validate(
+        paging.by_position(
+            lambda rows: hours.episodes(fleet_id, period, drivers, kind, order, rows)
+        )
     )

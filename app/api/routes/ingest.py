@@ -122,8 +122,8 @@ async def ingest_traccar(fleet_id: Sender, request: Request) -> Response:
     return Response()
 
 
-@router.post("/fixes", response_model=Receipt, openapi_extra=_json_body(inlined_schema(LiveFixes)))
-async def ingest_fixes(fleet_id: Sender, request: Request) -> Any:
+@router.post("/fixes", openapi_extra=_json_body(inlined_schema(LiveFixes)))
+async def ingest_fixes(fleet_id: Sender, request: Request) -> Receipt:
     """Receive a batch of fixes.
 
     The fixes may belong to any vehicles and come in any order. They are stored before the reply.
@@ -131,7 +131,9 @@ async def ingest_fixes(fleet_id: Sender, request: Request) -> Any:
     reports = list(protocols.own(_parsed(await request.body())))
     await ingest.store(fleet_id, reports)
     rejected = Counter(report.fault for report in reports if not report.usable)
-    return {"accepted": len(reports) - rejected.total(), "rejected": rejected}
+    return Receipt.model_validate(
+        {"accepted": len(reports) - rejected.total(), "rejected": rejected}
+    )
 
 
 def _parsed(body: bytes) -> Any:

@@ -3,7 +3,7 @@
 import asyncio
 import time
 from datetime import datetime
-from typing import Annotated, Any
+from typing import Annotated
 from uuid import UUID
 
 from fastapi import APIRouter, Query, Response
@@ -21,20 +21,22 @@ FIRST_POLL_S, LONGEST_POLL_S, POLL_GROWTH = 0.01, 0.25, 0.05
 router = APIRouter(prefix="/v1/jobs", tags=["Jobs"])
 
 
-@router.get("", response_model=Page[Job])
-def list_jobs(fleet_id: Reader, paging: Paging, state: State | None = None) -> Any:
+@router.get("")
+def list_jobs(fleet_id: Reader, paging: Paging, state: State | None = None) -> Page[Job]:
     """List jobs.
 
     The newest comes first.
     """
-    return paging.by_key(
-        lambda after, limit: jobs.listing(fleet_id, state, after, limit),
-        created_at=datetime,
-        id=UUID,
+    return Page[Job].model_validate(
+        paging.by_key(
+            lambda after, limit: jobs.listing(fleet_id, state, after, limit),
+            created_at=datetime,
+            id=UUID,
+        )
     )
 
 
-@router.get("/{job_id}", response_model=Job)
+@router.get("/{job_id}")
 async def get_job(
     fleet_id: Reader,
     job_id: UUID,
@@ -42,7 +44,7 @@ async def get_job(
         float,
         Query(ge=0, description=f"Seconds to wait for the job to end, {LONGEST_HOLD_S} at most."),
     ] = 0,
-) -> Any:
+) -> Job:
     """Get a job.
 
     With `wait`, the reply is held until the job has ended or that many seconds have passed.
@@ -53,19 +55,19 @@ async def get_job(
         waited_s = time.monotonic() - began
         left_s = min(wait, LONGEST_HOLD_S) - waited_s
         if job["state"] not in jobs.UNFINISHED or left_s <= 0:
-            return job
+            return Job.model_validate(job)
         await asyncio.sleep(min(FIRST_POLL_S + POLL_GROWTH * waited_s, LONGEST_POLL_S, left_s))
 
 
-@router.post("/{job_id}/cancel", response_model=Job)
-def cancel_job(fleet_id: Admin, job_id: UUID) -> Any:
+@router.post("/{job_id}/cancel")
+def cancel_job(fleet_id: Admin, job_id: UUID) -> Job:
     """Cancel a job.
 
     Its work stops within seconds. The facts that it has changed stay changed, and their results are
     made in the background. To undo an upload, delete the upload. An erasure cannot be undone.
     """
     workflows.cancel(fleet_id, job_id)
-    return jobs.get(fleet_id, job_id)
+    return Job.model_validate(jobs.get(fleet_id, job_id))
 
 
 @router.post("/{job_id}/retry", **STARTS_JOB)

@@ -1,7 +1,6 @@
 """Keys, and the sessions that stand in for them in a browser."""
 
 from datetime import datetime
-from typing import Any
 
 from fastapi import APIRouter, Request, Response
 from pydantic import BaseModel, ConfigDict, Field
@@ -63,22 +62,22 @@ def opened(token: str, request: Request, response: Response) -> Session:
     return _session(caller)
 
 
-@router.post("/keys", status_code=201, response_model=NewKey)
-def create_key(fleet_id: Admin, wanted: KeyRequest) -> Any:
+@router.post("/keys", status_code=201)
+def create_key(fleet_id: Admin, wanted: KeyRequest) -> NewKey:
     """Create a key.
 
     Only this reply shows the key.
     """
-    return access.create_key(fleet_id, **wanted.model_dump())
+    return NewKey.model_validate(access.create_key(fleet_id, **wanted.model_dump()))
 
 
-@router.get("/keys", response_model=Page[Key])
-def list_keys(fleet_id: Admin, paging: Paging) -> Any:
+@router.get("/keys")
+def list_keys(fleet_id: Admin, paging: Paging) -> Page[Key]:
     """List keys.
 
     Gives the name and scopes of each key, but not the key itself.
     """
-    return paging.by_position(access.list_keys(fleet_id).__getitem__)
+    return Page[Key].model_validate(paging.by_position(access.list_keys(fleet_id).__getitem__))
 
 
 @router.delete("/keys/{key_id}", status_code=204)
@@ -90,8 +89,8 @@ def revoke_key(fleet_id: Admin, key_id: RowId) -> None:
     access.revoke_key(fleet_id, key_id)
 
 
-@router.post("/session", response_model=Session)
-def open_session(_: Reader, request: Request, response: Response) -> Any:
+@router.post("/session")
+def open_session(_: Reader, request: Request, response: Response) -> Session:
     """Open a browser session.
 
     Exchanges a key for a cookie. With the cookie, calls that change anything also need the header
@@ -101,8 +100,8 @@ def open_session(_: Reader, request: Request, response: Response) -> Any:
     return opened(access.open_session(request.state.caller), request, response)
 
 
-@router.get("/session", response_model=Session)
-def get_session(_: Reader, request: Request) -> Any:
+@router.get("/session")
+def get_session(_: Reader, request: Request) -> Session:
     """Get the caller's fleet, scopes and limit.
 
     This works with a key or with a session cookie.

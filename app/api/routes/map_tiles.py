@@ -1,6 +1,6 @@
 """What the pages' maps draw underneath."""
 
-from typing import Annotated, Any
+from typing import Annotated
 
 from fastapi import APIRouter, Path
 from pydantic import BaseModel, Field
@@ -28,13 +28,13 @@ class MapTile(BaseModel):
     names: list[RoadName]
 
 
-@router.get("/map-tiles/{zoom}/{x}/{y}", response_model=MapTile)
+@router.get("/map-tiles/{zoom}/{x}/{y}")
 def get_map_tile(
     fleet_id: Reader, zoom: Annotated[int, Path(ge=0, le=20)], x: Index, y: Index, drivers: Seen
-) -> Any:
+) -> MapTile:
     """Get a map tile.
 
     Gives the fleet's roads in one Web Mercator tile, as SVG path data. Minor roads appear at higher
     zooms. The web pages draw their maps from these tiles.
     """
-    return map_tiles.tile(fleet_id, zoom, x, y, drivers)
+    return MapTile.model_validate(map_tiles.tile(fleet_id, zoom, x, y, drivers))

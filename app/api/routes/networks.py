@@ -1,6 +1,6 @@
 """Road networks, and matching one trip on them."""
 
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Literal, Self
 from uuid import UUID
 
 from fastapi import APIRouter, Query, Response
@@ -113,23 +113,25 @@ def add_network(fleet_id: Admin, sent: Body) -> Response:
     return accepted(fleet_id, updating.fetch(fleet_id, wanted))
 
 
-@router.get("/networks", response_model=Page[Network])
-def list_networks(fleet_id: Reader, paging: Paging) -> Any:
+@router.get("/networks")
+def list_networks(fleet_id: Reader, paging: Paging) -> Page[Network]:
     """List road networks.
 
     The newest comes first. Each gives its source, size, bounding box and share of ways with a known
     speed limit.
     """
-    return paging.by_key(lambda after, n: catalogue.listing(fleet_id, after, n), serial=Number)
+    return Page[Network].model_validate(
+        paging.by_key(lambda after, n: catalogue.listing(fleet_id, after, n), serial=Number)
+    )
 
 
-@router.get("/networks/{network_id}", response_model=Network)
-def get_network(fleet_id: Reader, network_id: UUID) -> Any:
+@router.get("/networks/{network_id}")
+def get_network(fleet_id: Reader, network_id: UUID) -> Network:
     """Get a road network.
 
     The reply gives its source, size, bounding box and share of ways with a known speed limit.
     """
-    return catalogue.get(fleet_id, network_id)
+    return Network.model_validate(catalogue.get(fleet_id, network_id))
 
 
 @router.delete("/networks/{network_id}", **STARTS_JOB)
@@ -141,23 +143,25 @@ def delete_network(fleet_id: Admin, network_id: UUID) -> Response:
     return accepted(fleet_id, updating.remove(fleet_id, network_id))
 
 
-@router.get("/networks/{network_id}/ways", response_model=Page[WayFeature])
+@router.get("/networks/{network_id}/ways")
 def list_ways(
     fleet_id: Reader,
     network_id: UUID,
     paging: Paging,
     box: Within,
     way_id: Annotated[int | None, Query(ge=-(2**63), lt=2**63)] = None,
-) -> Any:
+) -> Page[WayFeature]:
     """List a network's ways.
 
     Each is a GeoJSON feature with its name, rules and speed limits. A way that the extract clips
     may come in several pieces.
     """
     within = areas.of_bbox(*box) if box else None
-    return paging.by_key(
-        lambda after, n: catalogue.way_features(fleet_id, network_id, within, way_id, after, n),
-        id=Annotated[int, Field(ge=0, lt=2**31)],
+    return Page[WayFeature].model_validate(
+        paging.by_key(
+            lambda after, n: catalogue.way_features(fleet_id, network_id, within, way_id, after, n),
+            id=Annotated[int, Field(ge=0, lt=2**31)],
+        )
     )
 
 
@@ -186,11 +190,13 @@ def list_roads_to_check(
     return attention.streets(fleet_id, reason, period, limit)
 
 
-@router.post("/match", response_model=Match)
-def match_trip(fleet_id: Reader, trip: TripToMatch) -> Any:
+@router.post("/match")
+def match_trip(fleet_id: Reader, trip: TripToMatch) -> Match:
     """Match one trip.
 
     Matches the fixes to the fleet's roads and replies at once, without a job. Nothing is stored.
     """
     fixes = [vars(fix) for fix in trip.fixes]
-    return one_trip.match_trip(fleet_id, fixes, trip.trip_id, trip.vehicle_type)
+    return Match.model_validate(
+        one_trip.match_trip(fleet_id, fixes, trip.trip_id, trip.vehicle_type)
+    )

@@ -86,41 +86,43 @@ def _with_link(request: Request, person: dict[str, Any]) -> dict[str, Any]:
     return person | {"invitation_url": f"{request.base_url}#/join?{query}"}
 
 
-@router.post("/v1/people", status_code=201, response_model=InvitedPerson)
-def invite_person(fleet_id: Admin, wanted: NewPerson, request: Request) -> Any:
+@router.post("/v1/people", status_code=201)
+def invite_person(fleet_id: Admin, wanted: NewPerson, request: Request) -> InvitedPerson:
     """Invite a person.
 
     Pass the reply's link on to them. It lets them set a password, once.
     """
     standing = wanted.model_dump(exclude={"name"})
-    return _with_link(request, people.invite(fleet_id, wanted.name, standing))
+    return InvitedPerson.model_validate(
+        _with_link(request, people.invite(fleet_id, wanted.name, standing))
+    )
 
 
-@router.get("/v1/people", response_model=Page[Person])
-def list_people(fleet_id: Admin, paging: Paging) -> Any:
+@router.get("/v1/people")
+def list_people(fleet_id: Admin, paging: Paging) -> Page[Person]:
     """List people.
 
     They are ordered by name.
     """
-    return paging.by_position(people.listing(fleet_id).__getitem__)
+    return Page[Person].model_validate(paging.by_position(people.listing(fleet_id).__getitem__))
 
 
-@router.put("/v1/people/{person_id}/role", response_model=Person)
-def set_role(fleet_id: Admin, person_id: RowId, standing: Standing) -> Any:
+@router.put("/v1/people/{person_id}/role")
+def set_role(fleet_id: Admin, person_id: RowId, standing: Standing) -> Person:
     """Set a person's role and limit.
 
     It holds for their open sessions within a second.
     """
-    return people.change(fleet_id, person_id, standing.model_dump())
+    return Person.model_validate(people.change(fleet_id, person_id, standing.model_dump()))
 
 
-@router.post("/v1/people/{person_id}/reset", response_model=InvitedPerson)
-def reset_person(fleet_id: Admin, person_id: RowId, request: Request) -> Any:
+@router.post("/v1/people/{person_id}/reset")
+def reset_person(fleet_id: Admin, person_id: RowId, request: Request) -> InvitedPerson:
     """Reset a person's password.
 
     Their password, sessions and any earlier link stop working. The reply has a new link.
     """
-    return _with_link(request, people.reset(fleet_id, person_id))
+    return InvitedPerson.model_validate(_with_link(request, people.reset(fleet_id, person_id)))
 
 
 @router.delete("/v1/people/{person_id}", status_code=204)
@@ -132,8 +134,8 @@ def remove_person(fleet_id: Admin, person_id: RowId) -> None:
     people.remove(fleet_id, person_id)
 
 
-@router.post("/auth/join", response_model=Session)
-def join(joining: Joining, _: FromOurPage, request: Request, response: Response) -> Any:
+@router.post("/auth/join")
+def join(joining: Joining, _: FromOurPage, request: Request, response: Response) -> Session:
     """Accept an invitation.
 
     Sets the person's password and opens a browser session. It needs no key.
@@ -141,8 +143,8 @@ def join(joining: Joining, _: FromOurPage, request: Request, response: Response)
     return opened(people.join(joining.token, joining.password), request, response)
 
 
-@router.post("/auth/sign-in", response_model=Session)
-def sign_in(given: SignIn, _: FromOurPage, request: Request, response: Response) -> Any:
+@router.post("/auth/sign-in")
+def sign_in(given: SignIn, _: FromOurPage, request: Request, response: Response) -> Session:
     """Sign in with a password.
 
     Opens a browser session. It needs no key. After ten wrong passwords, the name must wait for 15
@@ -151,13 +153,15 @@ def sign_in(given: SignIn, _: FromOurPage, request: Request, response: Response)
     return opened(people.sign_in(given.name, given.password, given.fleet), request, response)
 
 
-@router.get("/v1/teams", response_model=Page[Team])
-def list_teams(fleet_id: Reader, paging: Paging, request: Request) -> Any:
+@router.get("/v1/teams")
+def list_teams(fleet_id: Reader, paging: Paging, request: Request) -> Page[Team]:
     """List teams.
 
     A team exists while a driver or a vehicle is in it.
     """
-    return paging.by_position(teams.listing(fleet_id, request.state.caller.team).__getitem__)
+    return Page[Team].model_validate(
+        paging.by_position(teams.listing(fleet_id, request.state.caller.team).__getitem__)
+    )
 
 
 @router.patch(f"/v1{DRIVER}", status_code=204)

@@ -85,7 +85,7 @@ def _listed(
     drivers: review_log.Drivers,
     period: Period,
     paging: Pager,
-) -> Any:
+) -> dict[str, Any]:
     return paging.by_key(
         lambda *page: review_log.listing(fleet_id, decision, drivers, period, *page), id=Number
     )
@@ -101,23 +101,25 @@ def dismiss_event(caller: Reviewer, event_id: RowId, body: Note | None = None) -
     return accepted(caller.fleet_id, review.dismiss(caller, event_id, body.note if body else None))
 
 
-@router.get("/dismissals", response_model=Page[Dismissal])
-def list_dismissals(fleet_id: Reader, period: During, paging: Paging, drivers: SeenOrOne) -> Any:
+@router.get("/dismissals")
+def list_dismissals(
+    fleet_id: Reader, period: During, paging: Paging, drivers: SeenOrOne
+) -> Page[Dismissal]:
     """List dismissals.
 
     The newest comes first. Those that were undone are included. A driver or a period keeps those on
     their trips that start in it.
     """
-    return _listed(fleet_id, "dismissal", drivers, period, paging)
+    return Page[Dismissal].model_validate(_listed(fleet_id, "dismissal", drivers, period, paging))
 
 
-@router.get("/dismissals/{dismissal_id}", response_model=Dismissal)
-def get_dismissal(fleet_id: Reader, dismissal_id: RowId) -> Any:
+@router.get("/dismissals/{dismissal_id}")
+def get_dismissal(fleet_id: Reader, dismissal_id: RowId) -> Dismissal:
     """Get a dismissal.
 
     The reply says who made it, when and why, and whether it was undone.
     """
-    return review_log.get(fleet_id, "dismissal", dismissal_id)
+    return Dismissal.model_validate(review_log.get(fleet_id, "dismissal", dismissal_id))
 
 
 @router.delete("/dismissals/{dismissal_id}", **STARTS_JOB)
@@ -140,48 +142,52 @@ def correct_limit(caller: Reviewer, body: NewLimit) -> Response:
     return accepted(caller.fleet_id, review.correct_limit(caller, body.model_dump()))
 
 
-@router.get("/limit-corrections", response_model=Page[LimitCorrection])
+@router.get("/limit-corrections")
 def list_limit_corrections(
     fleet_id: Reader, period: During, paging: Paging, drivers: SeenOrOne
-) -> Any:
+) -> Page[LimitCorrection]:
     """List limit corrections.
 
     The newest comes first. Those that were undone are included. A driver or a period keeps those on
     the roads of their trips that start in it.
     """
-    return _listed(fleet_id, "limit_correction", drivers, period, paging)
+    return Page[LimitCorrection].model_validate(
+        _listed(fleet_id, "limit_correction", drivers, period, paging)
+    )
 
 
-@router.get("/limit-corrections/extent", response_model=CorrectionExtent)
+@router.get("/limit-corrections/extent")
 def preview_limit_correction(
     fleet_id: Reader,
     way_id: WayId,
     direction: Direction = "both",
     extent: Annotated[Extent, Query(description=EXTENT)] = "way",
-) -> Any:
+) -> CorrectionExtent:
     """See what a correction would cover.
 
     Gives its ways, their lines and the present limit. Nothing is changed.
     """
-    return corrections.preview(fleet_id, way_id, direction, extent)
+    return CorrectionExtent.model_validate(corrections.preview(fleet_id, way_id, direction, extent))
 
 
-@router.get("/limit-corrections/{correction_id}/extent", response_model=CorrectionExtent)
-def get_limit_correction_extent(fleet_id: Reader, correction_id: RowId) -> Any:
+@router.get("/limit-corrections/{correction_id}/extent")
+def get_limit_correction_extent(fleet_id: Reader, correction_id: RowId) -> CorrectionExtent:
     """See what a correction covers.
 
     Gives the lines of its ways, as far as the fleet's roads still hold them.
     """
-    return review_log.extent(fleet_id, correction_id)
+    return CorrectionExtent.model_validate(review_log.extent(fleet_id, correction_id))
 
 
-@router.get("/limit-corrections/{correction_id}", response_model=LimitCorrection)
-def get_limit_correction(fleet_id: Reader, correction_id: RowId) -> Any:
+@router.get("/limit-corrections/{correction_id}")
+def get_limit_correction(fleet_id: Reader, correction_id: RowId) -> LimitCorrection:
     """Get a limit correction.
 
     The reply says who made it, when and why, and whether it was undone.
     """
-    return review_log.get(fleet_id, "limit_correction", correction_id)
+    return LimitCorrection.model_validate(
+        review_log.get(fleet_id, "limit_correction", correction_id)
+    )
 
 
 @router.delete("/limit-corrections/{correction_id}", **STARTS_JOB)

@@ -68,8 +68,8 @@ def _wanted(
 Wanted = Annotated[road_speeds.Wanted, Depends(_wanted)]
 
 
-@router.get("", response_model=Page[RoadSpeed])
-def list_road_speeds(fleet_id: Reader, wanted: Wanted, paging: Paging) -> Any:
+@router.get("")
+def list_road_speeds(fleet_id: Reader, wanted: Wanted, paging: Paging) -> Page[RoadSpeed]:
     """List speeds by road.
 
     Gives the count and spread of speeds for each way, direction and hour, from up to 50,000 trips.
@@ -82,7 +82,7 @@ def list_road_speeds(fleet_id: Reader, wanted: Wanted, paging: Paging) -> Any:
         items = records(table[rows].drop(columns="geometry"))
         return [item | {"geometry": shape} for item, shape in zip(items, shapes, strict=True)]
 
-    return paging.by_position(shown)
+    return Page[RoadSpeed].model_validate(paging.by_position(shown))
 
 
 @router.get("/export", **gives_file(*TABLES))

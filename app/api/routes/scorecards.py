@@ -150,7 +150,7 @@ class PlaceComparison(BaseModel):
     )
 
 
-@router.get("/scorecards", response_model=Scorecards)
+@router.get("/scorecards")
 def list_scorecards(
     fleet_id: Reader,
     period: During,
@@ -159,7 +159,7 @@ def list_scorecards(
     request: Request,
     order: Literal["best", "worst"] = "best",
     driver_id: str | None = None,
-) -> Any:
+) -> Scorecards:
     """List scorecards.
 
     Scores each driver on the trips that start in the period, by default all of them. Drivers come
@@ -171,11 +171,14 @@ def list_scorecards(
     bounds = {name: at.isoformat() for name, at in zip(("from", "to"), period, strict=True) if at}
     if team := request.query_params.get("team"):
         bounds["team"] = team
-    return paging.by_position(lambda rows: scorecards.described(shown.iloc[rows])) | {
-        "fleet": scorecards.totals(table, drivers),
-        "team": None if drivers is None else scorecards.totals(seen),
-        "csv_url": f"/v1/scorecards/export?{urlencode(bounds)}".rstrip("?"),
-    }
+    return Scorecards.model_validate(
+        paging.by_position(lambda rows: scorecards.described(shown.iloc[rows]))
+        | {
+            "fleet": scorecards.totals(table, drivers),
+            "team": None if drivers is None else scorecards.totals(seen),
+            "csv_url": f"/v1/scorecards/export?{urlencode(bounds)}".rstrip("?"),
+        }
+    )
 
 
 @router.get("/scorecards/export", **gives_file(CSV))
@@ -201,19 +204,21 @@ def export_scorecards(
     return attachment(export.file_name(period, zone), CSV, parts, bom)
 
 
-@router.get("/scorecards/trend", response_model=Page[FleetStep])
+@router.get("/scorecards/trend")
 def list_fleet_trend(
     fleet_id: Reader, period: During, paging: Paging, drivers: Seen, step: Step = "week"
-) -> Any:
+) -> Page[FleetStep]:
     """Follow the fleet over time.
 
     Gives each day, week or month in which a trip starts. Scores compare drivers with each other, so
     it is the events per 100 km that show the whole fleet changing.
     """
-    return paging.by_position(lambda rows: trend.steps(fleet_id, period, step, drivers)[rows])
+    return Page[FleetStep].model_validate(
+        paging.by_position(lambda rows: trend.steps(fleet_id, period, step, drivers)[rows])
+    )
 
 
-@router.get(f"{DRIVER}/scorecard", response_model=DriverScorecard)
+@router.get(f"{DRIVER}/scorecard")
 def get_scorecard(
     fleet_id: Reader,
     driver_id: DriverId,
@@ -221,42 +226,46 @@ def get_scorecard(
     request: Request,
     by: Annotated[Step, Query(description="The step of `series`.")] = "week",
     timezone: Annotated[ZoneInfo | None, Query(description="By default, the fleet's.")] = None,
-) -> Any:
+) -> DriverScorecard:
     """Get a driver's scorecard.
 
     It adds the score by day, week or month, and the settings and versions that produced it.
     """
-    return scorecards.of_driver(
-        fleet_id, driver_id, period, by, timezone, request.state.caller.drivers
+    return DriverScorecard.model_validate(
+        scorecards.of_driver(
+            fleet_id, driver_id, period, by, timezone, request.state.caller.drivers
+        )
     )
 
 
-@router.get(f"{DRIVER}/scorecard/evidence", response_model=Page[LostPoints])
+@router.get(f"{DRIVER}/scorecard/evidence")
 def list_lost_points(
     fleet_id: Reader,
     driver_id: DriverId,
     period: During,
     paging: Paging,
     part: PartName | None = None,
-) -> Any:
+) -> Page[LostPoints]:
     """List where a driver lost points.
 
     Gives each trip and part of the score that cost points, with its events, the costliest first.
     The points add up to those of the scorecard.
     """
-    return paging.by_position(
-        lambda rows: lost_points.trips(fleet_id, driver_id, period, part, rows)
+    return Page[LostPoints].model_validate(
+        paging.by_position(lambda rows: lost_points.trips(fleet_id, driver_id, period, part, rows))
     )
 
 
-@router.get("/trajectories/{trajectory_id}/comparisons", response_model=Page[PlaceComparison])
+@router.get("/trajectories/{trajectory_id}/comparisons")
 def list_comparisons(
     fleet_id: Reader, trajectory_id: RowId, paging: Paging, part: PartName | None = None
-) -> Any:
+) -> Page[PlaceComparison]:
     """List a trip's costly places.
 
     Gives each place where the trip was faster or harsher than comparable driving, with its value
     and the usual one, in time order.
     """
     found = lost_points.comparisons(fleet_id, trajectory_id, part)
-    return paging.by_position(lambda rows: records(found.iloc[rows]))
+    return Page[PlaceComparison].model_validate(
+        paging.by_position(lambda rows: records(found.iloc[rows]))
+    )

@@ -82,21 +82,23 @@ FleetSlice: Any = create_model(
 )
 
 
-@router.get("/trajectories/{trajectory_id}/slices", response_model=Page[Slice])
+@router.get("/trajectories/{trajectory_id}/slices")
 def list_slices(
     fleet_id: Reader,
     trajectory_id: RowId,
     paging: Paging,
     features: bool = False,
     reasons_in: SpeedUnit = "km/h",
-) -> Any:
+) -> Page[Slice]:
     """List a trajectory's slices.
 
     Each slice has its behaviour label, and they come in time order. `features=true` adds all 138
     features.
     """
-    return paging.by_position(
-        lambda rows: listing.listing(fleet_id, trajectory_id, rows, features, reasons_in)
+    return Page[Slice].model_validate(
+        paging.by_position(
+            lambda rows: listing.listing(fleet_id, trajectory_id, rows, features, reasons_in)
+        )
     )
 
 
@@ -112,10 +114,10 @@ async def _wanted(
 Wanted = Annotated[selection.Wanted, Depends(_wanted)]
 
 
-@router.get("/slices", response_model=Page[FleetSlice], response_model_exclude_unset=True)
+@router.get("/slices", response_model_exclude_unset=True)
 def list_fleet_slices(
     fleet_id: Reader, wanted: Wanted, paging: Paging, fields: Fields, reasons_in: SpeedUnit = "km/h"
-) -> Any:
+) -> Page[FleetSlice]:
     """List the fleet's slices.
 
     A slice is included if it overlaps the period and its middle lies in the box. They come trip by
@@ -130,7 +132,9 @@ def list_fleet_slices(
         slice=Number,
     )
     shown = {*fields, "features"} if fields else FleetSlice.model_fields
-    return page | {"items": [{n: item[n] for n in shown if n in item} for item in page["items"]]}
+    return Page[FleetSlice].model_validate(
+        page | {"items": [{n: item[n] for n in shown if n in item} for item in page["items"]]}
+    )
 
 
 @router.get("/slices/export", **gives_file(*TABLES))

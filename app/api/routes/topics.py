@@ -1,7 +1,7 @@
 """Topics over drivers' signals: each driver's own, and those that the fleet shares."""
 
 from datetime import datetime
-from typing import Annotated, Any
+from typing import Annotated
 from uuid import UUID
 
 from fastapi import APIRouter, Query
@@ -103,8 +103,8 @@ class SimilarDriver(TopicProfile):
     distance: float = Field(description="Hellinger: 0 for equal shares, 1 for none in common.")
 
 
-@router.get(_TOPICS, response_model=DriverTopics)
-def list_driver_topics(fleet_id: Reader, driver_id: DriverId, paging: Paging) -> Any:
+@router.get(_TOPICS)
+def list_driver_topics(fleet_id: Reader, driver_id: DriverId, paging: Paging) -> DriverTopics:
     """List a driver's topics.
 
     A topic is a recurring driving situation. From 20 trips on, the reply also says how well the
@@ -112,66 +112,80 @@ def list_driver_topics(fleet_id: Reader, driver_id: DriverId, paging: Paging) ->
     the earlier topics with `refit_pending`, or none with a `reason`.
     """
     topics = reading.of_driver(fleet_id, driver_id)
-    return paging.by_position(lambda rows: reading.topics_of(topics.model, rows)) | topics.summary()
+    return DriverTopics.model_validate(
+        paging.by_position(lambda rows: reading.topics_of(topics.model, rows)) | topics.summary()
+    )
 
 
-@router.get(f"{_TOPICS}/mixtures", response_model=Page[TopicMixture])
-def list_topic_mixtures(fleet_id: Reader, driver_id: DriverId, paging: Paging) -> Any:
+@router.get(f"{_TOPICS}/mixtures")
+def list_topic_mixtures(
+    fleet_id: Reader, driver_id: DriverId, paging: Paging
+) -> Page[TopicMixture]:
     """List topic mixtures.
 
     Gives each road state's mixture of the driver's topics.
     """
-    return paging.by_position(reading.of_driver(fleet_id, driver_id).mixtures)
+    return Page[TopicMixture].model_validate(
+        paging.by_position(reading.of_driver(fleet_id, driver_id).mixtures)
+    )
 
 
-@router.get(f"{_TOPICS}/mixtures/{{state_id}}", response_model=TopicMixture)
-def get_topic_mixture(fleet_id: Reader, driver_id: DriverId, state_id: RowId) -> Any:
+@router.get(f"{_TOPICS}/mixtures/{{state_id}}")
+def get_topic_mixture(fleet_id: Reader, driver_id: DriverId, state_id: RowId) -> TopicMixture:
     """Get one state's topic mixture.
 
     The proportions are ordered by topic id.
     """
-    return reading.of_driver(fleet_id, driver_id).mixture(state_id)
+    return TopicMixture.model_validate(reading.of_driver(fleet_id, driver_id).mixture(state_id))
 
 
-@router.get(f"{_TOPICS}/map", response_model=FeatureCollection[Point, TopicMapState])
+@router.get(f"{_TOPICS}/map")
 def get_topic_map(
     fleet_id: Reader,
     driver_id: DriverId,
     hour: Annotated[float | None, Query(ge=0, lt=24, description="Local time of day.")] = None,
-) -> Any:
+) -> FeatureCollection[Point, TopicMapState]:
     """Get a driver's topic map.
 
     Gives each road state's likeliest topic, speed and time of day as GeoJSON, as in the paper's
     figures 5 and 7. With `hour`, it adds the speed to expect then.
     """
-    return {"features": reading.of_driver(fleet_id, driver_id).features(hour)}
+    return FeatureCollection[Point, TopicMapState].model_validate(
+        {"features": reading.of_driver(fleet_id, driver_id).features(hour)}
+    )
 
 
-@router.get(f"{_TOPICS}/similar", response_model=Page[SimilarDriver])
-def list_similar_drivers(fleet_id: Reader, driver_id: DriverId, paging: Paging) -> Any:
+@router.get(f"{_TOPICS}/similar")
+def list_similar_drivers(
+    fleet_id: Reader, driver_id: DriverId, paging: Paging
+) -> Page[SimilarDriver]:
     """List similar drivers.
 
     The other drivers come nearest first, by their shares of the fleet's topics.
     """
-    return paging.by_position(lambda rows: reading.similar(fleet_id, driver_id, rows))
+    return Page[SimilarDriver].model_validate(
+        paging.by_position(lambda rows: reading.similar(fleet_id, driver_id, rows))
+    )
 
 
-@router.get("/topics", response_model=FleetTopics)
-def list_fleet_topics(fleet_id: Reader, paging: Paging) -> Any:
+@router.get("/topics")
+def list_fleet_topics(fleet_id: Reader, paging: Paging) -> FleetTopics:
     """List the fleet's topics.
 
     All drivers share these topics, and are compared through them.
     """
     model, summary = reading.of_fleet(fleet_id)
-    return paging.by_position(lambda rows: reading.topics_of(model, rows)) | summary
+    return FleetTopics.model_validate(
+        paging.by_position(lambda rows: reading.topics_of(model, rows)) | summary
+    )
 
 
-@router.get("/topics/profiles", response_model=Page[TopicProfile])
-def list_topic_profiles(fleet_id: Reader, paging: Paging) -> Any:
+@router.get("/topics/profiles")
+def list_topic_profiles(fleet_id: Reader, paging: Paging) -> Page[TopicProfile]:
     """List drivers' topic profiles.
 
     A profile is the share of a driver's fixes in each of the fleet's topics.
     """
-    return paging.by_key(
-        lambda after, limit: reading.profiles(fleet_id, after, limit), driver_id=Name
+    return Page[TopicProfile].model_validate(
+        paging.by_key(lambda after, limit: reading.profiles(fleet_id, after, limit), driver_id=Name)
     )

@@ -1,7 +1,7 @@
 """Trips, the roads they drove, and the stops between them."""
 
 from datetime import datetime
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 from uuid import UUID
 
 from fastapi import APIRouter, Query
@@ -107,7 +107,7 @@ class Stop(BaseModel):
     lon: float
 
 
-@router.get("/trajectories", response_model=Page[Trajectory])
+@router.get("/trajectories")
 def list_trajectories(
     fleet_id: Reader,
     which: WhichCounted,
@@ -116,7 +116,7 @@ def list_trajectories(
     detailed: Annotated[
         bool, Query(alias="details", description="Add where from and to, events and stops.")
     ] = False,
-) -> Any:
+) -> Page[Trajectory]:
     """List trajectories.
 
     Gives the trips that overlap the period and pass through the box, in order of start time.
@@ -126,60 +126,64 @@ def list_trajectories(
         start=datetime,
         id=Number,
     )
-    return page | {"items": details.added(fleet_id, page["items"])} if detailed else page
+    return Page[Trajectory].model_validate(
+        page | {"items": details.added(fleet_id, page["items"])} if detailed else page
+    )
 
 
-@router.get("/trajectories/{trajectory_id}", response_model=Trajectory)
-def get_trajectory(fleet_id: Reader, trajectory_id: RowId) -> Any:
+@router.get("/trajectories/{trajectory_id}")
+def get_trajectory(fleet_id: Reader, trajectory_id: RowId) -> Trajectory:
     """Get a trajectory.
 
     The reply summarises the trip and, if it has no slices, says why.
     """
-    return trajectories.get(fleet_id, trajectory_id)
+    return Trajectory.model_validate(trajectories.get(fleet_id, trajectory_id))
 
 
-@router.get("/trajectories/{trajectory_id}/route", response_model=Route)
-def get_route(fleet_id: Reader, trajectory_id: RowId) -> Any:
+@router.get("/trajectories/{trajectory_id}/route")
+def get_route(fleet_id: Reader, trajectory_id: RowId) -> Route:
     """Get a trajectory's route.
 
     The driven geometry is a GeoJSON feature, with one line for each stretch on or off the roads.
     """
-    return trajectories.route_of(provisional.matched(fleet_id, trajectory_id))
+    return Route.model_validate(trajectories.route_of(provisional.matched(fleet_id, trajectory_id)))
 
 
-@router.get("/trajectories/{trajectory_id}/fixes", response_model=Page[MatchedFix])
-def list_fixes(fleet_id: Reader, trajectory_id: RowId, paging: Paging) -> Any:
+@router.get("/trajectories/{trajectory_id}/fixes")
+def list_fixes(fleet_id: Reader, trajectory_id: RowId, paging: Paging) -> Page[MatchedFix]:
     """List a trajectory's fixes.
 
     Each fix is given as it was sent, and with its matched position, road and speed limit.
     """
     fixes = frames.fixes_of(provisional.matched(fleet_id, trajectory_id))
-    return paging.by_position(lambda rows: records(fixes[rows]))
+    return Page[MatchedFix].model_validate(paging.by_position(lambda rows: records(fixes[rows])))
 
 
-@router.get("/trajectories/{trajectory_id}/edges", response_model=Page[Edge])
-def list_edges(fleet_id: Reader, trajectory_id: RowId, paging: Paging) -> Any:
+@router.get("/trajectories/{trajectory_id}/edges")
+def list_edges(fleet_id: Reader, trajectory_id: RowId, paging: Paging) -> Page[Edge]:
     """List a trajectory's edges.
 
     An edge is a stretch of road between junctions. They come in the order driven, each with its
     entry time and mean speed.
     """
     edges = frames.edges_of(provisional.matched(fleet_id, trajectory_id))
-    return paging.by_position(lambda rows: records(edges[rows]))
+    return Page[Edge].model_validate(paging.by_position(lambda rows: records(edges[rows])))
 
 
-@router.get("/stops", response_model=Page[Stop])
+@router.get("/stops")
 def list_stops(
     fleet_id: Reader, paging: Paging, period: During, vehicle_id: str | None = None
-) -> Any:
+) -> Page[Stop]:
     """List stops.
 
     A stop is the time between two of a vehicle's trips. They are ordered by vehicle, then by start
     time.
     """
     which = Filter(vehicle_id=vehicle_id, since=period.since, until=period.until)
-    return paging.by_key(
-        lambda after, limit: stops.listing(fleet_id, which, after, limit),
-        vehicle_id=Name,
-        end=datetime,
+    return Page[Stop].model_validate(
+        paging.by_key(
+            lambda after, limit: stops.listing(fleet_id, which, after, limit),
+            vehicle_id=Name,
+            end=datetime,
+        )
     )

@@ -103,22 +103,24 @@ def upload_trajectories(
     )
 
 
-@router.get("/uploads", response_model=Page[Upload])
-def list_uploads(fleet_id: Reader, paging: Paging) -> Any:
+@router.get("/uploads")
+def list_uploads(fleet_id: Reader, paging: Paging) -> Page[Upload]:
     """List uploads.
 
     The newest comes first, each with its latest job.
     """
-    return paging.by_key(lambda after, n: uploads.listing(fleet_id, after, n), serial=Number)
+    return Page[Upload].model_validate(
+        paging.by_key(lambda after, n: uploads.listing(fleet_id, after, n), serial=Number)
+    )
 
 
-@router.get("/uploads/{upload_id}", response_model=Upload)
-def get_upload(fleet_id: Reader, upload_id: UUID) -> Any:
+@router.get("/uploads/{upload_id}")
+def get_upload(fleet_id: Reader, upload_id: UUID) -> Upload:
     """Get an upload.
 
     The result of its job says what was read from it.
     """
-    return uploads.get(fleet_id, upload_id)
+    return Upload.model_validate(uploads.get(fleet_id, upload_id))
 
 
 @router.get("/uploads/{upload_id}/rejected", **gives_file(CSV))

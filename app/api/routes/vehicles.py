@@ -1,7 +1,7 @@
 """Vehicles, drivers, and the roster between them."""
 
 from datetime import datetime
-from typing import Annotated, Any
+from typing import Annotated
 
 from fastapi import APIRouter, Query, Request, Response
 from pydantic import AwareDatetime, BaseModel, ConfigDict, Field
@@ -79,7 +79,7 @@ class RosterEntry(Assignment):
     id: int
 
 
-@router.get("/drivers", response_model=Page[Driver])
+@router.get("/drivers")
 def list_drivers(
     fleet_id: Reader,
     paging: Paging,
@@ -87,14 +87,16 @@ def list_drivers(
     contains: Annotated[
         str, Query(description="Part of the id. Case, accents and spaces are ignored.")
     ] = "",
-) -> Any:
+) -> Page[Driver]:
     """List drivers.
 
     Gives every driver who has a trajectory, ordered by id.
     """
-    return paging.by_key(
-        lambda after, limit: directory.listing(fleet_id, after, limit, contains, drivers),
-        driver_id=Name,
+    return Page[Driver].model_validate(
+        paging.by_key(
+            lambda after, limit: directory.listing(fleet_id, after, limit, contains, drivers),
+            driver_id=Name,
+        )
     )
 
 
@@ -107,16 +109,16 @@ def get_driver(fleet_id: Reader, driver_id: DriverId) -> Driver:
     return Driver.model_validate(directory.get(fleet_id, driver_id))
 
 
-@router.get("/vehicles", response_model=Page[Vehicle])
-def list_vehicles(fleet_id: Reader, paging: Paging, request: Request) -> Any:
+@router.get("/vehicles")
+def list_vehicles(fleet_id: Reader, paging: Paging, request: Request) -> Page[Vehicle]:
     """List vehicles.
 
     Gives each vehicle's name, type, team and latest fix, and any vehicle that it was merged into,
     ordered by id.
     """
     team = request.state.caller.team
-    return paging.by_key(
-        lambda after, n: vehicles.listing(fleet_id, after, n, team), vehicle_id=Name
+    return Page[Vehicle].model_validate(
+        paging.by_key(lambda after, n: vehicles.listing(fleet_id, after, n, team), vehicle_id=Name)
     )
 
 
@@ -152,16 +154,18 @@ def merge_vehicles(fleet_id: Admin, vehicle_id: VehicleId, merge: Merge) -> Resp
     return accepted(fleet_id, vehicles.merge(fleet_id, vehicle_id, merge.other_id))
 
 
-@router.get("/roster", response_model=Page[RosterEntry])
-def list_roster(fleet_id: Reader, paging: Paging) -> Any:
+@router.get("/roster")
+def list_roster(fleet_id: Reader, paging: Paging) -> Page[RosterEntry]:
     """List the roster.
 
     The entries are ordered by vehicle, then by start time.
     """
-    return paging.by_key(
-        lambda after, limit: roster.listing(fleet_id, after, limit),
-        vehicle_id=Name,
-        start=datetime,
+    return Page[RosterEntry].model_validate(
+        paging.by_key(
+            lambda after, limit: roster.listing(fleet_id, after, limit),
+            vehicle_id=Name,
+            start=datetime,
+        )
     )
 
 

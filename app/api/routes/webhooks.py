@@ -1,7 +1,7 @@
 """Webhooks, signed to Standard Webhooks."""
 
 from datetime import datetime
-from typing import Any, Literal
+from typing import Literal
 from uuid import UUID
 
 from fastapi import APIRouter
@@ -45,23 +45,25 @@ class Delivery(BaseModel):
     due_at: datetime | None = Field(description="Of the next attempt.")
 
 
-@router.post("", status_code=201, response_model=NewWebhook)
-def create_webhook(fleet_id: Admin, wanted: WantedWebhook) -> Any:
+@router.post("", status_code=201)
+def create_webhook(fleet_id: Admin, wanted: WantedWebhook) -> NewWebhook:
     """Create a webhook.
 
     Messages are signed as Standard Webhooks specifies, with a secret that only this reply shows.
     Internal addresses are refused unless the operator has allowed them.
     """
-    return webhooks.create(fleet_id, wanted.url, wanted.types)
+    return NewWebhook.model_validate(webhooks.create(fleet_id, wanted.url, wanted.types))
 
 
-@router.get("", response_model=Page[Webhook])
-def list_webhooks(fleet_id: Admin, paging: Paging) -> Any:
+@router.get("")
+def list_webhooks(fleet_id: Admin, paging: Paging) -> Page[Webhook]:
     """List webhooks.
 
     Their secrets are not shown.
     """
-    return paging.by_position(lambda rows: webhooks.listing(fleet_id)[rows])
+    return Page[Webhook].model_validate(
+        paging.by_position(lambda rows: webhooks.listing(fleet_id)[rows])
+    )
 
 
 @router.delete("/{webhook_id}", status_code=204)
@@ -73,12 +75,14 @@ def delete_webhook(fleet_id: Admin, webhook_id: RowId) -> None:
     webhooks.remove(fleet_id, webhook_id)
 
 
-@router.get("/{webhook_id}/deliveries", response_model=Page[Delivery])
-def list_deliveries(fleet_id: Admin, webhook_id: RowId, paging: Paging) -> Any:
+@router.get("/{webhook_id}/deliveries")
+def list_deliveries(fleet_id: Admin, webhook_id: RowId, paging: Paging) -> Page[Delivery]:
     """List a webhook's deliveries.
 
     Gives those of the last seven days, the newest first.
     """
-    return paging.by_key(
-        lambda after, limit: webhooks.sent(fleet_id, webhook_id, after, limit), id=Number
+    return Page[Delivery].model_validate(
+        paging.by_key(
+            lambda after, limit: webhooks.sent(fleet_id, webhook_id, after, limit), id=Number
+        )
     )
