@@ -11,6 +11,7 @@ from typing import NamedTuple
 import httpx
 import numpy as np
 
+from app.db.engine import engine
 from tests.service import live, town, traces
 from tests.service.copies import Copy, whole_fleet
 from tests.service.facts import (
@@ -262,6 +263,7 @@ def run(operations, kills, check_every, seed=0, after_each=lambda user: None):
                 user.story.append(f"(kill {victims[number]})")
                 time.sleep(0.2)
                 wait_until_ready(server)
+                engine().dispose()  # this process's connections may have died too
             after_each(user)
             if (number + 1) % check_every == 0 or number + 1 == operations:
                 checks += 1
