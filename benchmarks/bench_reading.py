@@ -2,10 +2,12 @@
 
 import gzip
 import tempfile
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 from pyarrow import csv
 
 from benchmarks import harness
@@ -30,6 +32,21 @@ def stream(path, repeats):
     return Streamed(count(path), seconds, harness.memory_mb())
 
 
+def other_formats(path):
+    """Microseconds of CPU time for a fix of the same table, in each format."""
+    table = pd.read_csv(path, nrows=MILLION // 5)
+    writers = {
+        "CSV": partial(table.to_csv, index=False),
+        "JSON": partial(table.to_json, orient="records"),
+        "JSON Lines": partial(table.to_json, orient="records", lines=True),
+        "XLSX": partial(table[: len(table) // 4].to_excel, index=False),
+    }
+    for name, write in writers.items():
+        write(copy := path.with_name(f"copy.{name.split()[0].lower()}"))
+        fixes = count(copy)
+        yield name, 1e6 * harness.cpu_seconds(partial(count, copy)) / fixes
+
+
 def main():
     with (
         tempfile.TemporaryDirectory() as folder,
@@ -43,12 +60,18 @@ def main():
         reads = {"pyarrow.csv": lambda: csv.read_csv(one), "odograph": lambda: count(one)}
         cpu = np.array([harness.cpu_seconds(read) for read in reads.values()])
         wall = np.array([harness.wall_seconds(read) for read in reads.values()])
+        formats = dict(other_formats(one))
         small = harness.in_new_process(stream, one, 10)
         large = harness.in_new_process(stream, ten, 1)
     harness.table(
         "A million rows of VED",
         ["reader", "CPU s", "wall s"],
         zip(reads, cpu.round(3), wall.round(3), strict=True),
+    )
+    harness.table(
+        "The same table in other formats",
+        ["format", "CPU µs a fix", "times CSV's"],
+        [(name, f"{us:.2f}", f"{us / formats['CSV']:.1f}") for name, us in formats.items()],
     )
     harness.table(
         "Streaming one CSV",
