@@ -26,6 +26,7 @@ BY_ID = {
     *("confirm_event", "undo_confirmation", "dispute_event", "withdraw_dispute"),
     *("record_talk", "get_talk", "delete_talk", "get_driver", "get_vehicle"),
     "list_destinations_from",
+    "list_destinations_along",
 }
 # The route keeps to the caller's drivers, which it takes as `Seen` or as part of `Which`.
 NARROWED = {
@@ -41,7 +42,7 @@ TEAMS_ONLY = {
     *("list_vehicles", "list_teams", "list_live_vehicles", "get_live_vehicle"),
     *("dismiss_event", "undo_dismissal", "get_job", "confirm_event", "undo_confirmation"),
     *("list_inbox", "list_confirmations", "get_report", "get_vehicle"),
-    *("get_limit_correction", "get_limit_correction_extent"),
+    *("get_limit_correction", "get_limit_correction_extent", "list_destinations_along"),
     *("record_talk", "list_talks", "get_talk", "delete_talk"),
 }
 DECLARED = IMPERSONAL | BY_ID | NARROWED

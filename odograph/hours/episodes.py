@@ -76,18 +76,18 @@ def _idling(spells: pd.DataFrame, trips: pd.DataFrame, least_s: float) -> pd.Dat
     """Each spell goes to the driver of its vehicle's nearest trip, or else of the earlier one."""
     whole = _runs(spells, "vehicle_id", 1e-3)
     whole = whole[whole["duration_s"].between(least_s, STUCK_S)].assign(kind="idling")
-    drivers = pd.Series(None, whole.index, object)
-    rows_of = trips.groupby("vehicle_id").indices
-    for name, own in whole[whole["vehicle_id"].isin(rows_of)].groupby("vehicle_id"):
-        driven = trips.iloc[rows_of[name]].sort_values(["start_s", "driver_id"])
-        start_s, end_s = driven["start_s"].to_numpy(), driven["end_s"].to_numpy()
-        after = start_s.searchsorted(own["start_s"], "right")
-        near = np.clip([after - 1, after], 0, len(driven) - 1)
-        gaps_s = start_s[near] - own["end_s"].to_numpy(), own["start_s"].to_numpy() - end_s[near]
-        away_s = np.maximum(*gaps_s).clip(0)
-        nearest = driven["driver_id"].to_numpy(object)[np.choose(away_s.argmin(axis=0), near)]
-        drivers.loc[own.index] = np.where(away_s.min(axis=0) <= NEAREST_TRIP_S, nearest, None)
-    return whole.assign(driver_id=drivers)
+    trips = trips.sort_values(["start_s", "driver_id"])
+    start_s, end_s, names = (trips[name].to_numpy() for name in ("start_s", "end_s", "driver_id"))
+    began_s, ended_s = whole["start_s"].to_numpy(), whole["end_s"].to_numpy()
+    drivers, trips_of = np.full(len(whole), None), trips.groupby("vehicle_id").indices
+    for vehicle_id, own in whole.groupby("vehicle_id").indices.items():
+        if (driven := trips_of.get(vehicle_id)) is not None:
+            after = start_s[driven].searchsorted(began_s[own], "right")
+            near = driven[np.clip([after - 1, after], 0, len(driven) - 1)]
+            away_s = np.maximum(start_s[near] - ended_s[own], began_s[own] - end_s[near]).clip(0)
+            nearest = names[np.choose(away_s.argmin(axis=0), near)]
+            drivers[own] = np.where(away_s.min(axis=0) <= NEAREST_TRIP_S, nearest, None)
+    return whole.assign(driver_id=pd.Series(drivers, whole.index, object))
 
 
 def _days_around(trips: pd.DataFrame) -> list[date]:

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from odograph.arrays import Array, Bools, Floats
+from odograph.arrays import Array, Bools, Floats, ranges
 from odograph.geo import distances_m
 from odograph.hours.params import SHORTEST_IDLING_S
 from odograph.ragged import Ragged
@@ -26,11 +26,13 @@ def idle_spells(vehicle_id: Array, fixes: Ragged) -> pd.DataFrame:
     """
     spells: list[tuple[str, float, float, float, float]] = []
     if "ignition" in fixes:
-        for name in np.unique(vehicle_id[fixes.sums(fixes["ignition"] > 0) > 0]):
-            own = fixes.take(vehicle_id == name)
-            order = np.unique(own["time_s"], return_index=True)[1]
-            names = "time_s", "lat", "lon", "ignition", "speed_mps"
-            time_s, lat, lon, ignition, speed_mps = (own.optional(n)[order] for n in names)
+        columns = [fixes.optional(n) for n in ("time_s", "lat", "lon", "ignition", "speed_mps")]
+        for name, groups in pd.Series(vehicle_id).groupby(vehicle_id).indices.items():
+            rows = ranges(fixes.offsets[groups], fixes.lengths[groups])
+            rows = rows[np.unique(fixes["time_s"][rows], return_index=True)[1]]
+            time_s, lat, lon, ignition, speed_mps = (column[rows] for column in columns)
+            if not (ignition > 0).any():
+                continue
             spells += (
                 (name, time_s[first], time_s[last], lat[first], lon[first])
                 for first, last in _spells(time_s, lat, lon, ignition, speed_mps)

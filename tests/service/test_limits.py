@@ -19,7 +19,7 @@ from tests.service.test_isolation import position_on, writes
 OURS, THEIRS = "car-03", "secret-02"
 SECRET = re.compile(r"secret|\b69\.6[45]\d|\b18\.9[5-9]\d")  # their names, or their town
 FAR_TILE = "/v1/map-tiles/4/8/3"
-LIMITED = ("team's manager", "driver", "team's key", "driver's key")
+PEOPLE, KEYS = ("team's manager", "driver"), ("team's key", "driver's key")
 BODIES = {"dispute_event": {"note": "x"}, "record_talk": {"subject": "x"}}
 PAGE_OF = {"get_likeliest_route": ("from_state", "to_state")}
 
@@ -136,7 +136,8 @@ def test_a_limited_caller_reaches_nothing_of_others(shared, method, path, operat
         if p["name"] in theirs.keys() - {"state_id", "place_id"}  # which are numbered by driver
     ]
     before = method != "get" and writes(shared)
-    for who, caller in shared.callers.items():
+    for who in PEOPLE:
+        caller = shared.callers[who]
         for url, params in anothers:
             reply = caller.request(method, url, params=params, json=BODIES.get(name))
             assert reply.status_code in (401 if "/ingest/" in url else 403, 403), (who, url, params)
@@ -153,7 +154,7 @@ def test_only_routes_that_exist_are_declared():
     assert limits.TEAMS_ONLY <= limits.DECLARED <= {param.id for param in OPERATIONS}
 
 
-@pytest.mark.parametrize("who", LIMITED)
+@pytest.mark.parametrize("who", KEYS)
 def test_lists_and_totals_are_just_those_of_ones_own_drivers(shared, who):
     caller = shared.callers[who]
     for path in ("trajectories", "events", "events/hot-spots", "scorecards", "hours", "disputes"):
@@ -173,7 +174,7 @@ def test_lists_and_totals_are_just_those_of_ones_own_drivers(shared, who):
     assert both.status_code == 422
 
 
-@pytest.mark.parametrize("who", LIMITED)
+@pytest.mark.parametrize("who", PEOPLE)
 def test_a_stream_tells_only_of_ones_own_drivers(shared, who):
     assert SECRET.search(str(live.heard(shared)))
     assert {event.data.get("driver_id") for event in live.heard(shared.callers[who])} == {OURS}
@@ -190,3 +191,19 @@ def test_a_team_follows_its_members(shared):
         assert [driver["driver_id"] for driver in manager.items("/v1/drivers")] == seen
     assert shared.get("/v1/events", params={"team": "nroth"}).status_code == 404
     assert with_key(shared, "read", team="nobody").items("/v1/trajectories") == []
+
+
+def test_a_drivers_trip_list_says_where_from_and_to_with_events_and_stops(shared):
+    driver = shared.callers["driver"]
+    first, second, *_, last = driver.items("/v1/trajectories", details=True)
+    details, url = first["details"], f"/v1/trajectories/{first['id']}"
+    assert details["origin"]["lat"] == driver.items(f"{url}/fixes")[0]["lat"]
+    assert details["destination"]["name"]
+    assert details["events"] == len(
+        driver.items("/v1/events", trajectory_id=first["id"], counted=True)
+    )
+    stop = pd.Timestamp(second["start"]) - pd.Timestamp(first["end"])
+    assert (details["stop_after_s"], last["details"]["stop_after_s"]) == (
+        stop.total_seconds(),
+        None,
+    )

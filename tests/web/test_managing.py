@@ -57,7 +57,7 @@ def is_sound(user):
 
 def test_from_an_export_and_a_roster_to_an_invited_driver_a_talk_and_a_report(fleet, visit):
     admin, name = visit(fleet), f"Zoë {uuid4()}"
-    export = file("export.csv", town.driving(drivers=3).to_csv(index=False))
+    export = file("export.csv", town.driving(drivers=3, days=2).to_csv(index=False))
     admin.page.locator(".drop input").set_input_files(export)
     admin.page.get_by_label("Speed cap of all the fleet's cars").fill("25")
     admin.press("Import")
@@ -94,7 +94,7 @@ def test_from_an_export_and_a_roster_to_an_invited_driver_a_talk_and_a_report(fl
     assert is_sound(driver)
 
     admin.follow("Inbox")
-    answer(admin, "Record a talk", "Record", date="2024-05-08", note="Agreed to slow down")
+    answer(admin, "Record a talk", "Record", date="2024-05-07", note="Agreed to slow down")
     admin.follow("Talks")
     expect(admin.page.locator("main")).to_contain_text("Agreed to slow down")
     assert len(fleet.items("/v1/talks")[0]["events"]) == 1
@@ -131,7 +131,7 @@ def test_a_teams_manager_gets_whole_pages_of_just_their_team_on_a_phone(stocked,
         stocked.patch(driver_path(name), json={"team": "<north>"})
     person = invited(stocked, "manager", team="<north>")
     user = joined(visit, stocked, person["invitation_url"], **PHONE)
-    pages = "fleet drivers inbox disputes talks review hours report live settings vehicles teams"
+    pages = "fleet drivers inbox disputes talks review hours report live vehicles teams"
     for page, id in [
         *((page, "") for page in pages.split()),
         ("driver", ours[-1]),

@@ -58,7 +58,7 @@ class NewTalk(Note):
     event_ids: list[Annotated[int, Field(ge=0, lt=2**63)]] = Field([], max_length=100)
 
 
-class Change(BaseModel):
+class ScoreChange(BaseModel):
     before: float | None = Field(description="The score of the 28 days before.")
     after: float | None = Field(description="The score since, for up to 28 days.")
     expected: float | None = Field(
@@ -79,7 +79,7 @@ class Talk(BaseModel):
     subject: str
     note: str | None
     events: list[Event] = Field(description="Those that the driver still has.")
-    change: Change
+    change: ScoreChange
     created_by: str
     created_at: dt.datetime
 

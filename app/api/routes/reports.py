@@ -10,7 +10,7 @@ from app.api.jobs import STARTS_JOB, State, accepted
 from app.api.paging import Page, Paging
 from app.api.parameters import Admin, Day, Reader, RowId, Seen, Title
 from app.services.reports import mail, schedules, weekly
-from app.services.reports.model import Report
+from app.services.reports.model import WeeklyReport
 from odograph.hours.params import Weekday
 
 router = APIRouter(prefix="/v1", tags=["Reports"])
@@ -44,7 +44,9 @@ class Schedules(Page[Schedule]):
 
 
 @router.get("/report")
-def get_report(fleet_id: Reader, drivers: Seen, request: Request, week: Week = None) -> Report:
+def get_report(
+    fleet_id: Reader, drivers: Seen, request: Request, week: Week = None
+) -> WeeklyReport:
     """Get a weekly report.
 
     Gives the trend, who changed, who to talk to, hours, hot spots and silent trackers, for the

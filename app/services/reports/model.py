@@ -59,7 +59,7 @@ class SilentTracker(BaseModel):
     last_seen: datetime
 
 
-class Report(BaseModel):
+class WeeklyReport(BaseModel):
     fleet_name: str
     team: str | None
     week: date = Field(description="Its Monday.")

@@ -19,7 +19,7 @@ from app.services.fleet_settings import settings_of
 from app.services.jobs import Job, Json, Request, Stage
 from app.services.notifications.notices import Notice, publish
 from app.services.reports import mail, text, weekly
-from app.services.reports.model import Report
+from app.services.reports.model import WeeklyReport
 from app.services.reports.weekly import WEEK
 from odograph.hours.params import WEEKDAYS
 
@@ -117,7 +117,7 @@ def _schedule(db: Connection, fleet_id: int, schedule_id: int) -> Row[Any]:
     return row
 
 
-def _report(db: Connection, schedule: Row[Any], week: date) -> Report:
+def _report(db: Connection, schedule: Row[Any], week: date) -> WeeklyReport:
     drivers = teams.drivers_of(db, schedule.fleet_id, schedule.team) if schedule.team else None
     return weekly.make(schedule.fleet_id, week, schedule.team, drivers)
 

@@ -3,7 +3,7 @@
 from zoneinfo import ZoneInfo
 
 from app.services.reports.mail import one_line
-from app.services.reports.model import Report
+from app.services.reports.model import WeeklyReport
 
 _HOURS = {
     "idling": "Idling",
@@ -13,11 +13,11 @@ _HOURS = {
 }
 
 
-def title(report: Report) -> str:
+def title(report: WeeklyReport) -> str:
     return f"Weekly report for {report.team or report.fleet_name}: the week of {report.week}"
 
 
-def body(report: Report) -> str:
+def body(report: WeeklyReport) -> str:
     zone = ZoneInfo(report.timezone)
     sections = {
         "Trend": [

@@ -14,7 +14,7 @@ from app.services import access, fleet_settings, hours
 from app.services.coaching import changes, disputes
 from app.services.intake.vehicles import last_seen
 from app.services.jobs import Json
-from app.services.reports.model import Report
+from app.services.reports.model import WeeklyReport
 from app.services.scoring import hot_spots, scorecards, trend
 from app.services.scoring.events import Choice
 from app.services.scoring.periods import Period
@@ -33,7 +33,7 @@ def monday_of(day: date) -> date:
     return day - timedelta(days=day.weekday())
 
 
-def make(fleet_id: int, day: date | None, team: str | None, drivers: Drivers) -> Report:
+def make(fleet_id: int, day: date | None, team: str | None, drivers: Drivers) -> WeeklyReport:
     """Of the week of this day. Without one, of the latest week that is over and has a trip."""
     zone = fleet_settings.get(fleet_id).zone
     if day is None:
@@ -70,7 +70,7 @@ def make(fleet_id: int, day: date | None, team: str | None, drivers: Drivers) ->
             "silent_count": len(silent),
         }
     about = {"team": team, "week": monday, "timezone": zone.key, "made_at": datetime.now(UTC)}
-    return Report.model_validate(about | parts)
+    return WeeklyReport.model_validate(about | parts)
 
 
 def _week(monday: date, cards: pd.DataFrame, step: Json) -> Json:
