@@ -1,3 +1,5 @@
+import re
+
 import pandas as pd
 from playwright.sync_api import expect
 
@@ -57,6 +59,7 @@ def test_vehicles_appear_move_and_raise_alerts(fleet, visit):
     alert = user.card("Alerts").get_by_role("listitem").filter(has_text="Speeding at 90 km/h")
     expect(alert).to_contain_text("limit 60 km/h (vehicle cap)")
     expect(alert).to_contain_text(SCRIPT)
+    expect(user.card("Alerts")).to_contain_text(re.compile("over the limit .* against 60.km/h"))
     while not fleet.items("/v1/trajectories", vehicle_id=SCRIPT):
         user.page.wait_for_timeout(100)
     alert.get_by_role("link").click()
@@ -78,9 +81,12 @@ def test_a_parked_vehicle_keeps_its_trip_and_chances_add_up(stocked, visit):
     place = {"place_id": 1, "name": None, "lat": 60.2, "lon": 25, "arrival": trip["end"]}
     vehicle = {"vehicle_id": SCRIPT, "driver_id": SCRIPT, "time": trip["end"], "lat": 60, "lon": 25}
     vehicle |= {"driving": False, "warnings": [], "destinations": [place | {"probability": 0.4}]}
+    vehicle["estimate"] = place | {"radius_m": 1500}
     user = visit(stocked, link=False)
     user.page.route("**/v1/live/vehicles?*", lambda route: route.fulfill(json={"items": [vehicle]}))
     user.show("live", vehicle=SCRIPT)
     expect(user.card("Vehicles").get_by_role("listitem").last).to_have_text("…Elsewhere60%")
+    expect(user.card("Vehicles")).to_contain_text("within 1.5 km")
+    assert "#0f6e68" in user.map_colours(1)  # the circle
     user.follow("Its latest")
     assert f"id={trip['id']}" in user.page.url

@@ -30,7 +30,8 @@ export function alertFeed() {
 function alertRow(alert) {
   const { vehicle_id, driver_id, kind, start, reasons, speed_limit_kmh } = alert;
   const what = kind ? words(kind) : "Abnormal driving";
-  const limit = speed_limit_kmh ? [`limit ${speed(speed_limit_kmh)}`] : [];
+  // A slice does not say whether its limit is mapped or inferred.
+  const limit = speed_limit_kmh ? [`judged against ${speed(speed_limit_kmh)}`] : [];
   const why = kind ? eventFigures(alert) : words(inUnits([...reasons, ...limit].join("; ")));
   // A trip that has only just begun has no id yet.
   const href = link("trip", {

@@ -3,7 +3,16 @@
 import { shareBar } from "../../charts/bars.js";
 import { ALERT, category, LABELS, UNLABELLED } from "../../lib/colours.js";
 import { h } from "../../lib/dom.js";
-import { clock, distance, exactClock, inUnits, moment, number, speed } from "../../lib/format.js";
+import {
+  clock,
+  distance,
+  exactClock,
+  inUnits,
+  moment,
+  number,
+  speed,
+  words,
+} from "../../lib/format.js";
 import { link } from "../../lib/links.js";
 import { facts, notice, swatch } from "../../ui/blocks.js";
 import { button } from "../../ui/controls.js";
@@ -18,13 +27,15 @@ export const vehicleColour = (vehicle) =>
 
 export const activity = (vehicle) =>
   vehicle.driving
-    ? [
-        vehicle.speed_kmh !== null && speed(vehicle.speed_kmh),
-        vehicle.label && `lately ${vehicle.label}`, // of its last slice, which may be over
-        vehicle.abnormal && "abnormal",
-      ]
-        .filter(Boolean)
-        .join(" · ") || "Driving"
+    ? words(
+        [
+          vehicle.speed_kmh !== null && speed(vehicle.speed_kmh),
+          vehicle.label && `lately ${vehicle.label}`, // of its last slice, which may be over
+          vehicle.abnormal && "abnormal",
+        ]
+          .filter(Boolean)
+          .join(" · ") || "driving",
+      )
     : `Last seen ${moment(vehicle.time)}`;
 
 export const vehicleList = (vehicles, choose) => [
