@@ -111,3 +111,15 @@ def test_a_dismissal_names_its_driver_and_keeps_each_reviewers_note(town):
     assert record["event_id"] == event["id"]
     assert town.items("/v1/dismissals", driver_id="bob") == []
     assert town.items("/v1/dismissals", to="2000-01-01") == []
+
+
+@pytest.mark.parametrize(("by_eve", "stored"), [(False, "A siren."), (True, "Eve: A siren.")])
+def test_a_note_can_follow_a_dismissal_that_had_none(town, by_eve, stored):
+    (event,) = town.items("/v1/events")
+    key = town.post("/v1/keys", json={"name": "Eve", "scopes": ["admin"]}).json()["key"]
+    later = ({"Authorization": f"Bearer {key}"} if by_eve else None, {"note": "A siren."})
+    for headers, body in ((None, {}), later, later):
+        sent = town.post(f"/v1/events/{event['id']}/dismissal", json=body, headers=headers)
+        url = town.result(sent)["url"]
+    assert town.json(url)["note"] == stored
+    town.result(town.delete(url))

@@ -90,12 +90,18 @@ def _decide(
 
 
 def _add_note(db: Connection, caller: Caller, table: Table, decision_id: int, note: str) -> None:
-    """On a line of its own after its writer's name, unless it is only being sent again."""
+    """On a line of its own after its writer's name, unless it is only being sent again.
+
+    A first note by the one who decided needs no name.
+    """
     this = table.c.id == decision_id
     notes, first_writer = db.execute(select(table.c.note, table.c.created_by).where(this)).one()
-    writer = caller.name
-    if f"\n{writer}: {note}\n" not in f"\n{first_writer}: {notes or ''}\n":
-        db.execute(update(table).where(this).values(note=f"{notes or ''}\n{writer}: {note}"))
+    signed = f"{caller.name}: {note}"
+    if not notes:
+        notes = note if caller.name == first_writer else signed
+    elif not any(f"\n{signed}\n" in f"\n{text}\n" for text in (notes, f"{first_writer}: {notes}")):
+        notes += f"\n{signed}"
+    db.execute(update(table).where(this).values(note=notes))
 
 
 def _apply(db: Connection, fleet_id: int, decision: Decision, decision_id: int) -> UUID:
