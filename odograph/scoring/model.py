@@ -93,7 +93,8 @@ class ScoreModel(Stored):
         table, cases = events.manoeuvres, manoeuvre_cases(events, peers)
         part, own = part_of(table["kind"]), self.manoeuvres.expect(cases)[0][0]
         earned = np.interp(self.drivers, [FEWEST_DRIVERS - 1, OWN_STANDARD_DRIVERS], [0, 1])
-        lent = ~heavy[table.group] & (earned < 1)  # the reference is of cars
+        # The reference is of cars, and of speeds that their devices gave.
+        lent = ~heavy[table.group] & events.motion.device[table["peak"]] & (earned < 1)
         shipped = np.where(lent, reference.usual(events), np.nan)
         share = np.select([np.isnan(own), np.isnan(shipped)], [0, 1], earned)
         usual = np.where(

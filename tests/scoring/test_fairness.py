@@ -75,6 +75,20 @@ def test_a_car_alone_is_held_to_ordinary_driving_with_a_wide_interval():
     assert np.isnan(cards(truck)["braking_above_usual"].item())
 
 
+@pytest.mark.parametrize("factor", [np.nan, 1.609])
+@pytest.mark.parametrize("peers", [0, 2])
+def test_manoeuvres_from_positions_are_compared_only_with_their_like(factor, peers):
+    style = (50, 1.9, 2.2)
+    doubted = fleet(dict.fromkeys("abc"[: 1 + peers], style))
+    fixes = doubted.fixes.assign(speed_mps=doubted.fixes["speed_mps"] * np.float32(factor))
+    sound = fleet(dict.fromkeys("xyz", (50, 1.2, 1.5)))
+    card = cards(Trajectories.concat([Trajectories(doubted.trips, fixes), sound])).loc["a"]
+    for part in ("acceleration", "braking"):
+        above = pytest.approx(0 if peers else np.nan, abs=0.03, nan_ok=True)
+        assert card[f"{part}_above_usual"] == above
+        assert not card[f"{part}_points"] > 0
+
+
 @pytest.mark.parametrize(("inferred", "compared"), [(True, True), (False, False)])
 def test_pace_is_compared_below_a_ceiling_but_not_below_a_limit(inferred, compared):
     trips = [road(kmh, 80, inferred) for kmh in (45, 46, 47, 48, 70)]
