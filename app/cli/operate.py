@@ -60,10 +60,16 @@ def restore(
     file: Annotated[Path, typer.Argument(exists=True, dir_okay=False)], data_dir: DataDir = None
 ) -> None:
     """Load a backup into an empty install."""
+    from app.settings import settings
+
+    external = settings().database_url
     with database(data_dir, create=True), file.open("rb") as source:
         from app.db import backup
+        from app.services import access
 
         backup.restore(source)
+        if data_dir or not external:
+            access.keep_first_key("restored")
     print("Restored. The keys are those of the backup.")
 
 

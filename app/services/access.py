@@ -127,6 +127,14 @@ def set_first_key(key: str) -> None:
         db.execute(_adding(key, fleet_id, FIRST_KEY, ["admin"]).on_conflict_do_nothing())
 
 
+def keep_first_key(name: str) -> None:
+    """Under another name, so that the key that a data folder generates does not replace it."""
+    first_fleet = select(fleets.c.id).filter_by(name=FIRST_FLEET).scalar_subquery()
+    with transaction() as db:
+        first = update(api_keys).filter_by(fleet_id=first_fleet, name=FIRST_KEY, parent_id=None)
+        db.execute(first.values(name=name))
+
+
 def create_fleet(name: str) -> tuple[int, str]:
     """Its id, and its first key."""
     with transaction() as db:

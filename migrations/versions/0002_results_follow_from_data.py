@@ -13,6 +13,7 @@ from uuid import UUID
 from alembic import op
 from sqlalchemy import Connection, text
 
+from odograph.behaviour import params as behaviour_params
 from odograph.roads.graph import Roads
 from odograph.topics import params as topic_params
 
@@ -38,11 +39,25 @@ def upgrade() -> None:
 
 
 def _upgrade_settings(db: Connection) -> None:
-    store = text("UPDATE fleets SET settings = CAST(:settings AS jsonb) WHERE id = :id")
-    upgrades = {"scoring": _bounded, "slicing": _bounded, "topics": topic_params.upgraded}
-    for fleet_id, settings in db.execute(text("SELECT id, settings FROM fleets")).all():
-        settings |= {name: up(settings[name]) for name, up in upgrades.items() if name in settings}
-        db.execute(store, {"id": fleet_id, "settings": json.dumps(settings)})
+    """Those that are gone are dropped, and the others are moved within today's bounds."""
+    for table, key, column, part, upgraded in (
+        ("fleets", "id", "settings", "scoring", _bounded),
+        ("fleets", "id", "settings", "slicing", _bounded),
+        ("fleets", "id", "settings", "topics", topic_params.upgraded),
+        ("fleets", "id", "settings", "behaviour", behaviour_params.upgraded),
+        ("jobs", "id", "params", "params", behaviour_params.upgraded),
+        ("behaviour_models", "id", "params", None, behaviour_params.upgraded),
+        ("active_behaviour_models", "fleet_id", "settings", None, behaviour_params.upgraded),
+    ):
+        store = text(f"UPDATE {table} SET {column} = CAST(:value AS jsonb) WHERE {key} = :key")
+        for row_key, value in db.execute(text(f"SELECT {key}, {column} FROM {table}")).all():
+            if part is None:
+                value = upgraded(value)
+            elif isinstance(value.get(part), dict):
+                value[part] = upgraded(value[part])
+            else:
+                continue
+            db.execute(store, {"key": row_key, "value": json.dumps(value)})
 
 
 def _bounded(value: Any, name: str = "") -> Any:

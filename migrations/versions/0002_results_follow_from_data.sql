@@ -305,21 +305,7 @@ FROM trajectories t JOIN slice_labels l ON l.trajectory_id = t.id
      ST_Dump(ST_SetSRID(ST_GeomFromTWKB(l.points), 4326)) p,
      LATERAL (SELECT p.path[1] - 1 AS n) numbered;
 
-CREATE FUNCTION pg_temp.describing(params jsonb) RETURNS jsonb RETURN (
-    params - ARRAY[
-        'min_passes', 'min_slices', 'min_drivers', 'least_excess_mps', 'least_excess_share',
-        'least_speed_mps', 'least_acceleration_mps2', 'least_braking_mps2', 'least_cornering_mps2'
-    ] || jsonb_build_object(
-        'pca_factors', least(params -> 'pca_factors', '138'),
-        'max_clustered', least(params -> 'max_clustered', '200000'),
-        'persistence_mps', least(params -> 'persistence_mps', '100')
-    )
-);
-UPDATE behaviour_models SET params = pg_temp.describing(params), report = NULL;
-UPDATE active_behaviour_models SET settings = pg_temp.describing(settings);
-UPDATE jobs SET params = jsonb_set(params, '{params}', pg_temp.describing(params -> 'params'))
-WHERE kind = 'behaviour_fit' AND params -> 'params' ? 'pca_factors';
-DROP FUNCTION pg_temp.describing;
+UPDATE behaviour_models SET report = NULL;
 
 -- People and teams, idling, coaching and reports.
 

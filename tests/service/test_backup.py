@@ -34,5 +34,7 @@ def test_a_backup_restores_into_an_empty_install_with_the_same_answers(fleet, se
     assert odograph("restore", backup, target).stderr == ""
     with serving(tmp_path / "restored", 1, **on_conda) as new, Api(new, fleet.key) as restored:
         assert all_of(restored) == all_of(fleet)
+        with Api(new, service.key) as first:
+            assert {"restored", "first"} <= {key["name"] for key in first.items("/v1/keys")}
         more = town.driving(seed=1)[:500].assign(vehicle_id="new")
         assert restored.upload(more)["new_trajectories"] > 0

@@ -108,6 +108,7 @@ def test_settings_beyond_the_new_bounds_are_moved_within_them(server):
     with fleet_named(server, "extreme") as fleet:
         settings = fleet.json("/v1/settings")
         assert settings["scoring"]["car"]["tolerance_kmh"] == 100
+        assert "min_passes" not in settings["behaviour"]
         assert settings["cutting"]["stop_s"] == 1000
         assert fleet.items("/v1/jobs", state="failed") == []
 

@@ -1,6 +1,5 @@
 """The features of slices: their catalogue and their selection."""
 
-
 from fastapi import APIRouter, Response
 from pydantic import BaseModel, Field
 
