@@ -44,6 +44,10 @@ def _completed(document: Json) -> Json:
     schemas = document["components"]["schemas"]
     schemas["Problem"] = problems.Problem.model_json_schema()
     del schemas["HTTPValidationError"], schemas["ValidationError"]
+    for field in (f for schema in schemas.values() for f in schema.get("properties", {}).values()):
+        if field.get("format") == "time":  # which would need an offset, where ours are local
+            del field["format"]
+            field["pattern"] = r"^([01]\d|2[0-3]):[0-5]\d(:[0-5]\d(\.\d+)?)?$"
     return document
 
 

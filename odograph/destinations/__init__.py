@@ -18,6 +18,7 @@ from odograph.destinations.prediction.examples import Case, Examples
 from odograph.destinations.prediction.forecast import Destination, Estimate, Prediction
 from odograph.destinations.prediction.weights import PredictionWeights
 from odograph.destinations.underway import Underway
+from odograph.geo import distance_m
 from odograph.roads.assembly import ways_from_lines
 from odograph.roads.graph import Roads
 from odograph.trajectories import Trajectories
@@ -54,3 +55,4 @@ def warm_up() -> None:
     Examples.of([Case(model.memory, 1, fleet.view, underway, model.known.trips[0, END_S:])])
     model.states(roads)
     model.route(0, 1)
+    distance_m(0.0, 0.0, 0.0, 0.0)  # which evaluations call from Python
