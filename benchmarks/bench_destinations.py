@@ -17,7 +17,6 @@ import odograph
 from app.embedded.servers import running_servers
 from benchmarks import destination_weights, fleets, harness
 from benchmarks.bare_route import bare_service
-from benchmarks.peers import porto_fixes_per_cpu_second
 from odograph import simulation
 from odograph.destinations import DriverModel, FleetModel
 from odograph.destinations.hmm import by_driver
@@ -30,6 +29,8 @@ from tests.service.harness import Api, serving
 NEAR_ROUTE_M = 50
 ROUTES_EVERY = 3  # of the queries, for the chains
 TAXIS_EVERY = 8  # of the test fares
+WARM_DRIVERS = 20  # the models of all the taxis do not fit in the API's cache
+NEW_DRIVER = "/v1/drivers/new/predictions"
 END_COLUMNS = ["start_time", "start_lat", "start_lon", "end_time", "end_lat", "end_lon"]
 
 
@@ -40,6 +41,8 @@ def main(parts=None):
 
 
 def training():
+    from benchmarks.peers import porto_fixes_per_cpu_second  # the other parts need no peer
+
     fleet = simulation.simulate_fleet(
         simulation.grid_ways(60), drivers=1, days=410, interval_s=1, distance_m=8000
     )
@@ -71,7 +74,9 @@ def taxis():
     queries, ends = list(scorer.queries(test)), _ends(test)
     end_s, *end = ends.loc[[q.trip_id for q in queries], END_COLUMNS[3:]].to_numpy().T
     rows = {}
-    for name, replies in zip(("known", "never seen"), _served(train, queries), strict=True):
+    for name, replies in zip(
+        ("known", "never seen"), _served(train, queries, queries), strict=True
+    ):
         table = [
             (q.trip_id, q.percent, *_predicted(r)[:3])
             for q, r in zip(queries, replies, strict=True)
@@ -99,15 +104,15 @@ def taxis():
     )
 
 
-def _served(train, queries):
-    """The replies for each query's own driver and for one never seen, and the warm calls' times."""
+def _served(train, queries, as_new=()):
+    """The replies for each query's own driver, and to `as_new` for one never seen."""
     with serving(ODOGRAPH_MAX_REQUESTS_PER_S="100000") as server, Api(server) as api:
         for follow_up in api.upload(train)["follow_ups"]:
             api.result(follow_up)
         ours = Client(server.url, server.key)
         requests = [(f"/v1/drivers/{q.vehicle_id}/predictions", _body(q.prefix)) for q in queries]
         known = [orjson.loads(ours.call(*request)) for request in requests]
-        unseen = [orjson.loads(ours.call("/v1/drivers/new/predictions", b)) for _, b in requests]
+        unseen = [orjson.loads(ours.call(NEW_DRIVER, _body(q.prefix))) for q in as_new]
         _warm_calls(api, ours, requests, running_servers(server.data_dir).database_url)
     return known, unseen
 
@@ -199,6 +204,8 @@ def _body(prefix):
 
 def _warm_calls(api, ours, requests, database_url):
     rng = np.random.default_rng(0)
+    cached = sorted({path for path, _ in requests})[:WARM_DRIVERS]
+    requests = [request for request in requests if request[0] in cached]
     predictions = [requests[k] for k in rng.choice(len(requests), 500)]
     absorptions = []
     for driver in sorted({path.removesuffix("/predictions") for path, _ in predictions}):

@@ -8,7 +8,7 @@ the answers. `replay` goes through past trips for `evaluation`, and for `trainin
 
 import numpy as np
 
-from odograph.destinations.evaluation import Evaluation, evaluate
+from odograph.destinations.evaluation import Evaluation, evaluate, judge
 from odograph.destinations.fleet_model import FleetModel
 from odograph.destinations.learning import END_S
 from odograph.destinations.locating import road_state_at, road_state_on
@@ -52,7 +52,9 @@ def warm_up() -> None:
     roads = Roads.build(ways_from_lines([([(0.0, 0.0), (0.004, 0.0)], {})]))
     model.predict(trip, fleet=fleet, roads=roads)
     underway = Underway.of(trip.fixes, model.params, "UTC")
-    Examples.of([Case(model.memory, 1, fleet.view, underway, model.known.trips[0, END_S:])])
+    past = [Case(model.memory, 1, fleet.view, underway, model.known.trips[0, END_S:])]
+    Examples.of(past)
+    judge([past], PredictionWeights.default())
     model.states(roads)
     model.route(0, 1)
     distance_m(0.0, 0.0, 0.0, 0.0)  # which evaluations call from Python

@@ -39,6 +39,13 @@ def routine(days, first=0, **options):
     return Trajectories.concat(trips)
 
 
+def rota(days):
+    """To each of five places in turn, at one hour, with no trip back."""
+    ends = [WORK, SHOP, (3000, 2000), (3000, -2000), (4500, 0)]
+    trips = [drive([HOME, FORK, ends[day % 5]], day, interval_s=15) for day in range(days)]
+    return Trajectories.concat(trips)
+
+
 def colleagues(drivers=8, **options):
     """All go to work each morning, and to the shop each evening."""
     return Trajectories.concat(

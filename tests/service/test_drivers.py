@@ -147,8 +147,8 @@ def test_evaluation_and_fleet_weights(commuter, fleet):
     assert fleet.ended(fleet.post("/v1/prediction-evaluations"))["error"]["code"] == "too_few_trips"
     assert not fleet.result(fleet.post("/v1/prediction-weights"))["adopted"]
 
-    send(fleet, town.wanderings(0, 200))
-    trip = town.drive(town.TO_SHOP, 41, 19, share=0)
+    send(fleet, town.rota(100))
+    trip = town.drive(town.TO_WORK, 100, share=0)
     before = predict(fleet, trip)["items"][0]["probability"]
     assert fleet.result(fleet.post("/v1/prediction-weights"))["adopted"]
     assert fleet.json("/v1/prediction-weights")["weights"] == "fleet"
