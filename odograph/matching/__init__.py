@@ -8,8 +8,9 @@
    distances and `timing` times the edges.
 
 Kernels work in the arrays of `records`. `timed_limits` corrects the limits that follow the clock,
-and `collecting` copies their rows into a `Matched`. `online` matches the latest fixes of a trip
-under way in the same manner, and `pieces` cuts those matches and joins them.
+`vehicle_limits` flags those that are a vehicle's own, and `collecting` copies the rows into a
+`Matched`. `online` matches the latest fixes of a trip under way in the same manner, and `pieces`
+cuts those matches and joins them.
 """
 
 import numpy as np

@@ -17,6 +17,7 @@ from odograph.matching.precision import round_rows
 from odograph.matching.records import EDGE_COLUMNS, Block, Trace, Workspace
 from odograph.matching.timed_limits import with_timed_limits
 from odograph.matching.trips import match_trips
+from odograph.matching.vehicle_limits import flag_vehicle_limits
 from odograph.roads.graph import Roads
 from odograph.roads.limits import vehicle_codes
 from odograph.trajectories import Trajectories
@@ -105,5 +106,6 @@ def match_block(
     block = Block((out.fixes[:fixes], out.path[:points], out.edges[:rows]), ends[:, : done + 1])
     if roads.ways.limits.schedules:
         block = with_timed_limits(roads, block, trace.time_s[offsets[0] :], vehicles)
+    flag_vehicle_limits(roads.ways.limits, block, vehicles)
     round_rows(*block.rows)
     return block

@@ -18,7 +18,7 @@ MAX_NEARBY = 4096  # pieces of road that one look in the spatial index may find
 MAX_STATES = 96  # hypotheses kept for one fix
 
 # The flags that the matcher adds to those of edges.
-INFERRED, OUTLIER = 4, 32
+INFERRED, OUTLIER, VEHICLE_LIMIT = 4, 32, 64
 
 
 class MatchFlag(IntFlag):
@@ -30,6 +30,7 @@ class MatchFlag(IntFlag):
     FERRY = FERRY
     TUNNEL = TUNNEL
     OUTLIER = OUTLIER  # a fix that was not believed, or an edge whose speed is not
+    VEHICLE_LIMIT = VEHICLE_LIMIT  # the limit is this type of vehicle's own, below a car's
 
 
 class Trace(NamedTuple):

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -102,6 +103,17 @@ class SpeedLimits:
         """A car's limits, with NaN where there is only a ceiling."""
         limit_mps, source = self.at(entry, backward)
         return np.where(source == CEILING, np.nan, limit_mps)
+
+    @cached_property
+    def lowest_car_mps(self) -> Floats32:
+        """(profile, backward): a car's lowest limit at any time. Infinite if none is known."""
+        lowest_mps = np.fmin(self.limit_mps[..., 0], np.inf)
+        for number, schedule in self.schedules.items():
+            for rule in schedule.rules:
+                if rule.vehicle == 0 and rule.certain:
+                    cell = number, rule.backward
+                    lowest_mps[cell] = min(lowest_mps[cell], rule.limit_mps)
+        return lowest_mps
 
     def known_share(self) -> float:
         """The share of the ways that have more than a ceiling."""

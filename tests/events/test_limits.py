@@ -12,9 +12,11 @@ from odograph.events import (
     find_events,
     limits_in_force,
 )
+from odograph.matching import match
 from odograph.roads.limits import CEILING
 from odograph.slicing import slices
 from tests.events.drives import limited
+from tests.matching.drawing import along, roads_of, trip_of
 
 
 def road(kmh, limit_kmh, inferred=False):
@@ -62,3 +64,37 @@ def test_slices_and_events_read_one_limit(trip, options, speeding, source):
     assert events.frame()["limit_source"].tolist() == [source] * bool(speeding)
     measured = events.measured_m[0, 0] / matched.distance_m[0]
     assert measured == pytest.approx(float(speeding is not None), abs=0.01)
+
+
+NIGHTS = {"maxspeed": "100", "maxspeed:conditional": "30 @ (20:00-06:00)"}
+
+
+@pytest.mark.parametrize(
+    ("tags", "vehicle", "corrected_kmh", "kmh", "source"),
+    [
+        ({"maxspeed": "100"}, "truck", 90, 80, "legal_default"),
+        ({"maxspeed": "100"}, "truck", 120, 80, "legal_default"),
+        ({"maxspeed": "100"}, "truck", 70, 70, "corrected"),
+        ({"maxspeed": "100"}, "car", 120, 120, "corrected"),
+        ({"maxspeed": "100"}, "van", 120, 120, "corrected"),
+        ({"maxspeed": "100"}, "bus", 120, 80, "legal_default"),
+        ({"maxspeed": "DE:urban"}, "truck", 70, 70, "corrected"),
+        ({"maxspeed": "DE:urban"}, "truck", 100, 80, "legal_default"),
+        ({"maxspeed": "100", "maxspeed:hgv": "60"}, "truck", 120, 60, "posted"),
+        ({}, "truck", 100, 80, "legal_default"),
+        (NIGHTS, "truck", 70, 70, "corrected"),
+        (NIGHTS, "truck", 120, 80, "legal_default"),
+    ],
+)
+def test_a_correction_is_of_the_roads_limit_and_not_the_vehicles(
+    tags, vehicle, corrected_kmh, kmh, source
+):
+    line = [(0, 0), (2000, 0)]
+    trip = trip_of(along(line, 100 / 3.6), trips={"vehicle_type": vehicle})  # at 23:13
+    matched = match(roads_of((line, {"highway": "primary"} | tags)), trip)
+    held = limits_in_force(matched, **corrected(corrected_kmh))
+    for table in (held.fixes, held.path, held.edges):
+        np.testing.assert_allclose(table["limit_mps"] * 3.6, kmh, 1e-5)
+        assert {EVENT_LIMIT_SOURCES[code] for code in table["limit_source"]} == {source}
+    events = find_events(matched, **corrected(corrected_kmh)).frame()
+    assert events["limit_source"].tolist() == [source] * (kmh < 100)

@@ -123,3 +123,14 @@ def test_a_note_can_follow_a_dismissal_that_had_none(town, by_eve, stored):
         url = town.result(sent)["url"]
     assert town.json(url)["note"] == stored
     town.result(town.delete(url))
+
+
+def test_a_truck_keeps_its_own_limit_on_a_corrected_street(service):
+    nodes = {id: tuple(map(float, degrees(30, north_m))) for id, north_m in ((1, -99), (2, 3000))}
+    road = {1: ([1, 2], HIGH | {"maxspeed": "70", "maxspeed:hgv": "50"})}
+    trip = drives.roadless([(0, 65), (120, 65)], east_m=30.0).frame()[["time", "lat", "lon"]]
+    with new_fleet(service) as fleet:
+        fleet.upload(xml(nodes, road), "/v1/networks", name="road.osm")
+        fleet.upload(trip.assign(vehicle_id="lorry", vehicle_type="truck"))
+        fleet.result(fleet.post(PATH, json={"way_id": 1, "limit_kmh": 90, "extent": "street"}))
+        assert [event["speed_limit_kmh"] for event in fleet.items("/v1/events")] == [50]
