@@ -29,9 +29,9 @@ def zone_at(lat: float, lon: float) -> str:
 def local_seconds(time_s: ArrayLike, zone: str) -> Floats:
     """Unix times shifted to the zone's clock: `% DAY_S` is the time of day."""
     time_s = np.asarray(time_s, np.float64)
-    utc = pd.DatetimeIndex(time_s.astype("datetime64[s]"))
-    shift = utc.tz_localize("UTC").tz_convert(zone).tz_localize(None) - utc
-    return time_s + shift.total_seconds().to_numpy()
+    utc_s = time_s.astype("datetime64[s]").view(np.int64)
+    clock = pd.DatetimeIndex(utc_s, dtype=pd.DatetimeTZDtype("s", zone)).tz_localize(None)
+    return time_s + (clock.asi8 - utc_s)
 
 
 def local_seconds_at(time_s: Floats, lat: Floats, lon: Floats) -> Floats:

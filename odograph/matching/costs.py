@@ -29,6 +29,22 @@ def radius_of(step: Record, model: Record, edge: Record) -> float:
 
 
 @bare_helper
+def reach_of(step: Record, model: Record, edge: Record, source: Record, slack: float) -> float:
+    """How far from the fix the edge may lie, if its `emission` is to cost less than `slack`."""
+    if edge.flags & FERRY:
+        return FERRY_SDS * model.ferry_noise_m
+    cost = slack / step.weight
+    sds = 0.9 + cost * (0.55 + 0.06 * cost)  # just above the inverse of `surprise`, up to 14 SDs
+    return min(sds * step.noise_m + step.persistence * abs(source.side_m), step.radius_m)
+
+
+@bare_helper
+def relieved(step: Record, model: Record, summed: float) -> float:
+    """The cost of a detour, less what a long one is let off."""
+    return summed - step.relief * max(summed - model.long_detour_cost, 0.0)
+
+
+@bare_helper
 def misfit(step: Record, model: Record, edge: Record, label: Record) -> float:
     """What being at a label's nearest point costs, apart from its distance to the fix."""
     if edge.flags & FERRY:
@@ -82,7 +98,7 @@ def transition(
 
     `back_m` is how far the fix has fallen behind the last one on the same edge.
     """
-    cost = summed - step.relief * max(summed - model.long_detour_cost, 0.0)
+    cost = relieved(step, model, summed)
     short_m = source.straight_m - route_m
     if short_m > 0:
         cost += step.rate * short_m + step.stride_weight * surprise(

@@ -4,6 +4,7 @@ import math
 
 from odograph.geo import METRES_PER_DEGREE, distance_m, wrap_deg
 from odograph.jit import bare_helper
+from odograph.matching.costs import SPARSE_S
 from odograph.matching.records import Trace
 from odograph.off_road import STANDING_MPS
 from odograph.roads.layout import Record
@@ -61,7 +62,17 @@ def observe(step: Record, model: Record, trace: Trace, last: Record, key: Record
     step.per_stride = 1.0 / max(straight_m, model.key_spacing_m, model.independent_m)
     apart = straight_m / model.persistence_m + interval_s / model.persistence_s
     step.persistence = model.persistence / (1.0 + apart * apart)
+    step.beam = model.beam * (model.sparse_beam_share if _is_sparse(trace, fix) else 1.0)
     _set_prices(step, model)
+
+
+@bare_helper
+def _is_sparse(trace: Trace, fix: int) -> bool:
+    """Whether no other fix is close in time."""
+    time_s = trace.time_s
+    before_s = time_s[fix] - time_s[fix - 1] if fix else math.inf
+    after_s = time_s[fix + 1] - time_s[fix] if fix + 1 < time_s.size else math.inf
+    return min(before_s, after_s) > SPARSE_S
 
 
 @bare_helper

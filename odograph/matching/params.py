@@ -72,7 +72,11 @@ class MatchParams:
     speeding_cost: float = 1.0  # the most that speed far over the limit can count
     speed_change_cost: float = 3.0  # the most that a change of mean speed can count
     beam: float = 10.0  # hypotheses this much worse than the best are dropped
-    route_beam: float = 7.0  # and so are routes that have yet to reach the fix
+    route_beam: float = 6.0  # and so are routes that have yet to reach the fix
+    sparse_beam_share: float = 0.7  # between sparse fixes, hypotheses seldom recover from so far
+    # A route on a minor road seldom wins far from the fix. The cost of its remaining metres counts
+    # against it this many times for each unit of class weight above 1.
+    minor_road_doubt: float = 4.0
 
     def __post_init__(self) -> None:
         for name, value in asdict(self).items():
@@ -121,8 +125,9 @@ _POSITIVE = (
     "persistence_s",
     "beam",
     "route_beam",
+    "sparse_beam_share",
 )
-_SHARES = ("persistence", "long_detour_relief")
+_SHARES = ("persistence", "long_detour_relief", "sparse_beam_share")
 
 
 def _bounds(name: str) -> tuple[float, int]:

@@ -15,6 +15,8 @@ from odograph.matching.costs import (
     metre_cost,
     misfit,
     radius_of,
+    reach_of,
+    relieved,
     transition,
     turn_cost,
 )
@@ -23,12 +25,15 @@ from odograph.matching.records import JOINED, MAX_LABELS, STAYED, TURNED, Search
 from odograph.roads.grid import pieces_near
 from odograph.roads.layout import FERRY, Graph, Record
 
+MOST_DOUBT = 0.7  # the share of `route_beam` that doubts about a route may take from it
+
 
 @bare_helper
 def search_step(
     graph: Graph, model: Record, step: Record, search: Search, states: Array, last: Record
 ) -> None:
     """Label every edge that a state of the last key can reach within `step.bound`."""
+    step.doubt = 0.0
     for source in range(last.start + 1, last.stop):
         state = states[source]
         edge = graph.edges[state.edge]
@@ -38,29 +43,31 @@ def search_step(
                 twin = graph.edges[edge.twin]
                 cost += model.access_entry_costs[twin.access] * (twin.access > edge.access)
             if cost < step.bound and step.labels < MAX_LABELS:
-                number = _label(graph, step, search, widen(edge.twin if turned else state.edge))
+                start_m = _end_m(step, edge if turned else graph.edges[edge.twin])
                 _drive(
-                    graph, model, step, search, states, number,
+                    graph, model, step, search, states, widen(edge.twin if turned else state.edge),
                     edge.length_m - state.offset_m if turned else state.offset_m,
-                    0.0, cost - step.rate * state.straight_m, 0.0,
+                    start_m, cost - step.rate * state.straight_m, 0.0,
                     TURNED if turned else STAYED, source,
                 )  # fmt: skip
 
     while step.queued and search.queue[0].priority < _horizon(model, step):
         parent = _pop(search.queue, step)
         label, end = search.labels[parent], search.ends[parent]
-        if label.closed:
+        edge = graph.edges[label.edge]
+        ahead = _cost_ahead(model, step, edge, label.end_m)
+        if label.closed or not _is_promising(model, step, edge, end.cost, ahead):
             continue
-        label.closed, edge = True, graph.edges[label.edge]
-        ahead = _cost_ahead(model, step, edge, label)
+        label.closed = True
         for turn in range(edge.turns_start, edge.turns_stop):
             cost = end.cost + turn_cost(step, model, graph.turns[turn])
-            if cost + ahead < step.bound and step.labels < MAX_LABELS:
-                number = _label(graph, step, search, widen(graph.turns[turn].edge))
-                _drive(
-                    graph, model, step, search, states, number,
-                    0.0, label.end_m, cost, end.route_m, parent, end.source,
-                )  # fmt: skip
+            if cost + ahead >= step.bound or step.labels == MAX_LABELS:
+                continue
+            onto = widen(graph.turns[turn].edge)
+            _drive(
+                graph, model, step, search, states, onto,
+                0.0, label.end_m, cost, end.route_m, parent, end.source,
+            )  # fmt: skip
 
 
 @bare_helper
@@ -75,9 +82,15 @@ def join_roads(
 ) -> None:
     """Offer every road near the fix to a state that gets there by no road, at a base cost."""
     for i in range(pieces_near(graph.cells, step.lat, step.lon, step.radius_m, search.nearby)):
+        piece = 2 * search.nearby[i]
+        edge = graph.edges[piece]
+        ends_m = _end_m(step, edge), _end_m(step, graph.edges[piece + 1])
+        nearest_m = 0.5 * (ends_m[0] + ends_m[1] - edge.length_m)
+        if nearest_m >= reach_of(step, model, edge, states[source], step.bound - base):
+            continue
         for backward in range(2):
             if step.labels < MAX_LABELS:
-                number = _label(graph, step, search, 2 * search.nearby[i] + backward)
+                number = _label(step, search, piece + backward, ends_m[backward])
                 label, stop = search.labels[number], search.stops[number]
                 edge = graph.edges[label.edge]
                 if not label.projected:
@@ -86,25 +99,38 @@ def join_roads(
                 cost += model.access_entry_costs[edge.access]
                 if cost < min(stop.cost, step.bound):
                     stop.cost, stop.parent, stop.source, stop.rival = cost, JOINED, source, -1
-                    step.bound = min(step.bound, cost + model.beam)
+                    step.bound = min(step.bound, cost + step.beam)
 
 
 @bare_helper
 def _horizon(model: Record, step: Record) -> float:
     """The cost past which a route is not followed any further."""
-    return step.bound - max(model.beam - model.route_beam, 0.0)
+    return step.bound - max(step.beam - model.route_beam, 0.0)
 
 
 @bare_helper
-def _label(graph: Graph, step: Record, search: Search, edge: int) -> int:
+def _is_promising(model: Record, step: Record, edge: Record, cost: float, ahead: float) -> bool:
+    """Whether to go on from the end of an edge, by its cost and the least that is to come."""
+    doubt = step.doubt * (model.class_weights[edge.road_class] - 1.0) * ahead
+    return cost + ahead + min(doubt, MOST_DOUBT * model.route_beam) < _horizon(model, step)
+
+
+@bare_helper
+def _end_m(step: Record, edge: Record) -> float:
+    """From the end of an edge to the fix."""
+    east, north = offset_of(step, edge.end_lat, edge.end_lon)
+    return math.sqrt(east * east + north * north)
+
+
+@bare_helper
+def _label(step: Record, search: Search, edge: int, end_m: float) -> int:
     """The number of the edge's label, which is made if this step has not met the edge."""
     number = widen(search.slots[edge])
     if number >= step.labels or search.labels[number].edge != edge:
         number = search.slots[edge] = step.labels
         step.labels += 1
         label, stop, end = search.labels[number], search.stops[number], search.ends[number]
-        east, north = offset_of(step, graph.edges[edge].end_lat, graph.edges[edge].end_lon)
-        label.edge, label.end_m = edge, math.sqrt(east * east + north * north)
+        label.edge, label.end_m = edge, end_m
         label.closed = label.projected = False
         stop.cost = stop.margin = end.cost = end.margin = math.inf
         stop.source = stop.rival = end.source = end.rival = -1
@@ -118,7 +144,7 @@ def _drive(
     step: Record,
     search: Search,
     states: Array,
-    number: int,
+    onto: int,
     from_m: float,
     start_m: float,
     cost: float,
@@ -126,16 +152,29 @@ def _drive(
     parent: int,
     source: int,
 ) -> None:
-    """Drive a label's edge from an offset, at least `start_m` from the fix, to its two arrivals."""
-    label, state = search.labels[number], states[source]
-    edge = graph.edges[label.edge]
-    per_metre = metre_cost(step, model, edge)
-    nearest_m = 0.5 * (start_m + label.end_m - edge.length_m)
-    if not label.projected and (parent < 0 or nearest_m < radius_of(step, model, edge)):
+    """Drive an edge from an offset to its two arrivals. It starts `start_m` from the fix."""
+    edge, state = graph.edges[onto], states[source]
+    per_metre, end_m = metre_cost(step, model, edge), _end_m(step, edge)
+    end_cost = cost + per_metre * (edge.length_m - from_m)
+    end_route_m = route_m + edge.length_m - from_m
+    ahead = _cost_ahead(model, step, edge, end_m)
+    has_turns = edge.turns_start < edge.turns_stop
+    leads_on = has_turns & _is_promising(model, step, edge, end_cost, ahead)
+    nearest_m = 0.5 * (start_m + end_m - edge.length_m)
+    near = nearest_m < radius_of(step, model, edge)
+    if near:
+        least = cost + step.rate * max(start_m - from_m - radius_of(step, model, edge), 0.0)
+        slack = step.bound - state.cost - max(relieved(step, model, least - state.cost), 0.0)
+        near = nearest_m < reach_of(step, model, edge, state, slack)
+    if not (near | leads_on):  # most edges of a long stride, which then need no label
+        return
+    number = _label(step, search, onto, end_m)
+    label = search.labels[number]
+    if near and not label.projected:
         _project(graph.points, model, step, edge, label)
 
     # An edge that is nearest at its very start says no more than the one that led to it.
-    if label.projected and (label.offset_m > from_m or parent == STAYED):
+    if near and (label.offset_m > from_m or parent == STAYED):
         driven_m = max(label.offset_m - from_m, 0.0)
         summed, stop = cost + per_metre * driven_m, search.stops[number]
         if summed + label.misfit < step.bound and route_m + driven_m <= state.reach_m:
@@ -147,25 +186,23 @@ def _drive(
                 )
                 if _offer(stop, states, total, parent, source):
                     stop.route_m = route_m + driven_m
-                    step.bound = min(step.bound, total + model.beam)
+                    if total + step.beam < step.bound:
+                        step.bound, step.doubt = total + step.beam, model.minor_road_doubt
 
-    cost += per_metre * (edge.length_m - from_m)
-    route_m += edge.length_m - from_m
-    priority = cost + _cost_ahead(model, step, edge, label)
-    if priority < _horizon(model, step) and route_m <= state.reach_m:
+    if leads_on and end_route_m <= state.reach_m:
         end = search.ends[number]
         if label.closed:
-            cost = max(cost, end.cost)  # its successors have built on it already
-        if _offer(end, states, cost, parent, source) and step.queued < MAX_LABELS:
-            end.route_m = route_m
-            _push(search.queue, step, priority, number)
+            end_cost = max(end_cost, end.cost)  # its successors have built on it already
+        if _offer(end, states, end_cost, parent, source) and step.queued < MAX_LABELS:
+            end.route_m = end_route_m
+            _push(search.queue, step, end_cost + ahead, number)
 
 
 @bare_helper
-def _cost_ahead(model: Record, step: Record, edge: Record, label: Record) -> float:
+def _cost_ahead(model: Record, step: Record, edge: Record, end_m: float) -> float:
     """The A* estimate from the end of an edge."""
     slack_m = FERRY_SDS * model.ferry_noise_m if edge.flags & FERRY else 0.0
-    return step.rate * max(label.end_m - slack_m, 0.0)
+    return step.rate * max(end_m - slack_m, 0.0)
 
 
 @bare_helper

@@ -16,40 +16,39 @@ def with_timed_limits(roads: Roads, block: Block, time_s: Floats, vehicles: Arra
     (fixes, path, edges), ends = block
     if not roads.has_schedule[edges["entry"]].any():
         return block
-
-    def limits(rows: Array, trip: Ints, at_s: Array) -> tuple[Array, Array]:
-        backward = rows["flags"] & BACKWARD
-        return roads.ways.limits.at(rows["entry"], backward, vehicles[trip], at_s)
-
-    fix_trip, point_trip, edge_trip = (np.repeat(np.arange(block.trips), np.diff(e)) for e in ends)
-    # The distances of each trip are put after those of the last, so that one axis serves for all.
-    origin_m = np.arange(block.trips) * (path["distance_m"].max() + 1)
-    fix_m, time_s = fixes["distance_m"] + origin_m[fix_trip], time_s[: len(fixes)]
-    first_m, last_m = fix_m[ends[0, point_trip]], fix_m[ends[0, point_trip + 1] - 1]
-    point_m = np.clip(path["distance_m"] + origin_m[point_trip], first_m, last_m)
-    point_s = np.interp(point_m, fix_m, time_s)
-    point_s[ends[1, :-1]] = time_s[ends[0, :-1]]
-
-    tables = (fixes, fix_trip, time_s), (path, point_trip, point_s)
-    for rows, trip, at_s in (*tables, (edges, edge_trip, edges["entry_s"])):
-        at = np.flatnonzero(roads.has_schedule[rows["entry"]])
-        rows["limit_mps"][at], rows["limit_source"][at] = limits(rows[at], trip[at], at_s[at])
+    # Few rows are on such roads, so only those are touched.
+    fix, point, edge = (np.flatnonzero(roads.has_schedule[rows["entry"]]) for rows in block.rows)
+    fix_trip, point_trip, edge_trip = (
+        offsets.searchsorted(at, "right") - 1
+        for offsets, at in zip(ends, (fix, point, edge), strict=True)
+    )
+    onward = point + 1 < ends[1, point_trip + 1]  # the last point of a trip begins no segment
+    point_s, next_s = _times_at(block, time_s, np.stack([point, point + onward]), point_trip)
 
     # Limits change on the minute, so each segment is looked at on every minute that it spans.
-    at = np.flatnonzero(roads.has_schedule[path["entry"][:-1]] & (np.diff(point_trip) == 0))
-    minutes = (point_s[at + 1] // 60 - point_s[at] // 60).clip(0, _MOST_MINUTES).astype(np.int64)
-    segment = np.repeat(at, minutes)
-    minute_s = 60.0 * ranges((point_s[at] // 60).astype(np.int64) + 1, minutes)
-    limit_mps, source = limits(path[segment], point_trip[segment], minute_s)
+    minutes = (next_s // 60 - point_s // 60).clip(0, _MOST_MINUTES).astype(np.int64)
+    segment, segment_trip = np.repeat(point, minutes), np.repeat(point_trip, minutes)
+    minute_s = 60.0 * ranges((point_s // 60).astype(np.int64) + 1, minutes)
+    asked = (fixes, fix), (path, point), (edges, edge), (path, segment)
+    limit_mps, source = roads.ways.limits.at(
+        np.concatenate([rows["entry"][at] for rows, at in asked]),
+        np.concatenate([rows["flags"][at] for rows, at in asked]) & BACKWARD,
+        vehicles[np.concatenate([fix_trip, point_trip, edge_trip, segment_trip])],
+        np.concatenate([time_s[fix], point_s, edges["entry_s"][edge], minute_s]),
+    )
+    for rows, at in asked[:-1]:
+        rows["limit_mps"][at], rows["limit_source"][at] = limit_mps[: len(at)], source[: len(at)]
+        limit_mps, source = limit_mps[len(at) :], source[len(at) :]
+
     first = np.diff(segment, prepend=-1) > 0
     before_mps = np.where(first, path["limit_mps"][segment], np.roll(limit_mps, 1))
-    changes = ~np.isclose(limit_mps, before_mps, equal_nan=True)
+    changes = (limit_mps != before_mps) & ~(np.isnan(limit_mps) & np.isnan(before_mps))
     if not changes.any():
         return block
 
     segment, minute_s = segment[changes], minute_s[changes]
     along_m = np.zeros(len(segment))
-    for number, trip in enumerate(point_trip[segment]):
+    for number, trip in enumerate(segment_trip[changes]):
         own = slice(*ends[0, trip : trip + 2])
         along_m[number] = np.interp(minute_s[number], time_s[own], fixes["distance_m"][own])
     points = _points_at(path, segment, along_m)
@@ -57,6 +56,18 @@ def with_timed_limits(roads: Roads, block: Block, time_s: Floats, vehicles: Arra
     ends = ends.copy()
     ends[1] += segment.searchsorted(ends[1])
     return Block((fixes, np.insert(path, segment + 1, points), edges), ends)
+
+
+def _times_at(block: Block, time_s: Floats, points: Ints, trip: Ints) -> Floats:
+    """When these points of the path were passed. A trip's first has the time of its first fix."""
+    (fixes, path, _), ends = block
+    # The distances of each trip are put after those of the last, so that one axis serves for all.
+    origin_m = np.arange(block.trips) * (path["distance_m"][ends[1, 1:] - 1].max() + 1)
+    fix_m = fixes["distance_m"] + np.repeat(origin_m, np.diff(ends[0]))
+    first, last = ends[0, trip], ends[0, trip + 1] - 1
+    point_m = np.clip(path["distance_m"][points] + origin_m[trip], fix_m[first], fix_m[last])
+    passed_s = np.interp(point_m, fix_m, time_s[: len(fixes)])
+    return np.where(points == ends[1, trip], time_s[first], passed_s)
 
 
 def _points_at(path: Array, segment: Ints, along_m: Floats) -> Array:

@@ -66,7 +66,7 @@ def forward(
             observe(step, model, trace, last, key)
             _search(graph, model, trace, step, search, states, last, opening)
             # Where the roads explain a stride badly, take it in smaller steps.
-            surprising = step.bound - model.beam - least > model.refine_cost and not last.lost
+            surprising = step.bound - step.beam - least > model.refine_cost and not last.lost
             if not (surprising and key.fix > last.fix + 1 and step.straight_m > 4 * step.noise_m):
                 break
             key.fix = before_spike(model, trace, last, (last.fix + key.fix) // 2, step.east_m)
@@ -105,7 +105,7 @@ def _search(
     stayed = states[off_road].cost
     cost = min(left, stayed) + step.weight * model.off_road_cost
     _leave_roads(states[step.states], cost, step.fix, leaver if left < stayed else off_road)
-    step.bound = cost + model.beam
+    step.bound = cost + step.beam
     step.labels = step.queued = 0
     if step.straight_m <= model.max_gap_m:
         search_step(graph, model, step, search, states, last)
@@ -173,9 +173,10 @@ def _keep_candidates(graph: Graph, step: Record, search: Search, lattice: Lattic
 def _keep_skipping(model: Record, step: Record, states: Array, last: Record) -> None:
     """Let states wait for the next key fix, in case this one is an outlier."""
     room = step.states + MAX_STATES
+    bound = step.bound - step.beam + model.beam  # they do recover, so theirs is never narrowed
     for number in range(last.start + 1, last.stop):
         cost = states[number].cost + step.outlier_cost
-        if cost < step.bound and states[number].skipped < MAX_SKIPPED and step.states < room:
+        if cost < bound and states[number].skipped < MAX_SKIPPED and step.states < room:
             states[step.states] = states[number]
             state = states[step.states]
             state.cost, state.parent, state.skipped = cost, number, state.skipped + 1

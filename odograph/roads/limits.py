@@ -6,7 +6,6 @@ from functools import cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
-import pandas as pd
 from numpy.typing import ArrayLike
 
 from odograph.archive import Contents
@@ -85,10 +84,12 @@ class SpeedLimits:
         limit_mps, source = self.limit_mps.take(cell), self.source.take(cell)
         if self.schedules:
             rows = np.flatnonzero(np.isin(profile, list(self.schedules), kind="table"))
-            for number, group in pd.Series(rows).groupby(profile[rows]).indices.items():
-                at, (zone, rules) = rows[group], self.schedules[number]
+            rows = rows[np.argsort(profile[rows])]
+            for at in filter(len, np.split(rows, np.flatnonzero(np.diff(profile[rows])) + 1)):
+                zone, rules = self.schedules[profile[at[0]]]
                 clock = _clock(time_s[at].astype(np.float64), zone)
-                for rule in rules:
+                present = set(vehicle[at].tolist())
+                for rule in (rule for rule in rules if rule.vehicle in present):
                     mine = ((backward[at] != 0) == rule.backward) & (vehicle[at] == rule.vehicle)
                     hit = at[mine & _in_force(rule, *clock)]
                     if not rule.certain:
@@ -149,4 +150,4 @@ def _in_force(rule: Rule, month: Array, minute: Floats) -> Bools:
     within = np.zeros(len(month), bool)
     for start, end in rule.week_minutes:
         within |= (start <= minute) & (minute < end)
-    return within & np.isin(month, rule.months)
+    return within if len(rule.months) == 12 else within & np.isin(month, rule.months)

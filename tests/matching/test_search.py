@@ -1,11 +1,16 @@
 """The search against the naive one, and what turn restrictions and channels do to it."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 
 import odograph
+from app.cli.sample import sample_roads
 from odograph.geo import distances_m
-from odograph.matching import MatchFlag, MatchParams
+from odograph.matching import MatchFlag, MatchParams, costs
+from odograph.matching.observation import RADIUS_SDS
+from odograph.simulation import simulate_drives
 from tests.matching import naive
 from tests.matching.drawing import along, flagged, position, roads_of, trip_of, ways_driven
 
@@ -162,3 +167,20 @@ def test_a_forbidden_left_turn_goes_round_the_block_given_the_time():
     places = [(-150, 0), (0, 150)]
     assert ways_driven(odograph.match(roads, trip_of(places, 60))) == [1, 2, 3]
     assert ways_driven(odograph.match(roads, trip_of(places, 15))) == [1, 3]
+
+
+def test_a_fix_beyond_reach_would_have_cost_more_than_the_slack():
+    """The search leaves such an edge unprojected, so `reach_of` must never fall short."""
+    step = SimpleNamespace(weight=1.0, noise_m=1.0, radius_m=RADIUS_SDS, persistence=0.0)
+    edge, source = SimpleNamespace(flags=0), SimpleNamespace(side_m=0.0)
+    for slack in np.linspace(0, 30, 301):
+        sds = costs.reach_of.py_func(step, None, edge, source, slack)
+        assert sds == RADIUS_SDS or costs.surprise.py_func(sds**2) >= slack
+
+
+def test_the_narrow_search_of_sparse_fixes_finds_the_wide_one_s_routes():
+    town = odograph.read_roads(sample_roads())
+    trips = simulate_drives(town, 30, interval_s=30, distance_m=1200).trajectories
+    wide = MatchParams(route_beam=10, sparse_beam_share=1, minor_road_doubt=0)
+    found, expected = (odograph.match(town, trips, params=p).fixes for p in (None, wide))
+    assert np.mean(found["way_id"] == expected["way_id"]) > 0.98
