@@ -2,6 +2,7 @@
 
 import json
 import pkgutil
+from typing import Any
 
 import jsonschema_rs
 import pytest
@@ -53,3 +54,8 @@ def test_no_two_schemas_share_a_name():
 
 def test_every_module_of_routes_is_listed():
     assert len(routes.ROUTERS) == len(list(pkgutil.iter_modules(routes.__path__)))
+
+
+def test_every_route_is_declared_by_what_it_returns():
+    for route in (route for router in routes.ROUTERS for route in router.routes):
+        assert route.endpoint.__annotations__["return"] is not Any, route.name

@@ -2,7 +2,7 @@
 
 import datetime as dt
 from dataclasses import replace
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 from fastapi import APIRouter, Request
 from pydantic import BaseModel, ConfigDict, Field, StringConstraints
@@ -84,33 +84,37 @@ class Talk(BaseModel):
     created_at: dt.datetime
 
 
-@router.get("/inbox", response_model=Page[Event])
-def list_inbox(fleet_id: Reader, choice: Chosen, paging: Paging) -> Any:
+@router.get("/inbox")
+def list_inbox(fleet_id: Reader, choice: Chosen, paging: Paging) -> Page[Event]:
     """List the events that await review.
 
     Gives those that nobody has dismissed, confirmed or talked about, the costliest first.
     """
     waiting = replace(choice, dismissed=False, also=confirmations.UNCONFIRMED)
-    return paged_events(fleet_id, waiting, "points", paging)
+    return Page[Event].model_validate(paged_events(fleet_id, waiting, "points", paging))
 
 
-@router.post("/events/{event_id}/confirmation", status_code=201, response_model=Confirmation)
-def confirm_event(caller: Reviewer, event_id: RowId, body: Note | None = None) -> Any:
+@router.post("/events/{event_id}/confirmation", status_code=201)
+def confirm_event(caller: Reviewer, event_id: RowId, body: Note | None = None) -> Confirmation:
     """Confirm an event.
 
     It still counts, and leaves the inbox. If its driver has disputed it, this rejects the dispute,
     and they are shown the note.
     """
-    return confirmations.confirm(caller, event_id, body.note if body else None)
+    return Confirmation.model_validate(
+        confirmations.confirm(caller, event_id, body.note if body else None)
+    )
 
 
-@router.get("/confirmations", response_model=Page[Confirmation])
-def list_confirmations(fleet_id: Reader, drivers: SeenOrOne, paging: Paging) -> Any:
+@router.get("/confirmations")
+def list_confirmations(fleet_id: Reader, drivers: SeenOrOne, paging: Paging) -> Page[Confirmation]:
     """List confirmations.
 
     The newest comes first.
     """
-    return paging.by_key(lambda *page: confirmations.listing(fleet_id, drivers, *page), id=Number)
+    return Page[Confirmation].model_validate(
+        paging.by_key(lambda *page: confirmations.listing(fleet_id, drivers, *page), id=Number)
+    )
 
 
 @router.delete("/confirmations/{confirmation_id}", status_code=204)
@@ -122,25 +126,27 @@ def undo_confirmation(caller: Reviewer, confirmation_id: RowId) -> None:
     confirmations.undo(caller.fleet_id, confirmation_id)
 
 
-@router.post("/events/{event_id}/dispute", status_code=201, response_model=Dispute)
-def dispute_event(_: Reader, event_id: RowId, body: NewDispute, request: Request) -> Any:
+@router.post("/events/{event_id}/dispute", status_code=201)
+def dispute_event(_: Reader, event_id: RowId, body: NewDispute, request: Request) -> Dispute:
     """Dispute an event.
 
     Only its driver can, signed in or by a key that is limited to them. The event counts until a
     reviewer dismisses it.
     """
-    return disputes.open_dispute(request.state.caller, event_id, body.note)
+    return Dispute.model_validate(disputes.open_dispute(request.state.caller, event_id, body.note))
 
 
-@router.get("/disputes", response_model=Page[Dispute])
+@router.get("/disputes")
 def list_disputes(
     fleet_id: Reader, drivers: SeenOrOne, paging: Paging, state: disputes.State | None = None
-) -> Any:
+) -> Page[Dispute]:
     """List disputes.
 
     The newest comes first. Dismiss or confirm its event to settle one.
     """
-    return paging.by_key(lambda *page: disputes.listing(fleet_id, drivers, state, *page), id=Number)
+    return Page[Dispute].model_validate(
+        paging.by_key(lambda *page: disputes.listing(fleet_id, drivers, state, *page), id=Number)
+    )
 
 
 @router.delete("/disputes/{dispute_id}", status_code=204)
@@ -152,34 +158,38 @@ def withdraw_dispute(_: Reader, dispute_id: RowId, request: Request) -> None:
     disputes.withdraw(request.state.caller, dispute_id)
 
 
-@router.post(f"{DRIVER}/talks", status_code=201, response_model=Talk)
-def record_talk(caller: Reviewer, driver_id: DriverId, talk: NewTalk) -> Any:
+@router.post(f"{DRIVER}/talks", status_code=201)
+def record_talk(caller: Reviewer, driver_id: DriverId, talk: NewTalk) -> Talk:
     """Record a talk.
 
     Its events are confirmed. The driver is not shown the talk, but their export holds it.
     """
-    return talks.add(caller, driver_id, talk.model_dump(exclude={"event_ids"}), talk.event_ids)
+    return Talk.model_validate(
+        talks.add(caller, driver_id, talk.model_dump(exclude={"event_ids"}), talk.event_ids)
+    )
 
 
-@router.get("/talks", response_model=Page[Talk])
-def list_talks(fleet_id: Reader, drivers: SeenOrOne, paging: Paging) -> Any:
+@router.get("/talks")
+def list_talks(fleet_id: Reader, drivers: SeenOrOne, paging: Paging) -> Page[Talk]:
     """List talks.
 
     The latest comes first. Each has the change in the driver's score since, net of the fleet's
     drift and of regression to the mean.
     """
-    return paging.by_key(
-        lambda *page: talks.listing(fleet_id, drivers, *page), date=dt.date, id=Number
+    return Page[Talk].model_validate(
+        paging.by_key(
+            lambda *page: talks.listing(fleet_id, drivers, *page), date=dt.date, id=Number
+        )
     )
 
 
-@router.get("/talks/{talk_id}", response_model=Talk)
-def get_talk(fleet_id: Reader, talk_id: RowId) -> Any:
+@router.get("/talks/{talk_id}")
+def get_talk(fleet_id: Reader, talk_id: RowId) -> Talk:
     """Get a talk.
 
     It has its events, and the change in the driver's score since.
     """
-    return talks.get(fleet_id, talk_id)
+    return Talk.model_validate(talks.get(fleet_id, talk_id))
 
 
 @router.delete("/talks/{talk_id}", status_code=204)

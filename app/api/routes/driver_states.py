@@ -1,7 +1,7 @@
 """A driver's learned roads and places, and where each of them leads."""
 
 from datetime import datetime
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 from fastapi import APIRouter, Query
 from pydantic import BaseModel, ConfigDict, Field
@@ -138,7 +138,7 @@ class PlaceChange(BaseModel):
     name: Name | None = Field(description="Null removes the name.", examples=["Depot"])
 
 
-@router.get(f"{DRIVER}/states", response_model=Page[State])
+@router.get(f"{DRIVER}/states")
 def list_states(
     fleet_id: Reader,
     driver_id: DriverId,
@@ -146,7 +146,7 @@ def list_states(
     kind: Kind | None = None,
     near: Annotated[str | None, Query(description="lat,lon", examples=["60.17,24.94"])] = None,
     heading: Heading = None,
-) -> Any:
+) -> Page[State]:
     """List a driver's states.
 
     A state is a learned stretch of road, a source or a destination. With `near`, the nearest comes
@@ -155,10 +155,12 @@ def list_states(
     position = None if near is None else degrees("near", near, lat=90, lon=180)
     with Using(fleet_id, driver_id) as driver:
         found = answers.states(driver, kind, position, heading)
-        return paging.by_position(lambda rows: answers.shaped_states(driver, found.iloc[rows]))
+        return Page[State].model_validate(
+            paging.by_position(lambda rows: answers.shaped_states(driver, found.iloc[rows]))
+        )
 
 
-@router.get(f"{DRIVER}/states/{{state_id}}/destinations", response_model=Absorption)
+@router.get(f"{DRIVER}/states/{{state_id}}/destinations")
 def list_destinations(
     fleet_id: Reader,
     driver_id: DriverId,
@@ -166,7 +168,7 @@ def list_destinations(
     paging: Paging,
     source: Source = None,
     chain: Chain = "augmented",
-) -> Any:
+) -> Absorption:
     """List the destinations of a state.
 
     Gives the absorption probabilities, highest first, which sum to 1 over all pages. Without
@@ -177,10 +179,10 @@ def list_destinations(
     with Using(fleet_id, driver_id) as driver:
         found = answers.absorption(driver, state_id, source, chain)
         page = paging.by_position(lambda rows: answers.destinations(driver, found, rows))
-    return page | answers.how_answered(found, chain)
+    return Absorption.model_validate(page | answers.how_answered(found, chain))
 
 
-@router.get(f"{DRIVER}/destinations", response_model=AbsorptionThere)
+@router.get(f"{DRIVER}/destinations")
 def list_destinations_from(
     fleet_id: Reader,
     driver_id: DriverId,
@@ -196,7 +198,7 @@ def list_destinations_from(
     ] = NEAR_M,
     source: Source = None,
     chain: Chain = "augmented",
-) -> Any:
+) -> AbsorptionThere:
     """List the destinations from a position or a way.
 
     Finds the driver's road state there, and gives it with its absorption probabilities. With
@@ -208,10 +210,10 @@ def list_destinations_from(
         found = answers.absorption(driver, state["id"], source, chain)
         page = paging.by_position(lambda rows: answers.destinations(driver, found, rows))
     there = {"state": state, "distance_m": state["distance_m"]}
-    return page | answers.how_answered(found, chain) | there
+    return AbsorptionThere.model_validate(page | answers.how_answered(found, chain) | there)
 
 
-@router.get(f"{DRIVER}/states/{{state_id}}/routes", response_model=Page[RouteToPlace])
+@router.get(f"{DRIVER}/states/{{state_id}}/routes")
 def list_routes_to_destinations(
     fleet_id: Reader,
     driver_id: DriverId,
@@ -220,17 +222,17 @@ def list_routes_to_destinations(
     source: Source = None,
     chain: Chain = "augmented",
     most: Most = 5,
-) -> Any:
+) -> Page[RouteToPlace]:
     """List routes from a state.
 
     Gives the `most` likeliest destinations, each with the likeliest route to it.
     """
     with Using(fleet_id, driver_id) as driver:
         found = answers.likeliest_routes(driver, state_id, source, chain, most)
-    return paging.by_position(found.__getitem__)
+    return Page[RouteToPlace].model_validate(paging.by_position(found.__getitem__))
 
 
-@router.get(f"{DRIVER}/routes", response_model=LearnedRoute)
+@router.get(f"{DRIVER}/routes")
 def get_likeliest_route(
     fleet_id: Reader,
     driver_id: DriverId,
@@ -238,34 +240,40 @@ def get_likeliest_route(
     to_state: int,
     source: Source = None,
     chain: Chain = "augmented",
-) -> Any:
+) -> LearnedRoute:
     """Get the likeliest route between two states.
 
     The reply gives the states on the way, the geometry and the route's probability.
     """
     with Using(fleet_id, driver_id) as driver:
-        return answers.route(driver, from_state, to_state, source, chain)
+        return LearnedRoute.model_validate(
+            answers.route(driver, from_state, to_state, source, chain)
+        )
 
 
-@router.get(f"{DRIVER}/network", response_model=FeatureCollection[LineString, Transition])
-def get_learned_network(fleet_id: Reader, driver_id: DriverId, source: Source = None) -> Any:
+@router.get(f"{DRIVER}/network")
+def get_learned_network(
+    fleet_id: Reader, driver_id: DriverId, source: Source = None
+) -> FeatureCollection[LineString, Transition]:
     """Get a driver's learned road network.
 
     Gives the plain chain's transitions as GeoJSON or, with `source`, the augmented chain's under
     that source.
     """
     with Using(fleet_id, driver_id) as driver:
-        return answers.network(driver, source)
+        return FeatureCollection[LineString, Transition].model_validate(
+            answers.network(driver, source)
+        )
 
 
-@router.get(f"{DRIVER}/likeliest-destinations", response_model=Page[Likeliest])
+@router.get(f"{DRIVER}/likeliest-destinations")
 def list_likeliest_destinations(
     fleet_id: Reader,
     driver_id: DriverId,
     paging: Paging,
     source: Source = None,
     chain: Chain = "augmented",
-) -> Any:
+) -> Page[Likeliest]:
     """List each road state's likeliest destination.
 
     This is the paper's figure 6. With `source`, only the states reached from that source are
@@ -273,53 +281,57 @@ def list_likeliest_destinations(
     """
     with Using(fleet_id, driver_id) as driver:
         found = answers.likeliest_destinations(driver, source, chain)
-        return paging.by_position(lambda rows: answers.shaped(driver, found.iloc[rows]))
+        return Page[Likeliest].model_validate(
+            paging.by_position(lambda rows: answers.shaped(driver, found.iloc[rows]))
+        )
 
 
-@router.get("/trajectories/{trajectory_id}/destinations", response_model=Page[Step])
+@router.get("/trajectories/{trajectory_id}/destinations")
 def list_destinations_along(
     fleet_id: Reader,
     trajectory_id: RowId,
     paging: Paging,
     chain: Chain = "augmented",
     most: Most = 5,
-) -> Any:
+) -> Page[Step]:
     """List destinations along a trajectory.
 
     Gives the absorption probabilities at each state that the trip entered, as in the paper's figure
     3. The model has learned this trip too, so this is not a forecast.
     """
-    return paging.by_position(
-        lambda rows: answers.along(fleet_id, trajectory_id, chain, most, rows)
+    return Page[Step].model_validate(
+        paging.by_position(lambda rows: answers.along(fleet_id, trajectory_id, chain, most, rows))
     )
 
 
-@router.get(f"{DRIVER}/places", response_model=Page[Place])
-def list_places(fleet_id: Reader, driver_id: DriverId, paging: Paging) -> Any:
+@router.get(f"{DRIVER}/places")
+def list_places(fleet_id: Reader, driver_id: DriverId, paging: Paging) -> Page[Place]:
     """List a driver's places.
 
     A place is where trips began or arrived. The one with most arrivals comes first.
     """
     with Using(fleet_id, driver_id) as driver:
         found = driver.model.places()
-        return paging.by_position(lambda rows: answers.shaped_places(driver, found.iloc[rows]))
+        return Page[Place].model_validate(
+            paging.by_position(lambda rows: answers.shaped_places(driver, found.iloc[rows]))
+        )
 
 
-@router.get(f"{DRIVER}/places/{{place_id}}", response_model=Place)
-def get_place(fleet_id: Reader, driver_id: DriverId, place_id: RowId) -> Any:
+@router.get(f"{DRIVER}/places/{{place_id}}")
+def get_place(fleet_id: Reader, driver_id: DriverId, place_id: RowId) -> Place:
     """Get a place.
 
     The reply gives its name, position, visits and states.
     """
     with Using(fleet_id, driver_id) as driver:
-        return answers.place(driver, place_id)
+        return Place.model_validate(answers.place(driver, place_id))
 
 
-@router.patch(f"{DRIVER}/places/{{place_id}}", response_model=Place)
-def name_place(fleet_id: Admin, driver_id: DriverId, place_id: RowId, change: PlaceChange) -> Any:
+@router.patch(f"{DRIVER}/places/{{place_id}}")
+def name_place(fleet_id: Admin, driver_id: DriverId, place_id: RowId, change: PlaceChange) -> Place:
     """Name a place.
 
     The name is stored by position, so it survives a refit of the driver's model. It replaces all
     the names that the place has.
     """
-    return answers.name_place(fleet_id, driver_id, place_id, change.name)
+    return Place.model_validate(answers.name_place(fleet_id, driver_id, place_id, change.name))

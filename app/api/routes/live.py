@@ -1,7 +1,7 @@
 """What vehicles are doing now."""
 
 from datetime import datetime
-from typing import Annotated, Any, get_args
+from typing import Annotated, get_args
 
 from fastapi import APIRouter, Header, Query, Request
 from fastapi.responses import StreamingResponse
@@ -56,7 +56,7 @@ class EventStream(StreamingResponse):
     media_type = "text/event-stream"
 
 
-@router.get("/vehicles", response_model=Page[LiveVehicle])
+@router.get("/vehicles")
 def list_live_vehicles(
     fleet_id: Reader,
     paging: Paging,
@@ -64,36 +64,44 @@ def list_live_vehicles(
     driving: bool | None = None,
     vehicle_id: str | None = None,
     driver_id: str | None = None,
-) -> Any:
+) -> Page[LiveVehicle]:
     """List live vehicles.
 
     Gives each vehicle's latest position and, while it drives, its label and likely destinations,
     ordered by id.
     """
     wanted = {"driving": driving, "vehicle_id": vehicle_id, "driver_id": driver_id}
-    return paging.by_key(
-        lambda after, limit: positions.listing(fleet_id, wanted, after, limit, drivers),
-        vehicle_id=Name,
+    return Page[LiveVehicle].model_validate(
+        paging.by_key(
+            lambda after, limit: positions.listing(fleet_id, wanted, after, limit, drivers),
+            vehicle_id=Name,
+        )
     )
 
 
-@router.get("/vehicles/{vehicle_id:text}", response_model=LiveVehicle)
-def get_live_vehicle(fleet_id: Reader, vehicle_id: VehicleId, request: Request) -> Any:
+@router.get("/vehicles/{vehicle_id:text}")
+def get_live_vehicle(fleet_id: Reader, vehicle_id: VehicleId, request: Request) -> LiveVehicle:
     """Get a live vehicle.
 
     Gives its latest position and, while it drives, its label and likely destinations.
     """
-    return positions.get(fleet_id, vehicle_id, request.state.caller.drivers)
+    return LiveVehicle.model_validate(
+        positions.get(fleet_id, vehicle_id, request.state.caller.drivers)
+    )
 
 
-@router.get("/faults", response_model=Page[Fault])
-def list_live_faults(fleet_id: Reader, paging: Paging) -> Any:
+@router.get("/faults")
+def list_live_faults(fleet_id: Reader, paging: Paging) -> Page[Fault]:
     """List faults in live fixes.
 
     Counts the live fixes that were set aside or corrected, by vehicle and reason.
     """
-    return paging.by_key(
-        lambda after, limit: positions.faults(fleet_id, after, limit), vehicle_id=Name, reason=Name
+    return Page[Fault].model_validate(
+        paging.by_key(
+            lambda after, limit: positions.faults(fleet_id, after, limit),
+            vehicle_id=Name,
+            reason=Name,
+        )
     )
 
 

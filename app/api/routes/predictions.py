@@ -103,14 +103,16 @@ class PredictionWeights(BaseModel):
     last_fit: evaluation.WeightsResult | None
 
 
-@router.post(f"{DRIVER}/predictions", response_model=Prediction)
-def predict_destination(fleet_id: Reader, driver_id: DriverId, trip: TripSoFar) -> Any:
+@router.post(f"{DRIVER}/predictions")
+def predict_destination(fleet_id: Reader, driver_id: DriverId, trip: TripSoFar) -> Prediction:
     """Predict a trip's destination.
 
     Takes the trip so far, and gives calibrated destination probabilities, arrival times and the
     route ahead. A driver with few trips, or none, is answered from the fleet's. Nothing is stored.
     """
-    return predict(fleet_id, driver_id, trip.table(), trip.radius_m, trip.most)
+    return Prediction.model_validate(
+        predict(fleet_id, driver_id, trip.table(), trip.radius_m, trip.most)
+    )
 
 
 @router.post("/prediction-evaluations", **STARTS_JOB)
@@ -126,14 +128,14 @@ def evaluate_predictions(fleet_id: Admin, which: EvaluationRequest | None = None
     )
 
 
-@router.get("/prediction-weights", response_model=PredictionWeights)
-def get_prediction_weights(fleet_id: Reader) -> Any:
+@router.get("/prediction-weights")
+def get_prediction_weights(fleet_id: Reader) -> PredictionWeights:
     """Get the prediction weights in use.
 
     Says whether predictions use the default weights or the fleet's own, and how the last refit
     went.
     """
-    return evaluation.describe_weights(fleet_id)
+    return PredictionWeights.model_validate(evaluation.describe_weights(fleet_id))
 
 
 @router.post("/prediction-weights", **STARTS_JOB)

@@ -1,7 +1,7 @@
 """The weekly report, and when it is sent."""
 
 from datetime import datetime
-from typing import Annotated, Any
+from typing import Annotated
 
 from fastapi import APIRouter, Query, Request, Response
 from pydantic import BaseModel, ConfigDict, Field, StringConstraints
@@ -56,24 +56,24 @@ def get_report(
     return weekly.make(fleet_id, week, team, drivers)
 
 
-@router.post("/report-schedules", status_code=201, response_model=Schedule)
-def create_schedule(fleet_id: Admin, wanted: NewSchedule) -> Any:
+@router.post("/report-schedules", status_code=201)
+def create_schedule(fleet_id: Admin, wanted: NewSchedule) -> Schedule:
     """Schedule the weekly report.
 
     At that time each week, the report of the week before goes to these addresses, and to every
     webhook that takes `report.weekly`.
     """
-    return schedules.create(fleet_id, wanted.model_dump())
+    return Schedule.model_validate(schedules.create(fleet_id, wanted.model_dump()))
 
 
-@router.get("/report-schedules", response_model=Schedules)
-def list_schedules(fleet_id: Admin, paging: Paging) -> Any:
+@router.get("/report-schedules")
+def list_schedules(fleet_id: Admin, paging: Paging) -> Schedules:
     """List the report's schedules.
 
     Each says how its latest sending went. One that failed is tried every 15 minutes for a day.
     """
     page = paging.by_position(schedules.listing(fleet_id).__getitem__)
-    return page | {"can_email": bool(mail.SmtpSettings().host)}
+    return Schedules.model_validate(page | {"can_email": bool(mail.SmtpSettings().host)})
 
 
 @router.post("/report-schedules/{schedule_id}/send", **STARTS_JOB)
