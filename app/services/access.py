@@ -14,7 +14,7 @@ from app.db.engine import transaction
 from app.db.queries import dicts
 from app.db.tables.fleets import api_keys, fleets
 from app.db.tables.people import people
-from app.services import caches, teams, versions
+from app.services import caches, spelling, teams, versions
 from app.services.errors import Conflict, NotFound, Unauthorized, not_found
 from app.services.teams import Drivers
 from odograph.errors import InputError
@@ -178,6 +178,7 @@ def create_key(
     if name == FIRST_KEY:
         raise Conflict("name_reserved", f"'{FIRST_KEY}' names the key that a fleet starts with.")
     with transaction() as db:
+        spelling.check(db, fleet_id, team, driver_id)
         added = _adding(key := make_key(), fleet_id, name, sorted(set(scopes)))
         added = added.values(team=team, driver_id=driver_id)
         return {**db.execute(added.returning(*_SHOWN)).one()._asdict(), "key": key}

@@ -19,7 +19,7 @@ from app.db.engine import transaction
 from app.db.queries import dicts
 from app.db.tables.fleets import api_keys, fleets
 from app.db.tables.people import people
-from app.services import access
+from app.services import access, spelling
 from app.services.errors import Conflict, Gone, TooMany, Unauthorized, not_found
 from app.services.jobs import Json
 
@@ -47,6 +47,7 @@ def invite(fleet_id: int, name: str, standing: Json) -> Json:
     added = insert(people).values(fleet_id=fleet_id, name=name, login=_login(name))
     added = added.values(**standing, **invitation).on_conflict_do_nothing()
     with transaction() as db:
+        spelling.check(db, fleet_id, standing["team"], standing["driver_id"])
         if (row := db.execute(added.returning(*_SHOWN)).first()) is None:
             raise Conflict("name_taken", f"Someone already signs in as '{name}'.")
     return row._asdict() | {"token": token}
@@ -58,6 +59,7 @@ def listing(fleet_id: int) -> list[Json]:
 
 def change(fleet_id: int, person_id: int, standing: Json) -> Json:
     with transaction() as db:
+        spelling.check(db, fleet_id, standing["team"], standing["driver_id"])
         person = _updated(db, fleet_id, person_id, standing)
     access.forget_callers()
     return person
@@ -83,7 +85,11 @@ def remove(fleet_id: int, person_id: int) -> None:
 def join(token: str, password: str) -> str:
     """Use up an invitation to set a password. Gives a session's token."""
     invited = _p.invitation == access.hashed(token), _p.invited_until > func.now()
-    gone = Gone("invitation_gone", "This link has been used, or has expired. Ask for a new one.")
+    gone = Gone(
+        "invitation_gone",
+        "This invitation has been used, has expired or was withdrawn. If you have set a password, "
+        "sign in. Otherwise ask an admin for a new link.",
+    )
     with transaction() as db:
         if not db.scalar(select(exists().where(*invited))):
             raise gone

@@ -8,6 +8,7 @@ from sqlalchemy.dialects.postgresql import insert
 from app.db.engine import transaction
 from app.db.tables.people import driver_teams
 from app.db.tables.uploads import vehicles
+from app.services import spelling
 from app.services.errors import not_found
 
 Drivers = frozenset[str] | None  # those whom a reply may be about; None: everyone
@@ -57,5 +58,6 @@ def place_driver(fleet_id: int, driver_id: str, team: str | None) -> None:
         if team is None:
             db.execute(delete(driver_teams).filter_by(**this))
         else:
+            spelling.check(db, fleet_id, team, driver_id)
             added = insert(driver_teams).values(**this, team=team)
             db.execute(added.on_conflict_do_update(driver_teams.primary_key, set_={"team": team}))

@@ -34,9 +34,25 @@ def test_the_roster_says_who_drove_and_correcting_it_moves_the_trips(fleet):
 
 def test_a_roster_can_be_a_table(fleet):
     fleet.upload(DAY)
-    table = "Vehicle;Driver;From;To\nvan;A;14.05.2024 11:30;\n"
+    fleet.result(fleet.patch("/v1/vehicles/van", json={"name": "Blue Škoda", "team": "North"}))
+    table = "Vehicle;Driver;From;To\nblue škoda;A;14.05.2024 11:30;\nbus;B;14.05.2024 11:30;\n"
     fleet.upload(table, "/v1/roster", timezone="Europe/Berlin")
     assert drivers(fleet) == ["van", "A", "A"]
+    listed = [(one["vehicle_id"], one["has_trips"]) for one in fleet.items("/v1/roster")]
+    assert listed == [("bus", False), ("van", True)]
+    key = {"name": "x", "scopes": ["read"]}
+    for known, reply in (
+        ("A", fleet.post("/v1/people", json={"name": "x", "role": "driver", "driver_id": "a"})),
+        ("A", fleet.post("/v1/keys", json=key | {"driver_id": "A "})),
+        ("North", fleet.post("/v1/keys", json=key | {"team": "NORTH"})),
+        ("North", fleet.patch("/v1/drivers/A", json={"team": "north "})),
+        ("North", fleet.patch("/v1/vehicles/bus", json={"team": "north"})),
+    ):
+        assert f"there is '{known}'" in reply.json()["detail"]
+    assert fleet.post("/v1/keys", json=key | {"team": "South"}).status_code == 201
+    fleet.result(fleet.patch("/v1/vehicles/bus", json={"name": "Blue Škoda"}))
+    unclear = entry("A", "09:00:00") | {"vehicle_id": "Blue Škoda"}
+    assert assign(fleet, unclear).json()["code"] == "ambiguous_vehicle"
 
 
 @pytest.mark.parametrize(
@@ -44,7 +60,9 @@ def test_a_roster_can_be_a_table(fleet):
     [[entry("A", "09:00:00", "08:00:00")], [entry("A", "09:00:00"), entry("B", "09:00:00")]],
 )
 def test_a_roster_that_contradicts_itself_is_refused(fleet, entries):
-    assert assign(fleet, *entries).json()["code"] == "bad_roster"
+    refusal = assign(fleet, *entries).json()
+    assert refusal["code"] == "bad_roster"
+    assert "2024-05-14 09:00 (UTC)" in refusal["detail"]
     assert fleet.items("/v1/roster") == []
 
 

@@ -77,6 +77,7 @@ class RosterEntry(Assignment):
     model_config = ConfigDict(extra="ignore")
 
     id: int
+    has_trips: bool = Field(description="Whether its vehicle has any trip, at any time.")
 
 
 @router.get("/drivers")
@@ -184,7 +185,8 @@ def add_to_roster(
     """Add to the roster.
 
     The roster says who drove which vehicle and when. An entry replaces any with the same vehicle
-    and start. The job moves the affected trips and results to their drivers.
+    and start. A vehicle's name serves as its id, if no other has it. The job moves the affected
+    trips and results to their drivers.
     """
     if sent.name:
         entries = roster.read_entries(fleet_id, sent.name, sent.content, timezone, date_order)

@@ -1,5 +1,6 @@
 """Vehicles, their types and their other ids."""
 
+from collections import defaultdict
 from collections.abc import Iterable
 from datetime import datetime
 from typing import Any
@@ -32,13 +33,14 @@ from app.db.tables.staleness import stale_windows
 from app.db.tables.stops import vehicle_stops
 from app.db.tables.trajectories import trajectories
 from app.db.tables.uploads import fix_batches, roster, vehicles
-from app.services import jobs
+from app.services import jobs, spelling
 from app.services.errors import Conflict, again_after_deadlock, not_found
 from app.services.intake import batches, windows
 from app.services.jobs import Json
 from app.services.times import EVER_S
 from app.services.trips import staleness
 from app.services.trips.staleness import Reprocess
+from odograph.errors import InputError
 from odograph.units import DAY_S
 
 _v, _r, _t, _b = vehicles.c, roster.c, trajectories.c, fix_batches.c
@@ -121,6 +123,7 @@ def forget_unused(db: Connection, fleet_id: int, held: Iterable[str]) -> None:
 def change(fleet_id: int, vehicle_id: str, changes: Json) -> UUID:
     """Of its `type`, `name` or `team`, even before its first fix. The type outranks the fixes'."""
     with transaction() as db:
+        spelling.check(db, fleet_id, changes.get("team"))
         name = hold(db, fleet_id, [vehicle_id])[vehicle_id]
         this = update(vehicles).filter_by(fleet_id=fleet_id, vehicle_id=name)
         db.execute(this.values({"set_type" if k == "type" else k: v for k, v in changes.items()}))
@@ -165,6 +168,21 @@ def merge(fleet_id: int, vehicle_id: str, other_id: str) -> UUID:
         windows.outdate(db, fleet_id, _b.vehicle_id == vehicle_id)
         refresh_types(db, fleet_id, [vehicle_id])
         return jobs.submit(db, fleet_id, Reprocess())
+
+
+def ids_of(db: Connection, fleet_id: int, typed: Iterable[str]) -> dict[str, str]:
+    """The id of the vehicle that each id or name means. What is neither is taken for a new id."""
+    ids, named = {}, defaultdict(list)
+    for row in db.execute(select(vehicles).filter_by(fleet_id=fleet_id).order_by(_v.vehicle_id)):
+        ids[row.vehicle_id] = row.merged_into or row.vehicle_id
+        if row.name:
+            named[spelling.loosely(row.name)].append(row.vehicle_id)
+    for text in sorted(set(typed) - ids.keys()):
+        ids[text], *others = named.get(spelling.loosely(text), [text])
+        if others:
+            detail = f"Both {ids[text]} and {others[0]} are named '{text}'. Give the vehicle's id."
+            raise InputError("ambiguous_vehicle", detail)
+    return ids
 
 
 def present_name(db: Connection, fleet_id: int, vehicle_id: str) -> str:

@@ -1,29 +1,58 @@
 // Who drove which vehicle, and when.
 
-import { send, url } from "../lib/api.js";
+import { getAll, send, url } from "../lib/api.js";
 import { addDays, midnight, zone } from "../lib/calendar.js";
 import { fill, h } from "../lib/dom.js";
-import { moment } from "../lib/format.js";
+import { count, moment } from "../lib/format.js";
+import { redraw } from "../lib/links.js";
 import { may, session } from "../lib/session.js";
 import { driverLink } from "../parts/drivers.js";
-import { actionsColumn, done, driverField, managePage, vehicleField } from "../parts/manage.js";
+import { actionsColumn, driverField, managePage, vehicleField } from "../parts/manage.js";
 import { zoneNames } from "../parts/settings.js";
-import { card, empty } from "../ui/blocks.js";
+import { badge, card, empty } from "../ui/blocks.js";
 import { ask, button, field, select, suggestions } from "../ui/controls.js";
 import { finished } from "../ui/job.js";
+import { announce } from "../ui/messages.js";
 import { progress } from "../ui/progress.js";
 import { pagedTable } from "../ui/table.js";
 
 const FAILING = "The roster could not be changed";
 const DATE_ORDERS = { "": "As the file shows", dmy: "Day first", mdy: "Month first" };
-const changed = done("Roster saved", "Trips and scores have gone to their drivers.");
+const VEHICLES_NAMED = 5;
+
+async function changed() {
+  const idle = (await getAll("/v1/roster")).filter((entry) => !entry.has_trips);
+  const ids = [...new Set(idle.map((entry) => entry.vehicle_id))];
+  const named = ids.slice(0, VEHICLES_NAMED).join(", ") + (ids.length > VEHICLES_NAMED ? "…" : "");
+  announce(
+    ids.length ? "caution" : "good",
+    "Roster saved",
+    ids.length
+      ? `No trip has moved for ${count(ids.length, "vehicle")} with no trips yet: ${named}. Check the spelling under Vehicles.`
+      : "Any trips that it covers have gone to their drivers, with their scores.",
+  );
+  redraw();
+}
 
 export default function rosterPage() {
   const columns = [
-    { name: "Vehicle", look: "text", cell: (entry) => entry.vehicle_id },
-    { name: "Driver", cell: (entry) => driverLink(entry.driver_id) },
-    { name: "From", cell: (entry) => moment(entry.start) },
-    { name: "Until", cell: ({ end }) => (end ? moment(end) : h("span.muted", "Further notice")) },
+    {
+      name: "Vehicle",
+      look: "event",
+      cell: ({ vehicle_id, has_trips }) => [
+        vehicle_id,
+        !has_trips && [" ", badge("No trips", "caution")],
+      ],
+    },
+    { name: "Driver", look: "text", cell: (entry) => driverLink(entry.driver_id) },
+    {
+      name: "From",
+      look: "when",
+      cell: ({ start, end }) => [
+        moment(start),
+        h("small", `until ${end ? moment(end) : "further notice"}`),
+      ],
+    },
     may("admin") && actionsColumn((entry) => ({ Delete: () => remove(entry) })),
   ];
   const actions = may("admin") && [
@@ -54,7 +83,7 @@ function importFile() {
     fill(status, meter.element);
     const job = meter.send(url("/v1/roster", options), file);
     await finished(job, FAILING, meter.showJob).finally(() => fill(status));
-    changed();
+    await changed();
   }
   ask(
     "Import a roster",
