@@ -186,6 +186,10 @@ def test_the_report_agrees_with_the_calls_that_it_sums_up(coached):
     )
     assert report["changed"][0]["driver_id"] == CALMED
     assert [one["vehicle_id"] for one in report["silent"]] == ["car-01"]
+    for driver_id, silent in (("car-01", report["silent"]), (CALMED, [])):
+        coached.patch(f"/v1/drivers/{driver_id}", json={"team": "west"})
+        assert coached.json("/v1/report", team="west", week=week["from"])["silent"] == silent
+        coached.patch(f"/v1/drivers/{driver_id}", json={"team": None})
     assert report["hot_spots"][0]["events"] > 0
     hours = {one["kind"]: one["hours"] for one in report["hours"]}
     assert hours["idling"] is None

@@ -61,7 +61,7 @@ def make(fleet_id: int, day: date | None, team: str | None, drivers: Drivers) ->
         "hot_spots": hot_spots.listing(fleet_id, Choice(counted), SPOT_M, slice(0, ROWS)),
     }
     with transaction() as db:
-        silent = _silent(db, fleet_id, team, eight_weeks)
+        silent = _silent(db, fleet_id, team, drivers, eight_weeks)
         parts |= {
             "changed": _changed(db, fleet_id, monday, drivers),
             "talk_to": _talk_to(db, fleet_id, cards[-1]),
@@ -122,13 +122,21 @@ def _hours(summary: Json) -> list[Json]:
     return found
 
 
-def _silent(db: Connection, fleet_id: int, team: str | None, weeks: Period) -> list[Json]:
+def _silent(
+    db: Connection, fleet_id: int, team: str | None, drivers: Drivers, weeks: Period
+) -> list[Json]:
+    """A team hears of its own vehicles, and of any in no team that one of its drivers had last."""
     since, until = weeks.bounds
     until = min(until, datetime.now(UTC))
     seen = select(vehicles.c.vehicle_id, vehicles.c.name, last_seen(until)).filter_by(
         fleet_id=fleet_id
     )
-    rows = db.execute((seen.filter_by(team=team) if team else seen).order_by(vehicles.c.vehicle_id))
+    if team:
+        t, v = trajectories.c, vehicles.c
+        before = t.fleet_id == fleet_id, t.vehicle_id == v.vehicle_id, t.start < until
+        last = select(among(t.driver_id, drivers or ())).where(*before).order_by(t.start.desc())
+        seen = seen.where((v.team == team) | (v.team.is_(None) & last.limit(1).scalar_subquery()))
+    rows = db.execute(seen.order_by(vehicles.c.vehicle_id))
     silent = [
         row._asdict() for row in rows if row.last_seen and since <= row.last_seen < until - SILENCE
     ]

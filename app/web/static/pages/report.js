@@ -47,7 +47,11 @@ export default async function reportPage({ week, team }) {
       ],
     }),
     stats(
-      ["Median score", number(now.median_score), count(now.drivers, "driver")],
+      [
+        report.team ? "Team's median score" : "Median score",
+        number(now.median_score),
+        count(now.drivers, "driver"),
+      ],
       ["Driven", distanceFromKm(now.distance_km)],
       ["Events", number(now.events), `${rate(now)} per 100 ${units.distance}`],
       ["Disputes waiting", number(report.disputes_waiting)],
@@ -79,7 +83,10 @@ export default async function reportPage({ week, team }) {
               .join(", "),
             unlisted > 0 && `, and ${unlisted} more`,
           )
-        : h("p.muted", "None has been silent for five days."),
+        : h(
+            "p.muted",
+            `None${report.team ? " of this team's" : ""} has been silent for five days.`,
+          ),
     ),
     h(
       "small",

@@ -44,7 +44,13 @@ export default function vehiclesPage() {
         one.merged_into ? {} : { Edit: () => edit(one), Merge: () => merge(one) },
       ),
   ];
-  const none = () => empty("No vehicles yet", "They appear with their first fixes.");
+  const none = () =>
+    session.team
+      ? empty(
+          "No vehicle is in your team",
+          "You still see your drivers' trips, in any vehicle. An admin can put vehicles in the team.",
+        )
+      : empty("No vehicles yet", "They appear with their first fixes.");
   return managePage(
     {},
     h(".card", pagedTable("vehicles", "/v1/vehicles", { limit: 25 }, columns, none)),
