@@ -73,6 +73,8 @@ def test_from_an_export_and_a_roster_to_an_invited_driver_a_talk_and_a_report(fl
     expect(driver.page.get_by_role("heading", level=1)).to_have_text(SCRIPT)
     answer(driver, "Dispute", "Send", note="<i>Not me</i>")
     driver.follow("Evidence sheet")
+    trips = driver.page.get_by_role("region", name="costliest trips").get_by_role("link")
+    assert len(set(trips.all_inner_texts())) == trips.count() > 0
     assert is_sound(driver)
     driver.show("fleet")  # which is not theirs, so they get their own page
     driver.card("Trips").get_by_role("link").first.click()
@@ -82,6 +84,10 @@ def test_from_an_export_and_a_roster_to_an_invited_driver_a_talk_and_a_report(fl
     assert is_sound(driver)
 
     admin.follow("Coaching")
+    disputed = admin.card("Events to review").get_by_role("row").filter(has_text="<i>Not me</i>")
+    admin.press("Record a talk", disputed)
+    expect(admin.page.get_by_role("dialog")).to_contain_text("rejects the dispute")
+    admin.press("Cancel")
     admin.follow("See what the drivers say")
     expect(admin.card("Waiting")).to_contain_text("<i>Not me</i>")
     answer(admin, "Reject", "Reject", note="The roster says so")
@@ -140,5 +146,13 @@ def test_a_teams_manager_gets_whole_pages_of_just_their_team_on_a_phone(stocked,
         user.show(page, id=id)
         assert is_sound(user), page
         assert not [name for name in theirs if name in user.page.inner_text("main")], page
+    user.show("vehicles")
+    expect(user.page.locator("main")).to_contain_text("No vehicle is in your team")
+    user.expected_statuses.add(410)
+    user.open("#" + person["invitation_url"].partition("#")[2])
+    for name in ("password", "again"):
+        user.page.locator(f"[name={name}]").fill(PASSWORD)
+    user.press("Set the password")
+    expect(user.page.get_by_role("alert")).to_contain_text("This invitation has been used")
     for name in ours:
         stocked.patch(driver_path(name), json={"team": None})

@@ -13,7 +13,7 @@ import { fromRoad } from "../parts/destinations/from-road.js";
 import { driverHeading } from "../parts/drivers.js";
 import { card, emptyCard, legend } from "../ui/blocks.js";
 import { toggle } from "../ui/controls.js";
-import { GONE, slot } from "../ui/loading.js";
+import { REPLACED, slot } from "../ui/loading.js";
 
 const LEARNED_ROAD = "#6fb0aa";
 const MODES = { road: "From a road", trip: "Along a trip" };
@@ -43,7 +43,7 @@ export default async function destinationsPage({ id, trip }) {
   );
   const byId = new Map(places.map((place) => [place.place_id, place]));
   function placeOf(placeId) {
-    if (!byId.has(placeId)) throw new Problem({ status: GONE });
+    if (!byId.has(placeId)) throw new Problem({ code: REPLACED });
     return byId.get(placeId);
   }
   const driver = { id, path, map, places, states, placeOf };

@@ -109,7 +109,11 @@ function lostPoints(id) {
         () => empty("No points lost"),
       ),
     );
-  const element = card("Costliest trips", { actions: part }, show());
+  const element = card(
+    "Costliest trips",
+    { note: "A trip has a row for each part that cost points.", actions: part },
+    show(),
+  );
   function choose(name) {
     part.value = name;
     remember({ part: name });

@@ -33,11 +33,12 @@ export default async function evidencePage({ id }) {
     getAll("/v1/events", { driver_id: id, ...counted(), dismissed: true }),
     getAll("/v1/dismissals", { driver_id: id }),
     getAll("/v1/limit-corrections", theirs),
-    get(`${driverPath(id)}/scorecard/evidence`, { ...period(), limit: TRIPS_SHOWN }),
+    getAll(`${driverPath(id)}/scorecard/evidence`, period()),
     get("/v1/networks", { limit: 5 }),
   ]);
   const why = whyColumn((event) => dismissals.find((one) => one.id === event.dismissal_id) ?? {});
   const inForce = corrections.filter((one) => !one.undone_at);
+  const trips = byTrip(lost);
   headEachPage(`${id} · ${session.fleetName} · ${periodName()}`);
   return h(
     "article.card.sheet.narrow",
@@ -58,10 +59,10 @@ export default async function evidencePage({ id }) {
       ),
     inForce.length > 0 &&
       section("Corrected limits on the roads driven", table(CORRECTIONS, inForce)),
-    lost.items.length > 0 &&
+    trips.length > 0 &&
       section(
-        lost.next ? `The ${TRIPS_SHOWN} costliest trips` : "Costliest trips",
-        table(LOST_POINTS_COLUMNS, lost.items),
+        trips.length > TRIPS_SHOWN ? `The ${TRIPS_SHOWN} costliest trips` : "Costliest trips",
+        table(TRIP_COLUMNS, trips.slice(0, TRIPS_SHOWN)),
       ),
     section("Settings and versions", basis(scorecard, networks)),
     h(
@@ -71,6 +72,25 @@ export default async function evidencePage({ id }) {
     h(".signatures", h("small", "Reviewer, and date"), h("small", "Driver, and date")),
   );
 }
+
+/** One row for each trip, the costliest first, with the rows of its `parts`. */
+function byTrip(lost) {
+  const trips = new Map();
+  for (const row of lost) {
+    const trip = trips.get(row.trajectory_id) ?? { ...row, points_lost: 0, parts: [] };
+    trip.points_lost += row.points_lost;
+    trip.parts.push(row);
+    trips.set(row.trajectory_id, trip);
+  }
+  return [...trips.values()].sort((a, b) => b.points_lost - a.points_lost);
+}
+
+const [TRIP, PART, POINTS] = LOST_POINTS_COLUMNS;
+const TRIP_COLUMNS = [
+  TRIP,
+  { name: "Parts", cell: ({ parts }) => parts.map((row) => h("div", PART.cell(row))) },
+  POINTS,
+];
 
 /** css/print.css puts this text in the margin of every printed page. */
 function headEachPage(text) {

@@ -50,10 +50,14 @@ export default async function fleetPage() {
       actions: [periodPicker(), h("a.button", { href: link("review") }, "Review log"), exporter],
     }),
     stats(
-      ["Median score", number(fleet.median_score), "of 100; higher is safer"],
+      [
+        first.team ? "Team's median score" : "Median score",
+        number(fleet.median_score),
+        "of 100; higher is safer",
+      ],
       ["Drivers", number(fleet.drivers), "with trips"],
       [
-        "Ranked",
+        first.team ? "Ranked in the team" : "Ranked",
         number(fleet.ranked),
         fleet.ranked < fleet.drivers
           ? `${number(fleet.drivers - fleet.ranked)} with too little evidence`
@@ -66,7 +70,7 @@ export default async function fleetPage() {
       card(
         "Scorecards",
         {
-          note: "Bars are 90% intervals. Where two overlap, the order could be chance.",
+          note: `Bars are 90% intervals. Where two overlap, the order could be chance.${first.team ? " Ranks are in the whole fleet." : ""}`,
           actions: addressToggle("Order", "order", ORDERS, reorder),
         },
         ranking,

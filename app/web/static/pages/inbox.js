@@ -1,11 +1,16 @@
 // The fleet's events that nobody has reviewed, the costliest first.
 
-import { get } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { count, words } from "../lib/format.js";
 import { link } from "../lib/links.js";
 import { may } from "../lib/session.js";
-import { confirm, recordTalk } from "../parts/coaching/actions.js";
+import {
+  confirm,
+  disputeRemark,
+  recordTalk,
+  reject,
+  waitingDisputes,
+} from "../parts/coaching/actions.js";
 import { coachingHeading } from "../parts/coaching/frame.js";
 import { dismiss } from "../parts/decisions.js";
 import { driverLink } from "../parts/drivers.js";
@@ -18,19 +23,19 @@ import { counted, periodPicker } from "../ui/period.js";
 import { pagedTable } from "../ui/table.js";
 
 export default async function inboxPage({ team }) {
-  const [waiting, picker] = await Promise.all([
-    get("/v1/disputes", { state: "waiting", team }),
-    teamPicker(),
-  ]);
+  const [waiting, picker] = await Promise.all([waitingDisputes({ team }), teamPicker()]);
+  const what = eventColumn((event) => h("a", { href: eventLink(event) }, words(event.kind)));
   const columns = [
-    eventColumn((event) => h("a", { href: eventLink(event) }, words(event.kind))),
+    { ...what, cell: (event) => [what.cell(event), disputeRemark(waiting.get(event.id))] },
     { name: "Driver", look: "text", cell: (event) => driverLink(event.driver_id) },
     whenAndWhere,
     pointsColumn,
     may("review") &&
       actionsColumn((event) => ({
         "Record a talk": () => recordTalk(event.driver_id, event),
-        Confirm: () => confirm(event).catch((error) => showFailure(error)),
+        ...(waiting.has(event.id)
+          ? { "Reject the dispute": () => reject(event) }
+          : { Confirm: () => confirm(event).catch((error) => showFailure(error)) }),
         Dismiss: () => dismiss(event),
       })),
   ];
@@ -38,10 +43,10 @@ export default async function inboxPage({ team }) {
   return h(
     ".rows.narrow",
     coachingHeading({ actions: [picker, periodPicker()] }),
-    waiting.items.length > 0 &&
+    waiting.size > 0 &&
       notice(
         "caution",
-        `${waiting.next ? "Over " : ""}${count(waiting.items.length, "dispute")} waiting`,
+        `${count(waiting.size, "dispute")} waiting`,
         h("a", { href: link("disputes", { team }) }, "See what the drivers say"),
       ),
     card(

@@ -73,6 +73,10 @@ function confirm(values) {
     "Erase",
     erase,
     h("p", `All driving ${what.join(" ")} will be erased. This cannot be undone.`),
+    h(
+      "p",
+      "Other drivers' scores in those months may move, since the fleet's standard is fitted again without it.",
+    ),
     field(
       "Type ERASE to go on",
       h("input", { name: "sure", required: true, pattern: "ERASE", autocomplete: "off" }),

@@ -148,6 +148,13 @@ function outcome(upload, job, retry) {
       "alert",
       job.error ? "This file could not be read" : "This upload did not finish",
       h("p", job.error ? inPageWords(job.error.detail) : "It was cancelled."),
+      job.error?.code === "missing_columns" &&
+        h(
+          "p",
+          "If it says who drove which vehicle, an admin imports it under ",
+          h("a", { href: link("roster") }, "Roster"),
+          ".",
+        ),
     ),
     (await get(`/v1/uploads/${upload.id}`)).retryable &&
       card(

@@ -9,7 +9,7 @@ import { chosen } from "../lib/links.js";
 import { pageSignal } from "../lib/visit.js";
 import { card, legend, stats } from "../ui/blocks.js";
 import { addressToggle } from "../ui/controls.js";
-import { GONE, later } from "../ui/loading.js";
+import { later, REPLACED } from "../ui/loading.js";
 import { table } from "../ui/table.js";
 import { glossary } from "./analysis.js";
 
@@ -52,7 +52,7 @@ const ROUNDING = 1e-4;
 
 /** The service drops a model once a later one has taken its place. */
 function ifReplaced(error) {
-  throw error.status === 404 ? new Problem({ status: GONE }) : error;
+  throw error.status === 404 ? new Problem({ code: REPLACED }) : error;
 }
 
 export async function modelReport(path) {

@@ -78,7 +78,7 @@ export const scoreStats = (card) =>
       "Rank",
       number(card.rank),
       card.ranked
-        ? `of ${number(card.fleet.ranked)}; median score ${number(card.fleet.median_score)}`
+        ? `of ${number(card.fleet.ranked)} in the fleet, whose median score is ${number(card.fleet.median_score)}`
         : "not ranked",
     ],
     ["Trend", card.trend ? words(card.trend.direction) : UNKNOWN, trendRemark(card.trend)],

@@ -7,14 +7,14 @@ import { notice } from "./blocks.js";
 import { announce } from "./messages.js";
 
 const FAILED = "That did not work";
-const FINAL = [403, 404, 422]; // statuses that the same call would get again
-export const GONE = 410; // the status of what a refit has replaced
+const FINAL = [403, 404, 410, 422]; // statuses that the same call would get again
+export const REPLACED = "state_gone"; // the code of what a refit has replaced
 
 /** Says what went wrong. Anything but a refusal is a fault of the pages, and is logged too. */
 export function failure(error, retry, title = FAILED) {
   if (error.name === "AbortError") return null;
   const action = (text, onclick) => h("button", { type: "button", onclick }, text);
-  if (error.status === GONE) {
+  if (error.code === REPLACED) {
     const why = h("p", "New trips have come, and what it shows has been learned again.");
     return notice("caution", "This page is out of date", why, action("Refresh", redraw));
   }

@@ -1,10 +1,11 @@
 // Disputing an event, letting it stand, and recording a talk.
 
-import { driverPath, get, send } from "../../lib/api.js";
+import { driverPath, get, getAll, send } from "../../lib/api.js";
 import { addDays, dateOf, midnight } from "../../lib/calendar.js";
-import { h } from "../../lib/dom.js";
+import { fill, h } from "../../lib/dom.js";
 import { moment, words } from "../../lib/format.js";
 import { link } from "../../lib/links.js";
+import { badge } from "../../ui/blocks.js";
 import { ask, field, suggestions } from "../../ui/controls.js";
 import { slot } from "../../ui/loading.js";
 import { HOURS } from "../hours.js";
@@ -16,6 +17,21 @@ const DAYS_BACK = 28;
 
 const named = (event) => `${words(event.kind)}, ${moment(event.start)}`;
 const noteInput = (required) => h("textarea", { name: "note", rows: 3, maxlength: 2000, required });
+
+/** The disputes that wait, by the id of their event. */
+export async function waitingDisputes(query) {
+  const waiting = await getAll("/v1/disputes", { state: "waiting", ...query });
+  return new Map(waiting.filter((one) => one.event).map((one) => [one.event.id, one]));
+}
+
+/** What the driver says of an event, if they dispute it, and what a talk does to that. */
+export const disputeRemark = (dispute) =>
+  dispute &&
+  h(
+    ".disputed",
+    h("small", badge("Disputed", "caution"), ` “${dispute.note}”`),
+    h("small", "Recording a talk on this event rejects the dispute."),
+  );
 
 export const dispute = (event) =>
   ask(
@@ -46,7 +62,8 @@ export const reject = (event) =>
 /** The talk is about `event`, if one is given, and any others that the user ticks. */
 export function recordTalk(driver_id, event, subject) {
   const today = dateOf(Date.now());
-  const box = (one) =>
+  const remark = h("div");
+  const box = (one, below) =>
     h(
       "label.check",
       h("input", {
@@ -55,12 +72,18 @@ export function recordTalk(driver_id, event, subject) {
         value: one.id,
         checked: one === event,
       }),
-      h("span", named(one), one.road_name && h("small", ` ${one.road_name}`)),
+      h("div", named(one), one.road_name && h("small", ` ${one.road_name}`), below),
     );
   const others = slot().load(async () => {
     const from = event && midnight(addDays(dateOf(event.start), -DAYS_BACK));
-    const { items } = await get("/v1/inbox", { driver_id, from, limit: EVENTS_OFFERED });
-    return items.filter((one) => one.id !== event?.id).map(box);
+    const [{ items }, disputes] = await Promise.all([
+      get("/v1/inbox", { driver_id, from, limit: EVENTS_OFFERED }),
+      waitingDisputes({ driver_id }),
+    ]);
+    fill(remark, disputeRemark(disputes.get(event?.id)));
+    return items
+      .filter((one) => one.id !== event?.id)
+      .map((one) => box(one, disputeRemark(disputes.get(one.id))));
   });
   function submit({ date, subject, note, ...ticked }) {
     const talk = {
@@ -99,7 +122,7 @@ export function recordTalk(driver_id, event, subject) {
     h(
       ".checks",
       { role: "group", "aria-label": "Events talked about" },
-      event && box(event),
+      event && box(event, remark),
       others,
     ),
   );
