@@ -79,6 +79,9 @@ def _reads_of(path, operation, document, values):
         yield Read(f"GET {path}", url, {"id": "osmand", "lat": lat, "lon": lon}, False, False)
         return
     required = {name: values[name] for name, one in query.items() if one.get("required")}
+    if {"lat", "lon", "way_id"} <= query.keys():  # it needs a position or a way, and takes one
+        required |= {name: values[name] for name in ("lat", "lon")}
+        del query["way_id"], query["heading"]  # an arbitrary heading would find no road
     plain = Read(f"GET {path}", url, required, "cursor" in query, path.endswith("/export"))
     yield plain
     if path == STREAM:
@@ -87,7 +90,7 @@ def _reads_of(path, operation, document, values):
     base = required | ({"driver_id": values["driver_id"]} if "format" in query else {})
     for name, parameter in query.items():
         if name not in (*required, *NOT_FILTERS):
-            company = {other: values[other] for other in GOES_WITH.get(name, ())}
+            company = {n: values[n] for n in GOES_WITH.get(name, ()) if n in query}
             for label, value in _choices(parameter, document, values):
                 variant = base | company | {name: value}
                 yield plain._replace(name=f"GET {path}?{label}", query=variant)

@@ -20,6 +20,7 @@ FIXED = {
     "plot": "clusters",
     "size_m": 500,
     "timezone": "America/New_York",
+    "within_m": 200,
 }
 
 
@@ -38,6 +39,9 @@ def parameter_values(api):
         "trajectory_id": trip["id"],
         "way_id": api.json(f"/v1/trajectories/{trip['id']}/edges")["items"][0]["way_id"],
         "near": f"{lat},{lon}",
+        "lat": lat,
+        "lon": lon,
+        "week": trip["start"][:10],
         "bbox": ",".join(f"{degrees:.5f}" for degrees in box),
         # Each alone leaves about half a day, however many are stored.
         "from": (datetime.fromisoformat(last["start"]) - timedelta(hours=8)).isoformat(),

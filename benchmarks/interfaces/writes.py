@@ -23,6 +23,9 @@ def _answered_at_once(api, values, fixes):
     # Nothing abnormal is sent below, so this webhook stays silent.
     webhook = {"url": f"{api.server.url}/readyz", "types": ["driving.abnormal"]}
     values["webhook_id"] = _post(api, "/v1/webhooks", webhook)["id"]
+    driver, values["team"] = f"/v1/drivers/{values['driver_id']}", "north"
+    api.patch(driver, json={"team": values["team"]}).raise_for_status()
+    values["talk_id"] = _post(api, f"{driver}/talks", {"subject": "Speed"})["id"]
     parked = fixes[0] | {"time": (datetime.now(UTC) - timedelta(minutes=1)).isoformat()}
     live = [parked | {"vehicle_id": f"live-{k}"} for k in range(subjects.LIVE_VEHICLES)]
     bodies = {
