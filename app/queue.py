@@ -31,7 +31,12 @@ def celery() -> Celery:
         worker_hijack_root_logger=False,
         broker_connection_retry_on_startup=True,
         broker_connection_max_retries=None,
-        broker_transport_options={"max_retries": 0, "socket_connect_timeout": 2},
+        broker_transport_options={
+            "max_retries": 0,
+            "socket_connect_timeout": 2,
+            # An acknowledgement that a dying broker misses would take a worker's place for good.
+            "ack_emulation": False,
+        },
     )
     return app
 

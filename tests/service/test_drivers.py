@@ -150,6 +150,7 @@ def test_evaluation_and_fleet_weights(commuter, fleet):
     send(fleet, town.rota(100))
     trip = town.drive(town.TO_WORK, 100, share=0)
     before = predict(fleet, trip)["items"][0]["probability"]
-    assert fleet.result(fleet.post("/v1/prediction-weights"))["adopted"]
+    fitted = fleet.result(fleet.post("/v1/prediction-weights"))
+    assert fitted["adopted"], fitted
     assert fleet.json("/v1/prediction-weights")["weights"] == "fleet"
     assert predict(fleet, trip)["items"][0]["probability"] != before

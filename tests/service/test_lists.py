@@ -81,7 +81,7 @@ def test_drivers_are_counted_and_searched_page_by_page(stored):
         "first_start": ("start", "min"),
         "last_end": ("end", "max"),
     }
-    expected = trips.agg(**totals).reset_index().to_dict("records")
+    expected = trips.agg(**totals).assign(team=None).reset_index().to_dict("records")
     assert stored.items("/v1/drivers", limit=5) == expected
     matching = [driver for driver in expected if "_1" in driver["driver_id"]]
     assert stored.items("/v1/drivers", contains="D_1", limit=1) == matching

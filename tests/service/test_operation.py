@@ -5,6 +5,8 @@ import shutil
 import signal
 import socket
 import subprocess
+import tempfile
+from pathlib import Path
 
 import pytest
 from sqlalchemy import text
@@ -54,6 +56,21 @@ def test_a_broker_needs_a_trusted_certificate_in_its_own_name(tmp_path, monkeypa
         assert answers(f"rediss://localhost:{port}/0?ssl_ca_certs={certificate}")
         assert not answers(f"rediss://127.0.0.1:{port}/0?ssl_ca_certs={certificate}")
         assert not answers(f"rediss://localhost:{port}/0")
+
+
+def test_a_wake_up_is_acknowledged_although_the_broker_has_died(tmp_path, monkeypatch):
+    with tempfile.TemporaryDirectory(dir="/tmp") as folder:
+        path = Path(folder, "broker")
+        command = [broker_program(), "--port", 0, "--unixsocket", path, "--save", ""]
+        monkeypatch.setattr(settings(), "broker_url", f"redis+socket://{path}")
+        with server(command, signal.SIGKILL, tmp_path / "log", path.exists):
+            channel = queue.celery.__wrapped__().connection_for_read().channel()
+            channel.basic_qos(prefetch_count=1)
+            channel.basic_publish(channel.prepare_message("wake up"), "", queue.QUEUE)
+            message = channel.basic_get(queue.QUEUE)
+        assert not channel.qos.can_consume()
+        message.ack()
+        assert channel.qos.can_consume()
 
 
 def test_the_compose_file_passes_on_every_documented_setting():
