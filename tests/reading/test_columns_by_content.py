@@ -135,3 +135,12 @@ def test_following_the_advice_of_a_refusal_reads_the_file(head, row, columns):
     text = lines(head, row).replace("52.5", "41.8")
     assert json.dumps(columns) in refusal(text).detail
     assert read(text, columns=columns)[0].lat.between(41, 42).all()
+
+
+@pytest.mark.parametrize("point", ["POINT({lat} 4.9)", "SRID=4326;POINT ({lat} 4.9)"])
+def test_points_that_are_on_land_only_with_the_latitude_first_are_asked_about(point):
+    text = lines("time,geom", "{t}," + point)
+    error = refusal(text)
+    assert (error.code, '{"lat_lon": "geom"}' in error.detail) == ("swapped_coordinates", True)
+    assert set(read(text, columns={"lat_lon": "geom"})[0].lon) == {4.9}
+    assert set(read(text, columns={"lon_lat": "geom"})[0].lat) == {4.9}

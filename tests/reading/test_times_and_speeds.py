@@ -171,7 +171,9 @@ def test_a_spreadsheets_day_numbers_are_read():
 
 
 def test_a_wrong_unit_is_doubted():
-    note = read(with_speed("speed", MPS), speed_unit="knots")[2].notes[-1]
+    fixes, _, layout = read(with_speed("speed", MPS), speed_unit="knots")
+    note = layout.notes[-1]
+    assert "speed_mps" not in fixes
     assert "about half" in note
     assert "m/s" in note
     assert "delete this upload before" in note

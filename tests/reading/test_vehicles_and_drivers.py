@@ -156,3 +156,40 @@ def test_a_tracker_that_falls_back_on_a_mast_is_one_vehicle():
     assert list(read(said)[1].reason) == ["invalid_fix"] * 61
     assert '{"vehicle_id": null}' in refusal(drive).detail
     assert len(read(drive, columns={"vehicle_id": None})[0]) == len(drive)
+
+
+def northward(box, every_s, lon):
+    seconds = np.arange(0, 900, every_s)
+    columns = {"time": 1715688157 + seconds, "lat": 48.1 + seconds / 9000, "lon": lon}
+    return pd.DataFrame(columns | {"box": box})
+
+
+@pytest.mark.parametrize("trip", [{}, {"trip": 1}])
+@pytest.mark.parametrize("rates_s", [(5, 5), (5, 60), (1, 90)])
+def test_two_devices_are_two_vehicles_at_any_rates_and_within_one_trip(rates_s, trip):
+    frame = pd.concat([northward("A", rates_s[0], 11.5), northward("B", rates_s[1], 11.7)])
+    assert set(read(frame.assign(**trip))[0].vehicle_id) == {"A", "B"}
+
+
+@pytest.mark.parametrize("trip", [{}, {"trip": 1}, {"trip": np.arange(180) // 60}])
+@pytest.mark.parametrize("noise", ["mast", "scatter", "offset", "unmarked"])
+def test_a_trackers_wild_fixes_are_no_second_vehicle(noise, trip):
+    frame = northward("A", 5, 11.5).assign(**trip)
+    wild = frame.index % 15 == 7
+    frame.loc[wild, "box"] = "B"
+    if noise == "mast":
+        frame.loc[wild, ["lat", "lon"]] = 48.1, 11.7
+    elif noise == "scatter":
+        frame.loc[wild, "lon"] = np.random.default_rng(0).normal(11.7, 0.02, wild.sum())
+    elif noise == "offset":
+        frame.loc[wild, "lon"] = 11.52
+    else:
+        frame.loc[wild, "lon"], frame["box"] = 11.6, frame.index % 20
+    assert set(read(frame, name="van")[0].vehicle_id) == {"van"}
+
+
+@pytest.mark.parametrize("box", [np.arange(180) % 5 == 0, np.arange(180) % 23])
+def test_a_trip_that_often_falls_back_on_a_mast_is_one_vehicle(box):
+    frame = northward(box, 5, 11.5).assign(trip=1)
+    frame.loc[::5, ["lat", "lon"]] = 48.1, 11.55
+    assert set(read(frame, name="van")[0].vehicle_id) == {"van"}

@@ -206,25 +206,33 @@ def _lon_first(
     if role == "lon_lat":
         return True
     if _is_geometry(cells):
-        stated = getattr(meaning(name), "role", "") == "geometry" or sheet.columns
-        if not (stated or "geometry" in options.columns or options.crs):
-            _refuse_doubtful_points(cells[:100], name, sheet)
+        if not (sheet.columns or sheet.crs or "geometry" in options.columns or options.crs):
+            _check_order_of_points(cells[:100], name, sheet)
         return True
     sheet.note(f"{name!r} was read as latitude, then longitude; else map `lon_lat`.")
     return False
 
 
-def _refuse_doubtful_points(cells: Cells, name: str, sheet: Sheet) -> None:
+def _check_order_of_points(cells: Cells, name: str, sheet: Sheet) -> None:
     """People write POINT(latitude longitude) too, and the latitude is as a rule the larger."""
-    if mostly(cells, "(?i)^POINT"):
-        a, b = (np.median(axis[np.isfinite(axis)].tolist() or [0]) for axis in _points(cells))
-        if abs(a) > abs(b) and on_land(a, b) and on_land(b, a):
-            raise InputError(
-                "ambiguous_columns",
-                f"{sheet.source} has points such as ({a:.4f} {b:.4f}), and either could be the "
-                f'latitude. Pass `columns`: {{"lat_lon": "{name}"}} if it comes first, or else '
-                f'{{"lon_lat": "{name}"}}.',
-            )
+    if not (is_text(cells) and mostly(cells.drop_null(), _WKT)):
+        return
+    a, b = (np.median(axis[np.isfinite(axis)].tolist() or [0]) for axis in _points(cells))
+    if not on_land(a, b):
+        return
+    points = f"{sheet.source} has points such as ({a:.4f} {b:.4f})"
+    advice = (
+        f'Pass `columns`: {{"lat_lon": "{name}"}} if the latitude comes first, or else '
+        f'{{"lon_lat": "{name}"}}.'
+    )
+    if not on_land(b, a):
+        detail = f"{points}, which lie at sea or on ice if read as longitude, then latitude."
+        raise InputError("swapped_coordinates", f"{detail} {advice}")
+    if abs(a) <= abs(b):
+        return
+    if getattr(meaning(name), "role", "") != "geometry" and mostly(cells, "(?i)^POINT"):
+        raise InputError("ambiguous_columns", f"{points}, on land in either order. {advice}")
+    sheet.note(f"{name!r} was read as longitude, then latitude; else map `lat_lon`.")
 
 
 def _rescaled(

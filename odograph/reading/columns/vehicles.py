@@ -54,11 +54,17 @@ def _drives_on(content: Content, name: str, fixes: Fixes) -> bool:
 
 
 def by_movement(
-    content: Content, free: list[str], batches: Iterable[Batch], fixes: Fixes, named: str | None
+    content: Content,
+    free: list[str],
+    batches: Iterable[Batch],
+    fixes: Fixes,
+    named: str | None,
+    trip: str | None,
 ) -> str | None:
     """The column by which fixes that leap to and fro fall into tracks that can be driven.
 
-    One that is `named` as the vehicle gives way to it only if it leaves such leaps.
+    One that is `named` as the vehicle gives way to it only if it leaves such leaps. Only steps
+    within a `trip` count, since trips may overlap in time.
     """
     candidates = [
         name
@@ -72,19 +78,26 @@ def by_movement(
         return None
     whereabouts, searched = Whereabouts(), 0
     for batch in [content.batch] if named else batches:
-        table = fixes(batch)
+        table = fixes(batch).append_column("trip", as_text(batch.column(trip or "")))
         for name in [*candidates, named or ""]:
             table = table.append_column(f"by {name}", as_text(batch.column(name)))
         whereabouts.add(table.filter(table["time_s"].is_valid()))
         if (searched := searched + batch.cells.nbytes) > _SEARCHED_BYTES:
             break
     together, found = whereabouts.steps(f"by {named or ''}"), []
-    leaps = together.impossible >= max(3, 0.2 * together.total)
+    many = together.impossible >= max(3, 0.2 * together.total)
     for name in candidates:
         apart = whereabouts.steps(f"by {name}")
         zigzags = _OF_A_DEVICE.search(name) and together.length_m > 2 * apart.length_m + 5_000
         zigzags = zigzags or _straightens(together, apart)
-        if (leaps or (zigzags and not named)) and 10 * apart.impossible <= together.impossible:
+        # A device that seldom reports makes few of the steps, but a leap whenever it does.
+        changes = whereabouts.changes(f"by {name}")
+        seldom = apart.driving and together.far >= max(3, changes / 3)
+        # A trip is said to be one drive, so it is parted only where it plainly holds another.
+        leaps = many and (not trip or (apart.driving and together.impossible >= changes / 2))
+        if (
+            leaps or seldom or (zigzags and not named)
+        ) and 10 * apart.impossible <= together.impossible:
             found.append(name)
     return min(found, key=lambda name: whereabouts.distinct(f"by {name}"), default=None)
 

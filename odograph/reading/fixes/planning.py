@@ -161,9 +161,10 @@ def _settle_vehicle(
         sheet.note("Tracks overlap in time, so each was taken as a vehicle.")
     else:
         found = None if named else vehicles.by_usual_name(content, free, fixes)
-        if not found and "trip_id" not in plan.columns:
+        if not found:
             drivers = [plan.columns["driver_id"].name] if "driver_id" in plan.columns else []
-            found = vehicles.by_movement(content, free + drivers, batches, fixes, named)
+            trip = plan.columns["trip_id"].name if "trip_id" in plan.columns else None
+            found = vehicles.by_movement(content, free + drivers, batches, fixes, named, trip)
         if found:
             sheet.note(f"{found!r} was taken as the vehicle. Map `vehicle_id` if it is not.")
     if found:
@@ -253,7 +254,7 @@ def _settle_speed(
                 lat, lon = (np.where(abs(a) <= 360, a, np.nan) for a in plan.positions.read(part))
                 yield weigh_speeds(track, plan.clock.read(part)[0], lat, lon, speed)
 
-    plan.speed_unit, note = settle_unit(stated, given, findings())
+    plan.speed_unit, note = settle_unit(given or stated, findings())
     if note:
         sheet.note(note)
     if not plan.speed_unit:

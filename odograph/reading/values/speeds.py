@@ -92,14 +92,14 @@ def doubt_about(unit: str, evidence: Evidence | None) -> str | None:
 
 
 def settle_unit(
-    stated: str | None, given: str | None, findings: Iterable[Evidence | None]
+    unit: str | None, findings: Iterable[Evidence | None]
 ) -> tuple[str | None, str | None]:
     """The unit to use (None: leave the speeds out), and a note.
 
-    A unit `given` by the user stands. One `stated` by the source does unless the positions
-    plainly show another. With neither, the positions decide.
+    A `unit` from the user or the source stands unless the positions plainly show another.
+    Without one, the positions decide.
     """
-    unit, evidence = given or stated, None
+    evidence = None
     for found in findings:
         evidence = found or evidence
         if found and math.isfinite(found.mps_per_unit) and (unit or found.unit()):
@@ -110,7 +110,7 @@ def settle_unit(
     seen = evidence.unit() if evidence else None
     if unit:
         doubt = doubt_about(unit, evidence)
-        if doubt and evidence and seen and not given and evidence.misfit(unit) > _AGREES:
+        if doubt and evidence and seen and evidence.misfit(unit) > _AGREES:
             return None, f"{doubt} {instead} {_SEND_AGAIN}"
         return unit, doubt and f"{doubt} {_SEND_AGAIN}"
     if seen:
