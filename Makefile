@@ -13,7 +13,7 @@ start: $(VENV)/.has-core
 
 test: $(VENV)/.has-dev
 	$(BIN)/odograph compile
-	$(BIN)/pytest -q --numprocesses 2 --dist loadfile
+	$(BIN)/pytest -q --numprocesses 3 --dist loadfile
 
 lint: $(VENV)/.has-dev node_modules/.package-lock.json
 	$(BIN)/ruff check
