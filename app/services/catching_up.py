@@ -16,7 +16,7 @@ from app.services.drivers import learning
 from app.services.jobs import FollowUp, Job, Stage
 from app.services.scoring import assessing, fitting
 from app.services.slices import analysis
-from app.services.trips import staleness
+from app.services.trips import open_trips, staleness
 from app.services.trips.staleness import CatchUp
 
 PAUSE_AFTER_FAILURE = timedelta(minutes=10)
@@ -54,6 +54,10 @@ def follow_up(db: Connection, job: Job) -> None:
     """A new model or standard bears on trips that the job did not wait for."""
     stages = analysis, labels, assessing, learning
     if any(stage.any_outdated(db, job.fleet_id) for stage in stages):
+        jobs.submit_once(db, job.fleet_id, CatchUp(), job)
+    elif job.kind == "live" and open_trips.any_open(db, job.fleet_id):
+        return  # more trips will end soon. The standard is settled after the last, or hourly.
+    elif staleness.only_adds_fixes(job) and fitting.any_lagging(db, job.fleet_id):
         jobs.submit_once(db, job.fleet_id, CatchUp(), job)
 
 

@@ -55,6 +55,7 @@ CREATE TABLE standards (
     reaches_back_to timestamptz NOT NULL,
     settle_at timestamptz,
     frozen boolean NOT NULL DEFAULT false,
+    lagging boolean NOT NULL DEFAULT false,
     PRIMARY KEY (fleet_id, month)
 );
 CREATE INDEX standards_settle_at ON standards (settle_at);

@@ -8,11 +8,13 @@ from sqlalchemy import func, select, update
 from app.db.engine import transaction
 from app.db.tables.behaviour import behaviour_models
 from app.db.tables.jobs import jobs, steps
+from app.db.tables.scoring import standards
 from app.db.tables.trajectories import analyses
 from app.services import catching_up, versions, workflows
 from app.services.behaviour import models
 from app.services.intake import windows
 from app.services.jobs import pruning
+from app.services.scoring import fitting
 from app.services.trips import staleness
 from tests.cutting.drives import itinerary
 from tests.service import stepped, town
@@ -121,6 +123,22 @@ def test_a_trip_of_too_many_fixes_is_refused_and_nothing_is_stored(fleet, monkey
     assert job["error"]["code"] == "trip_too_long"
     assert "One trip of van has over 200 fixes" in job["error"]["detail"]
     assert fleet.items("/v1/trajectories") == fleet.items("/v1/vehicles") == []
+
+
+def test_the_running_months_standard_lags_only_until_the_service_is_idle(fleet, monkeypatch):
+    monkeypatch.setattr(fitting, "LAG", 0.5)
+    monkeypatch.setattr(fitting, "_is_running", lambda month, settings: True)
+    frame, stored = fixes(), select(standards.c.id, standards.c.lagging)
+    last = frame.trip_id == frame.trip_id.max()
+    fleet.upload(frame[~last])
+    assert "catch_up" in [job["kind"] for job in fleet.upload(frame[last])["follow_ups"]]
+    with Stepped.new(fleet.server) as clean:
+        clean.upload(frame)
+    with transaction() as db:
+        settled, fresh = (
+            db.execute(stored.filter_by(fleet_id=f.fleet_id)).one() for f in (fleet, clean)
+        )
+    assert settled == fresh
 
 
 def test_old_jobs_and_replaced_models_are_pruned(fleet):

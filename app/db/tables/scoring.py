@@ -39,6 +39,7 @@ standards = Table(
     required("reaches_back_to", Time),  # the start of the earliest trip in that fit
     Column("settle_at", Time, index=True),  # the month's end, while it may lag behind its trips
     required("frozen", Boolean, server_default="false"),  # since retention took some of its trips
+    required("lagging", Boolean, server_default="false"),  # it may lack its month's latest trips
 )
 
 trip_scores = Table(

@@ -1,7 +1,8 @@
 """The stage that fits each month's standard to the trips that it should come from.
 
 A standard records a digest of each of those trips. It is stale when they are no longer the same,
-whatever changed them. Only the running month may lag, and only by a few of its trips.
+whatever changed them. A job that adds a few trips to the running month does not wait for that: it
+marks the standard as lagging, and a job in the background fits it again.
 """
 
 import hashlib
@@ -77,14 +78,26 @@ def _plan(db: Connection, job: Job) -> list[int]:
     unsure = not is_free(db, job.fleet_id, _LOCK)
     query = select(*_RECORDED).filter_by(fleet_id=job.fleet_id)
     stored = {row.month: row for row in db.execute(query.where(among(_s.month, months)))}
-    if not unsure and _barely_moved(db, job, months, stored, in_force.settings):
-        return []
-    trips = _summaries(db, job.fleet_id, months, zone)
-    return [
-        month
-        for month in sorted({*stored, *trips["month"][trips["month"] >= months.start].tolist()})
-        if unsure or not _is_current(stored.get(month), month, trips, in_force.settings)
-    ]
+    may_lag = staleness.only_adds_fixes(job)
+    due = []
+    if unsure or not _barely_moved(db, job, months, stored, in_force.settings):
+        trips = _summaries(db, job.fleet_id, months, zone)
+        due = [
+            month
+            for month in sorted({*stored, *trips["month"][trips["month"] >= months.start].tolist()})
+            if unsure
+            or not _is_current(stored.get(month), month, trips, in_force.settings, may_lag)
+            or (stored[month].lagging and not may_lag)
+        ]
+    if may_lag and (left := [m for m, row in stored.items() if row.settle_at and m not in due]):
+        marked = update(standards).filter_by(fleet_id=job.fleet_id, lagging=False)
+        db.execute(marked.where(among(_s.month, left)).values(lagging=True))
+    return due
+
+
+def any_lagging(db: Connection, fleet_id: int) -> bool:
+    lagging = exists().where(_s.fleet_id == fleet_id, _s.lagging)
+    return bool(db.scalar(select(lagging))) and not InForce.of(db, fleet_id).pinned
 
 
 def _barely_moved(
@@ -102,7 +115,7 @@ def _barely_moved(
 
 
 def _is_current(
-    row: Row[Any] | None, month: int, trips: pd.DataFrame, settings: FleetSettings
+    row: Row[Any] | None, month: int, trips: pd.DataFrame, settings: FleetSettings, may_lag: bool
 ) -> bool:
     if row is None or not (trips["month"] == month).any():
         return False
@@ -112,7 +125,7 @@ def _is_current(
     if row.version != _version(settings) or (row.settle_at and not running):
         return False
     differing = np.setxor1d(np.frombuffer(row.inputs, "<i8"), chosen["digest"]).size
-    if not running:
+    if not (running and may_lag):
         return not differing
     newcomers = abs(chosen["driver_id"].nunique() - row.driver_count)
     return differing <= LAG * len(chosen) and newcomers <= LAG * row.driver_count
@@ -128,7 +141,8 @@ def _fit(db: Connection, job: Job, month: int) -> None:
         settings, zone = in_force.settings, in_force.settings.timezone
         row = view.execute(select(*_RECORDED).filter_by(**this)).first()
         trips = _summaries(view, fleet_id, range(month, month + 1), zone)
-        if in_force.pinned or _is_current(row, month, trips, settings):
+        if in_force.pinned or _is_current(row, month, trips, settings, may_lag=False):
+            db.execute(update(standards).filter_by(**this, lagging=True).values(lagging=False))
             return
         if not (trip_count := int((trips["month"] == month).sum())):
             unmatched = exists().where(*_starting(fleet_id, range(month, month + 1), zone))
@@ -144,6 +158,7 @@ def _fit(db: Connection, job: Job, month: int) -> None:
         "inputs": chosen["digest"].to_numpy("<i8").tobytes(),
         "driver_count": chosen["driver_id"].nunique(),
         "trip_count": trip_count,
+        "lagging": False,
         "reaches_back_to": datetime.fromtimestamp(chosen["start_s"].min(), UTC),
         "settle_at": month_start(month + 1, zone) if _is_running(month, settings) else None,
     }

@@ -51,6 +51,10 @@ def add(db: Connection, ids: Iterable[int]) -> None:
     db.execute(insert(open_trips).from_select(_o.keys(), trips).on_conflict_do_nothing())
 
 
+def any_open(db: Connection, fleet_id: int) -> bool:
+    return bool(db.scalar(select(exists().where(_o.fleet_id == fleet_id))))
+
+
 def close_ended(db: Connection, fleet_id: int) -> list[int]:
     """Close the trips that have ended and have their results, and give their ids."""
     ended = _ENDED.where(_o.fleet_id == fleet_id, HAS_ANALYSIS).correlate(None)
