@@ -12,8 +12,9 @@ start: $(VENV)/.has-core
 	@exec $(BIN)/odograph serve $(if $(PORT),--port $(PORT)) $(if $(DATA_DIR),--data-dir "$(DATA_DIR)")
 
 test: $(VENV)/.has-dev
+	$(BIN)/python -m compileall -q app odograph workers
 	$(BIN)/odograph compile
-	$(BIN)/pytest -q --numprocesses 3 --dist loadfile
+	$(BIN)/pytest -q --numprocesses 2 --dist loadfile
 
 lint: $(VENV)/.has-dev node_modules/.package-lock.json
 	$(BIN)/ruff check

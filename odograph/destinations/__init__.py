@@ -18,7 +18,7 @@ from odograph.destinations.prediction.examples import Case, Examples
 from odograph.destinations.prediction.forecast import Destination, Estimate, Prediction
 from odograph.destinations.prediction.weights import PredictionWeights
 from odograph.destinations.underway import Underway
-from odograph.geo import distance_m
+from odograph.geo import bearing_deg, distance_m
 from odograph.roads.assembly import ways_from_lines
 from odograph.roads.graph import Roads
 from odograph.trajectories import Trajectories
@@ -57,4 +57,6 @@ def warm_up() -> None:
     judge([past], PredictionWeights.default())
     model.states(roads)
     model.route(0, 1)
-    distance_m(0.0, 0.0, 0.0, 0.0)  # which evaluations call from Python
+    road_state_at(model, 0.0, 0.0, 0.0)
+    for called_from_python in (distance_m, bearing_deg):
+        called_from_python(0.0, 0.0, 0.0, 0.0)

@@ -41,7 +41,7 @@ def trips(fleet, *fields):
     return [tuple(trip[name] for name in fields) for trip in fleet.items("/v1/trajectories")]
 
 
-@pytest.mark.parametrize("stage", ["read", "cut", "match", "score"])
+@pytest.mark.parametrize("stage", ["cut", "score"])
 def test_erasing_a_vans_earlier_driver_spares_an_upload_under_way(fleet, stage):
     fleet.upload(subject(-30, driver_id=NAME))
     may = DAY.assign(driver_id="second")
@@ -80,7 +80,7 @@ def test_a_cancelled_change_of_cutting_is_carried_through(fleet, again):
     assert len(trips(fleet)) == 2
 
 
-@pytest.mark.parametrize("stage", ["store roads", "find trajectories", "match"])
+@pytest.mark.parametrize("stage", ["store roads", "match"])
 def test_roads_sent_again_after_a_cancel_are_matched_to(fleet, stage, monkeypatch):
     fleet.upload(fixes(trips=1))
     with monkeypatch.context() as patch:

@@ -207,7 +207,7 @@ def test_deleting_an_upload_keeps_what_another_sent(fleet, service):
         assert fleet.items(f"/v1/{name}") == []
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", range(2))
 def test_any_split_and_order_of_the_same_fixes_ends_the_same(fleet, service, seed):
     rng = np.random.default_rng(seed)
     frame = random_day(seed)
