@@ -38,8 +38,3 @@ def describe(title, api, result, seconds, largest_mb):
         ("MB of the largest process", f"{largest_mb:.0f}"),
     ]
     harness.table(title, ("Measure", "Value"), rows)
-
-
-def metric(api, name):
-    lines = api.get("/metrics").text.splitlines()
-    return next(float(line.split()[1]) for line in lines if line.startswith(f"{name} "))
