@@ -29,6 +29,9 @@ bench:
 		PYTHON="$$python"
 	.venv-bench/bin/python -m benchmarks $(ONLY)
 
+node_modules/.package-lock.json: package-lock.json
+	npm ci --no-audit --no-fund
+
 $(BIN)/uv:
 	@$(PYTHON) -c 'import sys; sys.version_info < (3, 11) and sys.exit("odograph needs Python 3.11 or later. Try: make PYTHON=python3.11")'
 	$(PYTHON) -m venv $(VENV)
