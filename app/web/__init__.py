@@ -1,4 +1,19 @@
-"""The pages: static files, which use nothing of the service but its public API."""
+"""The pages: static files, which use nothing of the service but its public API.
+
+`static/` is plain CSS and ES modules, with no build step and no library. Maps are drawn on a canvas
+and charts in SVG, so both work without WebGL and print as they look. `pages/` has a module for each
+address, made of the sections in `parts/` and the widgets in `ui/`, `charts/` and `map/`. `lib/` has
+API calls, the session, units and time. `npm run format` formats them all.
+
+- Leaving a page aborts its reads (`get`) but not its writes (`send`). What follows a write goes
+  through `ifStillHere()`, or through `finished()` if it starts a job.
+- Content that can be asked for again loads in a `slot()`, which shows only the latest answer.
+- A choice goes into the address by `remember()`, so that Back and bookmarks keep it.
+- Every element is made by `h()`, which treats a string as text.
+
+`tests/web/` drives each page in the `chromium` on the PATH. Without it those tests are skipped,
+unless `CI` is set.
+"""
 
 from pathlib import Path
 from typing import Any

@@ -1,7 +1,8 @@
-"""Every feature, declared once. Column order, schemas and the manual derive from this list.
+"""Every feature, declared once. Column order and schemas derive from this list.
 
 Georgiou, Pelekis and Theodoridis, "Driver behaviour profiling based on trajectory analytics",
 section 3.3, name the families. 45 functions of three series and three enrichments make 138.
+Ratios divide by the mean magnitude, because the mean of a signed series is near zero.
 """
 
 from collections import namedtuple

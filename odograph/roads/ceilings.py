@@ -1,6 +1,9 @@
 """The highest limit that each way could plausibly have, from the law and the map around it.
 
 Each doubt raises a ceiling, since a lawful driver must never be found above it.
+
+Mapped neighbours never lower it past the town's legal default: mappers tag the streets that differ
+from that, so the one without a tag may well be the one without a sign.
 """
 
 import numpy as np

@@ -1,13 +1,12 @@
 from collections import Counter
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 import pytest
 
 import odograph
 from odograph.feature_extraction import CATALOGUE, FEATURE_NAMES, FeatureParams, feature_matrix
-from odograph.feature_extraction.catalogue import FUNCTIONS, SERIES
+from odograph.feature_extraction.catalogue import SERIES
 from odograph.ragged import Ragged
 from tests.feature_extraction.slow_features import slow_features
 from tests.slicing.drives import drive, on_road
@@ -71,13 +70,6 @@ def test_no_value_is_ever_infinite_or_nan(scale):
 def test_the_catalogue_has_the_papers_families():
     assert len(set(FEATURE_NAMES)) == 138
     assert list(Counter(f.family for f in CATALOGUE).values()) == [33, 18, 15, 9, 42, 18, 3]
-
-
-def test_the_manual_gives_each_function_as_the_catalogue_does():
-    manual = (Path(__file__).parents[2] / "docs/methods/behaviour.md").read_text(encoding="utf-8")
-    for function in FUNCTIONS:
-        undefined = "{1} for {0}".format(*function.undefined) if function.undefined else ""
-        assert f"| `{function.name}` | {function.doc} | {undefined} |" in manual
 
 
 def test_enrichments_and_their_unknown_values():

@@ -2,6 +2,10 @@
 
 A route's function name is its operation id. The first line of its docstring is its summary in the
 OpenAPI document, and the rest is its description.
+
+To add one, take the fleet as `Reader`, `Sender` or `Admin`, or the caller as `Reviewer`. It refuses
+a caller who is limited to a team or a driver until `app.api.limits` lists it. Then record its
+example with `python -m tests.service.record_examples`.
 """
 
 from app.api.routes import (

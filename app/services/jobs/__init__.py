@@ -1,6 +1,10 @@
 """Long work, as stages of steps that PostgreSQL owns and any worker may take.
 
 This package knows no kind of job. `app.services.workflows` lists them, and gives them to `runner`.
+
+A job is committed with the request that made it. A step is one transaction. The step that ends a
+stage plans the next from the stored state, so no step waits for another. The broker only wakes
+workers, and may lose its queue.
 """
 
 from app.services.jobs.model import (
