@@ -5,7 +5,11 @@ from urllib.parse import quote
 import numpy as np
 import pandas as pd
 import pytest
+from sqlalchemy import func, select
 
+from app.db.engine import transaction
+from app.db.tables.drivers import driver_models
+from odograph.destinations import DriverModel
 from odograph.trajectories import Trajectories
 from tests.destinations import town
 from tests.service.harness import new_fleet
@@ -129,6 +133,26 @@ def test_updates_keep_state_ids_and_refits_keep_places(fleet):
     assert (best["place_id"], best["name"]) == (work["place_id"], "Work")
     assert fleet.patch(place, json={"name": None}).status_code == 200
     assert {item["name"] for item in fleet.items(f"{DRIVER}/places")} == {None}
+
+
+def stored_bytes(api):
+    with transaction() as db:
+        size = func.length(driver_models.c.content)
+        return db.scalar(select(size).where(driver_models.c.fleet_id == api.fleet_id))
+
+
+def test_a_model_is_stored_once_it_is_read_and_refitted_when_a_trip_goes(fleet):
+    first, second = town.drive(town.GYM_TO_SHOP, 0), town.drive(town.TO_WORK, 1)
+    send(fleet, first)
+    send(fleet, second)
+    assert stored_bytes(fleet) == 0
+    clean = DriverModel().fit(Trajectories.concat([first, second]))
+    assert len(fleet.items(f"{DRIVER}/states")) == len(clean.states())
+    whole = stored_bytes(fleet)
+    oldest = min(fleet.items("/v1/uploads"), key=lambda upload: upload["created_at"])
+    fleet.result(fleet.delete(f"/v1/uploads/{oldest['id']}"))
+    assert 0 < stored_bytes(fleet) < whole
+    assert len(fleet.items(f"{DRIVER}/places")) == 2
 
 
 def test_models_follow_settings_and_deletion(fleet):

@@ -6,8 +6,11 @@ from sqlalchemy import select, update
 
 from app.db.engine import transaction
 from app.db.tables.drivers import fleet_models
+from app.services.drivers import tracks
 from odograph import read_trajectories
 from odograph.destinations import FleetModel
+from odograph.destinations.fleet import tallies
+from odograph.ragged import Ragged
 from odograph.trajectories import Trajectories
 from tests.destinations import town
 from tests.service import live
@@ -171,6 +174,15 @@ def test_a_place_is_shared_only_while_three_drivers_go_there(fleet):
     assert not sent_to_secret(fleet, NEW)
     assert not sent_to_secret(fleet, D0)
     assert stored(fleet) == before
+
+
+def test_only_the_days_that_fill_the_model_are_read(colleagues, monkeypatch):
+    with transaction() as db:
+        every = Ragged.concat(tracks.latest(db, colleagues.fleet_id))
+        monkeypatch.setattr(tallies, "MOST_TRIPS", 5)
+        some = Ragged.concat(tracks.latest(db, colleagues.fleet_id))
+    assert 5 <= len(some) < len(every)
+    assert sorted(some.first("local_s")) == sorted(every.first("local_s"))[-len(some) :]
 
 
 def test_a_small_upload_to_a_large_fleet_leaves_the_count_to_a_follow_up(fleet):

@@ -13,6 +13,7 @@ from sqlalchemy import (
 )
 from sqlalchemy.dialects.postgresql import JSONB
 
+from app.db.packed import packed_column
 from app.db.tables.base import fleet_id, metadata, required
 
 # An update changes a row. A refit replaces it, so `id` lasts exactly as long as the state ids do.
@@ -26,25 +27,29 @@ driver_models = Table(
     required("trip_count", Integer, server_default="0"),
     required("fix_count", BigInteger, server_default="0"),
     required("settings", BigInteger, server_default="0"),  # a hash of the fleet's
-    required("digest", LargeBinary, server_default=""),  # of its trips, in order
-    required("content", LargeBinary, server_default=""),  # DriverModel.to_bytes
+    required("digest", LargeBinary, server_default=""),  # of its trips
+    required("content", LargeBinary, server_default=""),  # DriverModel.to_bytes, once it is read
+    required("learned_fixes", BigInteger, server_default="0"),  # of the first trips, in `content`
+    required("latest_s", Double, server_default="-Infinity"),  # when the last trip began
+    required("tracks_digest", BigInteger, server_default="0"),
     Index(None, "fleet_id", "driver_id", unique=True),
     Index(None, "fleet_id", "settings"),
     Index(None, "fleet_id", "trip_count"),
     info={"derived": True},
 )
 
-# The trips that drivers' models hold, thinned for the fleet's. They change with those models.
+# A driver's trips of one day that arrived, thinned for the fleet's model.
 tracks = Table(
     "tracks",
     metadata,
     fleet_id(),
     required("driver_id", Text),
-    required("local_s", BigInteger),  # its start, on the local clock
+    required("day", Double),  # in UTC, from 1970
+    required("trip_count", Integer),
     required("point_count", Integer),
-    required("points", LargeBinary),  # Ragged.pack
-    Index(None, "fleet_id", "driver_id"),
-    Index(None, "fleet_id", "local_s"),
+    packed_column("points", {"lat": "f4", "lon": "f4", "local_s": "u4", "begins": "i1"}),
+    Index(None, "fleet_id", "driver_id", "day", unique=True),
+    Index(None, "fleet_id", "day"),
     info={"derived": True},
 )
 
@@ -53,7 +58,7 @@ fleet_models = Table(
     metadata,
     fleet_id(primary_key=True),
     required("revision", Integer, server_default="0"),
-    Column("inputs", Text),  # a digest of the drivers' models; null if there were none
+    Column("inputs", Text),  # a digest of the drivers' tracks; null if there were none
     required("trip_count", Integer),
     required("content", LargeBinary),  # FleetModel.to_bytes
     info={"derived": True},

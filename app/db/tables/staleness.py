@@ -29,6 +29,8 @@ stale_drivers = Table(
     Column("id", BigInteger, Identity(), primary_key=True),
     fleet_id(),
     required("driver_id", Text),
+    required("since_s", Double),  # the first and the last start of those trips, before and after
+    required("until_s", Double),
     Index(None, "fleet_id", "driver_id"),
     info={"derived": True},
 )

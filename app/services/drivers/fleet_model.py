@@ -1,38 +1,31 @@
 """The model of what a fleet's drivers share, counted afresh from the tracks of their trips.
 
-It stores a digest of the drivers' models that it was counted from, and is stale once they differ.
+It stores a digest of the tracks that it was counted from, and is stale once they differ.
 """
 
-from collections.abc import Sequence
 from threading import Lock
 from typing import Any, Literal
 
-import numpy as np
-import pandas as pd
 from cachetools import LRUCache
 from pydantic import BaseModel
-from sqlalchemy import Connection, Select, Text, delete, func, select
+from sqlalchemy import Connection, Select, Text, func, select
 from sqlalchemy.dialects.postgresql import insert
 
-from app.db.bulk import copy, fetch
+from app.db.bulk import fetch
 from app.db.engine import lock, transaction
-from app.db.queries import among
-from app.db.tables.drivers import driver_models, fleet_models, tracks
+from app.db.tables.drivers import driver_models, fleet_models
 from app.services import caches, jobs
+from app.services.drivers import tracks
 from app.services.jobs import Job, Request, Stage
 from app.services.trips import staleness
 from odograph.destinations import FleetModel
-from odograph.destinations.fleet import tallies
-from odograph.destinations.fleet.tracks import thinned
-from odograph.ragged import Ragged
-from odograph.trajectories import Trajectories
 
 CACHE_BYTES = 256 << 20
 # An upload waits for the model if that has up to so many trips, and so many more for each of its
 # own. Otherwise a follow-up job counts it, so that a day's upload to a large fleet stays quick.
 QUICK_TRIPS, QUICK_PER_NEW_TRIP = 5000, 20
 
-_m, _f, _k = driver_models.c, fleet_models.c, tracks.c
+_m, _f = driver_models.c, fleet_models.c
 
 
 class Recount(Request):
@@ -43,26 +36,8 @@ class RecountResult(BaseModel):
     kind: Literal["fleet_destinations"] = "fleet_destinations"
 
 
-def add_tracks(db: Connection, fleet_id: int, trips: Trajectories, drivers: Sequence[str]) -> None:
-    """`drivers` has each trip's. The caller holds their models."""
-    arrived = np.flatnonzero(trips.trips["arrived"])
-    if arrived.size:
-        found = thinned(trips.fixes.take(arrived))
-        columns = {
-            "driver_id": [drivers[row] for row in arrived.tolist()],
-            "local_s": found.first("local_s").tolist(),
-            "point_count": found.lengths.tolist(),
-            "points": found.pack(),
-        }
-        copy(db, tracks, fleet_id, columns)
-
-
-def drop_tracks(db: Connection, fleet_id: int, drivers: Sequence[str]) -> None:
-    db.execute(delete(tracks).filter_by(fleet_id=fleet_id).where(among(_k.driver_id, drivers)))
-
-
 def _inputs(fleet_id: int) -> Select[Any]:
-    each = func.hashtextextended(func.encode(_m.digest, "hex"), _m.settings)
+    each = func.hashtextextended(_m.driver_id, _m.tracks_digest + _m.settings)
     return select(func.sum(each).cast(Text)).where(_m.fleet_id == fleet_id)
 
 
@@ -93,24 +68,11 @@ def _count(db: Connection, job: Job, _: None) -> None:
     if not is_outdated(db, job.fleet_id):
         return
     inputs = db.scalar(_inputs(job.fleet_id))  # first, so that it is no newer than the tracks
-    model = FleetModel().learn(_latest_tracks(db, job.fleet_id))
+    model = FleetModel().learn(tracks.latest(db, job.fleet_id))
     row = {"inputs": inputs, "trip_count": model.trips_seen, "content": model.to_bytes()}
     upsert = insert(fleet_models).values(fleet_id=job.fleet_id, **row)
     again = {name: upsert.excluded[name] for name in row} | {"revision": _f.revision + 1}
     db.execute(upsert.on_conflict_do_update(index_elements=[_f.fleet_id], set_=again))
-
-
-def _latest_tracks(db: Connection, fleet_id: int) -> list[Ragged]:
-    """Each driver's, in time order: as many as the model takes."""
-    newest = _k.local_s.desc(), _k.points.desc()
-    so_far = func.sum(_k.point_count).over(order_by=_k.local_s.desc()).label("so_far")
-    listed = select(_k.driver_id, _k.points, so_far).filter_by(fleet_id=fleet_id)
-    latest = listed.order_by(*newest).limit(tallies.MOST_TRIPS).subquery().c
-    rows = fetch(db, select(*latest[:2]).where(latest.so_far <= tallies.MOST_POINTS))[::-1]
-    if not rows:
-        return []
-    found, drivers = Ragged.unpack(row[1] for row in rows), pd.Series([row[0] for row in rows])
-    return [found.take(own) for own in drivers.groupby(drivers).indices.values()]
 
 
 def follow_up(db: Connection, job: Job) -> None:

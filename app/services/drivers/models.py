@@ -1,6 +1,6 @@
 """Drivers' stored models, and the bounded cache from which the API answers."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
@@ -11,14 +11,13 @@ import numpy as np
 from cachetools import LRUCache
 from sqlalchemy import Connection, bindparam, func, select, text
 
-from app.db.bulk import fetch
 from app.db.engine import engine, transaction
-from app.db.queries import among
 from app.db.tables.drivers import driver_models, fleet_models, place_names, prediction_weights
 from app.db.tables.fleets import fleets
 from app.db.tables.networks import networks
 from app.services import caches
 from app.services.drivers import fleet_model, streets
+from app.services.drivers.fitting import load_models
 from app.services.drivers.streets import Streets
 from app.services.errors import Gone, NotFound, not_found
 from odograph.destinations import DriverModel, FleetModel, PredictionWeights
@@ -148,15 +147,6 @@ class Using:
                 _cache[self._key] = self.driver
 
 
-def load_models(
-    db: Connection, fleet_id: int, names: Iterable[str]
-) -> dict[str, tuple[int, DriverModel]]:
-    """The id and model of each of these drivers who has one."""
-    query = select(_m.driver_id, _m.id, _m.content)
-    rows = fetch(db, query.where(_m.fleet_id == fleet_id, among(_m.driver_id, names)))
-    return {name: (id, DriverModel.from_bytes(content)) for name, id, content in rows}
-
-
 def weights_of(db: Connection, fleet_id: int) -> PredictionWeights:
     revision = select(_w.revision).where(_w.fleet_id == fleet_id, _w.content.is_not(None))
     return _weights(fleet_id, db.scalar(revision))
@@ -176,11 +166,12 @@ def named_places(
 
 def _read(which: dict[str, Any]) -> Driver | None:
     with transaction() as db:
-        rows = fetch(db, _VERSIONS.add_columns(_m.content).params(which))
-        if not rows or rows[0][0] is None:
+        version = db.execute(_VERSIONS, which).first()  # first, so that it is the oldest
+        found = load_models(db, which["fleet_id"], [which["driver_id"]])
+        if not (version and found):
             return None
-        model_id, _, weights_revision, networks_version, _, content = rows[0]
-        model = DriverModel.from_bytes(content)
+        _, _, weights_revision, networks_version, _ = version
+        ((model_id, model),) = found.values()
         names: dict[int, list[str]] = {}
         for _, place_id, name in named_places(db, which, model):
             if name not in names.setdefault(place_id, []):
@@ -189,7 +180,9 @@ def _read(which: dict[str, Any]) -> Driver | None:
     nearest = mapped.of_places(model.known.places[:, :2])
     place_streets = dict(zip(model.place_ids.tolist(), nearest, strict=True))
     weights = _weights(which["fleet_id"], weights_revision)
-    return Driver(model_id, model, names, place_streets, mapped, weights, rows[0][:4], len(content))
+    return Driver(
+        model_id, model, names, place_streets, mapped, weights, version[:4], len(model.to_bytes())
+    )
 
 
 @lru_cache(maxsize=256)

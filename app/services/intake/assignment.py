@@ -50,7 +50,7 @@ def assign(db: Connection, fleet_id: int, *conditions: ColumnElement[bool]) -> C
     held, drivers = staleness.hold(db, ids), sorted({*before, *after})
     db.execute(update(trajectories).where(among(_t.id, held)).values(driver_id=driver))
     staleness.outdate_scores(db, held)
-    staleness.outdate_drivers(db, fleet_id, drivers)
+    staleness.outdate_drivers(db, fleet_id, zip(before + after, starts_s * 2, strict=True))
     return Changes(trajectories=held, drivers=drivers, starts_s=[min(starts_s), max(starts_s)])
 
 

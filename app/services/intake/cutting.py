@@ -153,8 +153,12 @@ def _replace(
     stops.refresh(db, fleet_id, _hulls([*spans, *map(_span, before)]))
 
     met = [*rows, *before]
-    drivers = {row[name] for row in met for name in ("driver_id", "sent_driver_id")} - {None}
-    staleness.outdate_drivers(db, fleet_id, drivers)
+    whose = ("driver_id", "sent_driver_id")
+    driven = {
+        (row[n], row["start"].timestamp()) for row in met for n in whose if row[n] is not None
+    }
+    staleness.outdate_drivers(db, fleet_id, driven)
+    drivers = {name for name, _ in driven}
     starts_s = sorted(row["start"].timestamp() for row in met)
     changes = Changes(
         trajectories=ids,

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable
 from datetime import datetime, time
+from itertools import product
+from math import inf
 from typing import Any
 
 from sqlalchemy import Connection, Table, delete, exists, func, literal, or_, select, text
@@ -17,7 +19,8 @@ from app.db.tables.live import live_vehicles, live_windows
 from app.db.tables.notifications import deliveries, notifications
 from app.db.tables.people import driver_teams, people
 from app.db.tables.uploads import fix_batches, roster, uploads, vehicles
-from app.services.drivers.models import load_models, named_places
+from app.services.drivers.fitting import load_models
+from app.services.drivers.models import named_places
 from app.services.fleet_settings import settings_of
 from app.services.intake.assignment import STAND_IN
 from app.services.live import handover
@@ -50,7 +53,7 @@ def drop_facts(db: Connection, fleet_id: int, subject: Subject, spans: list[Wind
         for table in (table for table in tables if column in table.c):
             db.execute(delete(table).filter_by(fleet_id=fleet_id, **{column: name}))
     if subject.is_a_driver:
-        staleness.outdate_drivers(db, fleet_id, subject.names)
+        staleness.outdate_drivers(db, fleet_id, product(subject.names, (-inf, inf)))
     if subject.is_a_vehicle:
         db.execute(delete(vehicles).filter_by(fleet_id=fleet_id, merged_into=subject.vehicle_id))
         db.execute(delete(live_windows).filter_by(fleet_id=fleet_id, vehicle_id=subject.vehicle_id))

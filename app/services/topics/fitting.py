@@ -11,7 +11,7 @@ from sqlalchemy import Connection, func, select
 
 from app.db.queries import among
 from app.db.tables.trajectories import trajectories
-from app.services.drivers.models import load_models
+from app.services.drivers.fitting import load_models
 from app.services.jobs import Json
 from app.services.trips.stored import load_trajectories
 from odograph.arrays import Ints
@@ -38,9 +38,10 @@ def load(
     names: Sequence[str],
     params: TopicParams,
     most_fixes: int = MOST_FIXES,
+    kept_from_fixes: int = FITTED_AHEAD_FIXES,  # a driver's own topics name their model's states
 ) -> Driving:
     """The latest trips of those drivers who have a model, with their road states and signals."""
-    models, t = load_models(db, fleet_id, names), trajectories.c
+    models, t = load_models(db, fleet_id, names, kept_from_fixes), trajectories.c
     since = (
         func.sum(t.fix_count).over(partition_by=t.driver_id, order_by=(t.start.desc(), t.id))
         - t.fix_count

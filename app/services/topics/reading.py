@@ -95,7 +95,7 @@ def of_driver(fleet_id: int, driver_id: str) -> DriverTopics:
 def _fit_now(db: Connection, row: Row[Any], driver_id: str) -> None:
     """What the job left until it is asked for, unless the driver's model has been replaced."""
     params = TopicParams.from_json(row.params)
-    driving = fitting.load(db, row.fleet_id, [driver_id], params)
+    driving = fitting.load(db, row.fleet_id, [driver_id], params, kept_from_fixes=0)
     if driving.model_ids == [row.driver_model_id]:
         same = {"driver_model_id": row.driver_model_id, "fitted_at": row.fitted_at}
         fitted = fitting.fit_one(driving.observed, params)

@@ -113,6 +113,10 @@ def outdate_scores(db: Connection, held: Iterable[int]) -> None:
     db.execute(marked.values(version=versions.OUTDATED))
 
 
-def outdate_drivers(db: Connection, fleet_id: int, names: Iterable[str]) -> None:
-    if names := sorted(names):
-        copy(db, stale_drivers, fleet_id, {"driver_id": names})
+def outdate_drivers(db: Connection, fleet_id: int, trips: Iterable[tuple[str, float]]) -> None:
+    """`trips` are the driver and start of each that came, changed or went."""
+    in_order = sorted(trips)
+    if in_order:
+        last_s, first_s = dict(in_order), dict(reversed(in_order))
+        spans = {"since_s": [first_s[name] for name in last_s], "until_s": [*last_s.values()]}
+        copy(db, stale_drivers, fleet_id, {"driver_id": [*last_s], **spans})

@@ -11,6 +11,7 @@ from odograph.ragged import Ragged
 from odograph.trajectories import Trajectories
 
 STEP_M = 250.0
+_DECIMALS = 4  # about 10 m, at which a step packs into a byte
 _THINNING = DriverParams(step_m=STEP_M, longest_filled_m=10_000.0)
 
 
@@ -29,8 +30,8 @@ def thinned(fixes: Ragged) -> Ragged:
     shift_s = local_starts_s(fixes) - fixes.first("time_s")
     local_s = rows[:, TIME] + np.repeat(shift_s, np.diff(offsets))
     columns = {
-        "lat": rows[:, LAT].astype(np.float32),
-        "lon": rows[:, LON].astype(np.float32),
+        "lat": rows[:, LAT].round(_DECIMALS).astype(np.float32),
+        "lon": rows[:, LON].round(_DECIMALS).astype(np.float32),
         "local_s": np.clip(local_s, 0, 2**32 - 1).astype(np.uint32),
     }
     return Ragged(offsets, columns)
