@@ -1,18 +1,28 @@
-"""The parameter `fields`, by which a caller chooses the columns of a file or a list."""
+"""Parameters that are lists of names, such as `fields`, which chooses a reply's columns."""
 
 from typing import Annotated
 
 from fastapi import Depends, Query
+from pydantic import BeforeValidator
+
+SEVERAL = "Separate several by commas, or repeat it."
+
+
+def _names(given: list[str]) -> list[str]:
+    names = (name.strip() for text in given for name in text.split(","))
+    return list(dict.fromkeys(filter(None, names)))
+
+
+# Not for the names of a user's own columns, which may hold commas.
+COMMAS = BeforeValidator(_names)
 
 
 async def _fields(
     fields: Annotated[
-        list[str] | None,
-        Query(description="Only these, in this order. Separate them by commas, or repeat it."),
+        list[str] | None, COMMAS, Query(description=f"Only these, in this order. {SEVERAL}")
     ] = None,
 ) -> list[str]:
-    names = (name.strip() for given in fields or () for name in given.split(","))
-    return list(dict.fromkeys(filter(None, names)))
+    return fields or []
 
 
 Fields = Annotated[list[str], Depends(_fields)]  # empty: all

@@ -104,20 +104,24 @@ def join(token: str, password: str) -> str:
 
 
 def sign_in(name: str, password: str, fleet_name: str | None) -> str:
-    """Gives a session's token. Of several fleets that know this name and password, the first."""
+    """Gives a session's token. If several fleets know this name and password, one must be named."""
     login = _login(name)
     _count_attempt(login)
-    named = select(_p.id, _p.fleet_id, _p.password).join(fleets).order_by(_p.id)
-    named = named.where(_p.login == login, _p.password.is_not(None))
+    named = select(_p.id, _p.fleet_id, _p.password, fleets.c.name).join(fleets)
+    named = named.where(_p.login == login, _p.password.is_not(None)).order_by(fleets.c.name)
     found = dicts(named.where(fleets.c.name == fleet_name) if fleet_name else named)
     if not found:
         _matches(_decoy(), password)  # so that the time taken does not tell which names exist
-    for person in found:
-        if _matches(person["password"], password):
-            with transaction() as db:  # unless they were reset or removed meanwhile
-                if db.scalar(select(_p.id).filter_by(**person).with_for_update(read=True)):
-                    _forgive(login, 1 if len(found) > 1 or fleet_name else MOST_ATTEMPTS)
-                    return access.add_session(db, person["fleet_id"], person_id=person["id"])
+    fitting = {one.pop("name"): one for one in found if _matches(one["password"], password)}
+    if len(fitting) > 1:
+        _forgive(login, 1)
+        detail = f"This name and password are known in the fleets {', '.join(fitting)}. Name one."
+        raise Conflict("fleet_needed", detail)
+    for person in fitting.values():
+        with transaction() as db:  # unless they were reset or removed meanwhile
+            if db.scalar(select(_p.id).filter_by(**person).with_for_update(read=True)):
+                _forgive(login, 1 if len(found) > 1 or fleet_name else MOST_ATTEMPTS)
+                return access.add_session(db, person["fleet_id"], person_id=person["id"])
     raise Unauthorized("wrong_password", "The name or the password is wrong.")
 
 

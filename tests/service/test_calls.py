@@ -117,6 +117,39 @@ def test_the_fleet_s_slices_are_those_of_its_trips(driven):
     }
 
 
+def test_a_trip_s_slices_have_the_fields_asked_for(driven):
+    url = f"/v1/trajectories/{driven.json('/v1/trajectories')['items'][0]['id']}/slices"
+    whole = driven.items(url, features=True)
+    assert driven.items(url) == [piece | {"features": None} for piece in whole]
+    assert driven.items(url, fields="label,provisional", limit=3) == [
+        {"label": piece["label"], "provisional": False} for piece in whole
+    ]
+    assert driven.items(url, fields="speed_std") == [
+        {"features": {"speed_std": piece["features"]["speed_std"]}} for piece in whole
+    ]
+    assert "Did you mean label?" in driven.get(url, params={"fields": "lable"}).json()["detail"]
+
+
+def test_every_list_of_names_takes_commas(driven):
+    roads = driven.items("/v1/roads/speeds", by="none")
+    ways = [str(roads[0]["way_id"]), str(roads[-1]["way_id"])]
+    labels = sorted({piece["label"] for piece in driven.items("/v1/slices", fields="label")})[:2]
+    for path, name, values in (
+        ("roads/speeds", "by", ["weekday", "hour"]),
+        ("roads/speeds", "way_id", ways),
+        ("slices", "label", labels),
+    ):
+        repeated = driven.items(f"/v1/{path}", **{name: values})
+        assert repeated != driven.items(f"/v1/{path}", **{name: values[0]})
+        assert repeated == driven.items(f"/v1/{path}", **{name: ",".join(values)})
+    for operations in driven.json("/openapi.json")["paths"].values():
+        for one in (
+            p for operation in operations.values() for p in operation.get("parameters", [])
+        ):
+            if "'array'" in str(one["schema"]) and one["name"] not in ("columns", "signals"):
+                assert "by commas" in one["description"], one["name"]
+
+
 @pytest.mark.parametrize(
     ("path", "fields"),
     [

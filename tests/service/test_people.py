@@ -94,6 +94,18 @@ def test_namesakes_in_two_fleets_each_reach_their_own(fleet, service):
     assert sign_in(fleet, name, "a different password").json()["fleet_id"] == other.fleet_id
 
 
+def test_the_same_name_and_password_in_two_fleets_needs_the_fleet(fleet, service):
+    name, both = str(uuid4()), (fleet, new_fleet(service))
+    names = [join(one, invited(one, "viewer", name)).json()["fleet_name"] for one in both]
+    refusal = sign_in(fleet, name)
+    assert (refusal.status_code, refusal.json()["code"]) == (409, "fleet_needed")
+    assert all(one in refusal.json()["detail"] for one in names)
+    assert not refusal.cookies
+    assert sign_in(fleet, name, "not the password").json()["code"] == "wrong_password"
+    given = {"name": name, "password": PASSWORD, "fleet": names[1]}
+    assert browser_of(fleet).post("/auth/sign-in", json=given).json()["fleet_name"] == names[1]
+
+
 def test_a_session_keeps_its_keys_limit(fleet):
     browser = browser_of(fleet)
     browser.cookies = with_key(fleet, "read", driver_id="ana").post("/v1/session").cookies

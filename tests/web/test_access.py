@@ -4,6 +4,7 @@ from playwright.sync_api import expect
 
 from tests.service import town
 from tests.service.harness import new_fleet
+from tests.service.people import PASSWORD, signed_in
 from tests.web.browsing import SCRIPT
 
 
@@ -22,6 +23,24 @@ def test_the_link_signs_in_and_leaves_no_key_behind(fleet, visit):
     user.press("Sign out")
     user.page.reload()
     expect(user.page.get_by_label("API key")).to_be_visible()
+
+
+def test_a_name_and_password_of_two_fleets_is_asked_which(fleet, service, visit):
+    name = str(uuid4())
+    signed_in(fleet, "viewer", name)
+    wanted = signed_in(new_fleet(service), "viewer", name).json("/v1/session")["fleet_name"]
+    user = visit(fleet, link=False)
+    user.context.clear_cookies()
+    user.open("")
+    user.expected_statuses.add(409)
+    expect(user.page.get_by_label("Fleet")).to_be_hidden()
+    user.page.get_by_label("Name").fill(name)
+    user.page.locator("[name=password]").fill(PASSWORD)
+    user.press("Sign in")
+    expect(user.page.get_by_role("alert")).to_contain_text(wanted)
+    user.page.get_by_label("Fleet").fill(wanted)
+    user.press("Sign in")
+    expect(user.page.locator("body > header")).to_contain_text(wanted)
 
 
 def test_signing_in_by_keyboard_until_the_key_is_revoked(fleet, visit):

@@ -66,7 +66,7 @@ class Joining(BaseModel):
 class SignIn(BaseModel):
     name: Name
     password: Password
-    fleet: Name | None = Field(None, description="If several know this name and password.")
+    fleet: Name | None = Field(None, description="Needed if several know this name and password.")
 
 
 class Team(BaseModel):

@@ -8,7 +8,7 @@ from fastapi import APIRouter, Depends, Query, Response
 from pydantic import BaseModel, Field
 
 from app.api.downloads import TABLES, Bom, gives_file, table_file
-from app.api.fields import Fields
+from app.api.fields import COMMAS, SEVERAL, Fields
 from app.api.paging import Number, Page, Paging
 from app.api.parameters import Name, Reader, Which
 from app.api.schemas import MultiLineString
@@ -55,12 +55,12 @@ class RoadSpeed(BaseModel):
 def _wanted(
     fleet_id: Reader,
     which: Which,
-    by: Annotated[list[Grouping], Query(description="Repeat for several.")] = ["hour"],  # noqa: B006
-    way_id: Annotated[list[Number] | None, Query(description="Repeat for several.")] = None,
+    by: Annotated[list[Grouping], COMMAS, Query(description=SEVERAL)] = ["hour"],  # noqa: B006
+    way_id: Annotated[list[Number] | None, COMMAS, Query(description=SEVERAL)] = None,
     min_passes: Annotated[int, Query(ge=1, le=10**9)] = 1,
     timezone: Annotated[Name | None, Query(description="By default, the fleet's.")] = None,
 ) -> road_speeds.Wanted:
-    groups = [name for name in dict.fromkeys(by) if name != "none"]
+    groups = [name for name in by if name != "none"]
     zone = checked_zone(timezone) or fleet_settings.get(fleet_id).zone.key
     return road_speeds.Wanted(which, groups, zone, way_id or (), min_passes)
 

@@ -1,5 +1,6 @@
 """Slices of driving."""
 
+from collections.abc import Iterable, Sequence
 from datetime import datetime
 from functools import partial
 from typing import Annotated, Any, Literal
@@ -9,7 +10,7 @@ from fastapi import APIRouter, Depends, Query, Response
 from pydantic import BaseModel, Field, create_model
 
 from app.api.downloads import TABLES, Bom, gives_file, table_file
-from app.api.fields import Fields
+from app.api.fields import COMMAS, SEVERAL, Fields
 from app.api.paging import Number, Page, Paging
 from app.api.parameters import Reader, RowId, Which
 from app.services.slices import export, listing, selection
@@ -68,43 +69,68 @@ class Slice(BaseModel):
     features: dict[str, float] | None = Field(None, description="With `features=true`.")
 
 
+_OPTIONAL: dict[str, Any] = {
+    name: (field.annotation, Field(None, description=field.description))
+    for name, field in Slice.model_fields.items()
+}
 _OF_FLEET: dict[str, Any] = {
     "trajectory_id": (int, None),
     **dict.fromkeys(("trip_id", "vehicle_id", "driver_id"), (str, None)),
-    **{
-        name: (field.annotation, Field(None, description=field.description))
-        for name, field in Slice.model_fields.items()
-        if name != "provisional"
-    },
+    **{name: field for name, field in _OPTIONAL.items() if name != "provisional"},
 }
+PartOfSlice: Any = create_model(
+    "PartOfSlice", __doc__="A slice with only the `fields` asked for.", **_OPTIONAL
+)
 FleetSlice: Any = create_model(
     "FleetSlice", __doc__="A slice with its trip. It has only the `fields` asked for.", **_OF_FLEET
 )
 
 
-@router.get("/trajectories/{trajectory_id}/slices")
+def _features_among(fields: list[str], model: type[BaseModel]) -> Sequence[str]:
+    check_chosen(fields, [*model.model_fields, *FEATURE_NAMES])
+    return FEATURE_NAMES if "features" in fields else [n for n in fields if n in FEATURE_NAMES]
+
+
+def _with_only(fields: Iterable[str], page: dict[str, Any]) -> dict[str, Any]:
+    shown = {*fields, "features"}
+    return page | {"items": [{n: item[n] for n in shown if n in item} for item in page["items"]]}
+
+
+@router.get("/trajectories/{trajectory_id}/slices", response_model_exclude_unset=True)
 def list_slices(
     fleet_id: Reader,
     trajectory_id: RowId,
     paging: Paging,
+    fields: Fields,
     features: bool = False,
     reasons_in: SpeedUnit = "km/h",
-) -> Page[Slice]:
+) -> Page[Slice] | Page[PartOfSlice]:
     """List a trajectory's slices.
 
     Each slice has its behaviour label, and they come in time order. `features=true` adds all 138
-    features.
+    features, and `fields` may name some of them.
     """
-    return Page[Slice].model_validate(
-        paging.by_position(
-            lambda rows: listing.listing(fleet_id, trajectory_id, rows, features, reasons_in)
+    named = _features_among(fields, Slice)
+    page = paging.by_position(
+        partial(
+            listing.listing,
+            fleet_id,
+            trajectory_id,
+            FEATURE_NAMES if features else named,
+            reasons_in,
         )
     )
+    if fields:
+        return Page[PartOfSlice].model_validate(_with_only(fields, page))
+    items = [{"features": None} | item for item in page["items"]]
+    return Page[Slice].model_validate(page | {"items": items})
 
 
 async def _wanted(
     which: Which,
-    label: Annotated[list[Label] | None, Query(description="Repeat for any of several.")] = None,
+    label: Annotated[
+        list[Label] | None, COMMAS, Query(description=f"Any of these. {SEVERAL}")
+    ] = None,
     abnormal: bool | None = None,
     speeding: bool | None = None,
 ) -> selection.Wanted:
@@ -123,18 +149,14 @@ def list_fleet_slices(
     A slice is included if it overlaps the period and its middle lies in the box. They come trip by
     trip, in order of start. `fields` may also name features, or `features` for all 138.
     """
-    check_chosen(fields, [*FleetSlice.model_fields, *FEATURE_NAMES])
-    features = FEATURE_NAMES if "features" in fields else [n for n in fields if n in FEATURE_NAMES]
+    features = _features_among(fields, FleetSlice)
     page = paging.by_key(
         partial(listing.of_fleet, fleet_id, wanted, features, reasons_in),
         trip_start=datetime,
         trajectory_id=Number,
         slice=Number,
     )
-    shown = {*fields, "features"} if fields else FleetSlice.model_fields
-    return Page[FleetSlice].model_validate(
-        page | {"items": [{n: item[n] for n in shown if n in item} for item in page["items"]]}
-    )
+    return Page[FleetSlice].model_validate(_with_only(fields or FleetSlice.model_fields, page))
 
 
 @router.get("/slices/export", **gives_file(*TABLES))

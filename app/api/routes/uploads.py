@@ -10,6 +10,7 @@ from pydantic import BaseModel, ConfigDict, Field, field_validator
 
 from app.api.bodies import Body, file_or
 from app.api.downloads import CSV, Bom, attachment, gives_file
+from app.api.fields import COMMAS, SEVERAL
 from app.api.jobs import STARTS_JOB, Job, accepted
 from app.api.json_trips import Trip, Trips, refuse_unknown_fields
 from app.api.paging import Number, Page, Paging
@@ -66,7 +67,9 @@ class Options(BaseModel):
 
 
 class RetryOptions(Options):
-    forget: list[Name] = Field([], description="The names of earlier options to drop.")
+    forget: Annotated[list[Name], COMMAS] = Field(
+        [], description=f"The names of earlier options to drop. {SEVERAL}"
+    )
 
 
 class Upload(BaseModel):

@@ -24,7 +24,7 @@ from odograph.trajectories import KEYS
 
 
 def listing(
-    fleet_id: int, trajectory_id: int, rows: slice, with_features: bool, speed_unit: str
+    fleet_id: int, trajectory_id: int, feature_names: Sequence[str], speed_unit: str, rows: slice
 ) -> list[Json]:
     with transaction() as db:
         if trip := provisional.so_far(db, fleet_id, trajectory_id):
@@ -39,7 +39,7 @@ def listing(
             labels = words.stored(db, sliced, speed_unit)
         columns = _columns(db, fleet_id, sliced, labels)
     columns["provisional"] = np.full(len(sliced), bool(trip))
-    return _items(columns, sliced, rows, FEATURE_NAMES if with_features else ())
+    return _items(columns, sliced, rows, feature_names)
 
 
 def of_fleet(

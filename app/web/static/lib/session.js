@@ -33,8 +33,8 @@ export async function signIn(key) {
   await takeUp(opened);
 }
 
-export const signInByName = (name, password) =>
-  sendWithoutSession("/auth/sign-in", { name, password }).then(takeUp);
+export const signInByName = (name, password, fleet) =>
+  sendWithoutSession("/auth/sign-in", { name, password, fleet }).then(takeUp);
 
 /** Sets an invited person's password, and takes the used link out of the address. */
 export async function join(token, password) {

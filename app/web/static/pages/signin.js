@@ -13,6 +13,15 @@ export default function signInPage(why) {
   document.title = "Sign in · odograph";
   const name = input("name", "text", "username");
   requestAnimationFrame(() => name.focus());
+  const fleet = field("Fleet", h("input", { name: "fleet", type: "text" }));
+  fleet.hidden = true;
+  async function byName(values) {
+    await signInByName(values.name, values.password, values.fleet.trim() || null).catch((error) => {
+      if (error.code === "fleet_needed") fleet.hidden = false;
+      throw error;
+    });
+    redraw();
+  }
   return h(
     ".card.signin",
     h("img", { src: "/static/logo.svg", alt: "" }),
@@ -21,13 +30,14 @@ export default function signInPage(why) {
     why,
     session.scopes && button(`Stay in the fleet ${session.fleetName}`, redraw),
     form(
-      (values) => signInByName(values.name, values.password).then(redraw),
+      byName,
       field("Name", name),
       field(
         "Password",
         input("password", "password", "current-password"),
         "Forgotten? An admin can send you a new link.",
       ),
+      fleet,
       h("button.primary", "Sign in"),
     ),
     form(
