@@ -1,8 +1,11 @@
-"""Every feature through HTTP, the command line and the library: on a trip, a day and ten days.
+"""Every feature through HTTP, its page, the command line and the library, at three sizes.
 
-The fleet is simulated, on roads and at a mix of rates that no code was tuned to.
+The fleet is simulated, on roads and at a mix of rates that no code was tuned to. To run only some
+of the `PARTS` or `SIZES`, name them: ODOGRAPH_BENCH_PARTS=library,day.
 """
 
+import os
+import sys
 import tempfile
 import time
 from collections import defaultdict
@@ -12,77 +15,118 @@ from pathlib import Path
 from typing import NamedTuple
 
 from benchmarks import fleets, harness, uploads
-from benchmarks.interfaces import Cost, Size, commands, library, reads, subjects, writes
+from benchmarks.interfaces import (
+    Cost,
+    Size,
+    attempt,
+    commands,
+    failed,
+    library,
+    pages,
+    reads,
+    subjects,
+    writes,
+)
 from tests.service import town
 from tests.service.harness import Api, serving
 
 UPLOAD = "POST /v1/trajectories, the whole file"
 SETTINGS = {"ODOGRAPH_WEBHOOK_NETWORKS": '["127.0.0.1/32"]'}  # the webhook names the server itself
+SIZES = {"trip": "One trip", "day": "One day", "ten": "Ten days"}
+PARTS = {  # the title of each table, and whose memory it shows
+    "http": ("HTTP: ms, with the first call's in brackets", "API's"),
+    "pages": ("The pages: ms", "API's"),
+    "commands": ("The command line: ms", "Its"),
+    "library": ("The library: ms, and MB with the result's in brackets", "Added"),
+}
 
 
 class Store(NamedTuple):
-    """A running server that holds one size, and the costs so far, by the name of the feature."""
+    """A running server that holds one size, and what to ask it about."""
 
     size: Size
     api: Api
     values: dict
-    http: dict[str, Cost]
-    commands: dict[str, Cost]
 
 
 def main():
+    parts, names = chosen()
+    costs = defaultdict(dict)  # by part and the name of the size, and then by feature
     with tempfile.TemporaryDirectory() as folder:
-        sizes = write_inputs(Path(folder))
-        (trip,) = measure_service(sizes[:1], lacking_allowed=True)
-        day, ten = measure_service(sizes[1:])
-        in_library = [library.measure(size, warm_up_size=sizes[0]) for size in sizes]
-    show("HTTP: ms, with the first call's in brackets", "API's", trip.http, day.http, ten.http)
-    show("The command line: ms", "Its", trip.commands, day.commands, ten.commands)
-    show("The library: ms, and MB with the result's in brackets", "Added", *in_library)
-    judge(day.http, ten.http)
+        trip, *larger = write_inputs(Path(folder), names)
+        alone = [trip] if "trip" in names else []
+        sizes = alone + larger
+        if set(parts) - {"library"}:
+            for together in filter(None, (alone, larger)):
+                with attempt("The service"):
+                    measure_service(together, parts, costs)
+        if "library" in parts:
+            with attempt("The library"):
+                for size, own in zip(sizes, library.measure(sizes, trip), strict=True):
+                    costs["library", size.name] = own
+    for part in parts:
+        show(*PARTS[part], *(costs[part, name] for name in SIZES.values()))
+    day, ten = (costs["http", SIZES[name]] for name in ("day", "ten"))
+    if "http" in parts and day and ten:
+        judge(day, ten)
+    harness.target(f"calls that could not be timed {failed}", len(failed), at_most=0)
 
 
-def write_inputs(folder):
+def chosen():
+    """The parts, and the sizes. Of either, all if none is named."""
+    named = set(os.environ.get("ODOGRAPH_BENCH_PARTS", "").replace(",", " ").split())
+    if named - {*PARTS, *SIZES}:
+        sys.exit(f"ODOGRAPH_BENCH_PARTS takes any of {', '.join([*PARTS, *SIZES])}.")
+    return ([name for name in known if name in named] or list(known) for known in (PARTS, SIZES))
+
+
+def write_inputs(folder, names):
+    """One trip, and those of the larger sizes that are named."""
     day = next(fleets.commuter_days(1))
     trip = day[day.trip_id == day.trip_id.iloc[0]]
+    contents = {"trip": (0, [trip]), "day": (1, [day]), "ten": (10, fleets.commuter_days(10))}
     return [
-        Size("One trip", fleets.write_csv(folder / "trip.csv", [trip]), 0),
-        Size("One day", fleets.write_csv(folder / "day.csv", [day]), 1),
-        Size("Ten days", fleets.write_csv(folder / "ten.csv", fleets.commuter_days(10)), 10),
+        Size(SIZES[name], fleets.write_csv(folder / f"{name}.csv", frames), days)
+        for name, (days, frames) in contents.items()
+        if name in ("trip", *names)
     ]
 
 
-def measure_service(sizes, lacking_allowed=False):
+def measure_service(sizes, parts, costs):
     """With a server for each size, all running at once so that their reads can take turns."""
     with ExitStack() as stack:
-        stores = [stack.enter_context(filled(size)) for size in sizes]
-        read = reads.measure(stores, lacking_allowed=lacking_allowed)
-        for store, costs in zip(stores, read, strict=True):
-            store.http.update(costs)
-            store.commands.update(commands.measure(store.api.server, store.size))
-    return stores
+        stores = [stack.enter_context(filled(size, costs)) for size in sizes]
+        if "http" in parts:
+            for size, api, values in stores:
+                costs["http", size.name] |= writes.measure(api, values, size)
+                town.settle(api)
+            read = reads.measure(stores, lacking_allowed=not sizes[0].days)
+            for size, own in zip(sizes, read, strict=True):
+                costs["http", size.name] |= own
+        for size, api, values in stores:
+            if "pages" in parts:
+                costs["pages", size.name] = pages.measure(api, values)
+            if "commands" in parts:
+                costs["commands", size.name] |= commands.measure(api.server, size)
 
 
 @contextmanager
-def filled(size):
+def filled(size, costs):
     """The fixes are uploaded once, by the command. HTTP's time for that is the job's own."""
     began_s = time.perf_counter()
     with serving(workers=harness.CORES, **SETTINGS) as server, Api(server) as api:
         start = Cost(time.perf_counter() - began_s, harness.memory_mb(pid=server.process.pid))
-        on_command_line = {"serve, until ready": start} | commands.upload(server, size)
+        costs["commands", size.name] = {"serve, until ready": start} | commands.upload(server, size)
         job = next(job for job in api.items("/v1/jobs") if job["kind"] == "upload")
         created, finished = (datetime.fromisoformat(job[t]) for t in ("created_at", "finished_at"))
         upload = Cost((finished - created).total_seconds(), uploads.peak_mb(server))
         uploads.describe(size.name, api, job["result"], upload.seconds, upload.peak_mb)
-
-        values = subjects.parameter_values(api)
-        over_http = {UPLOAD: upload} | writes.measure(api, values, size)
-        town.settle(api)
-        yield Store(size, api, values, over_http, on_command_line)
+        costs["http", size.name] = {UPLOAD: upload}
+        yield Store(size, api, subjects.parameter_values(api))
 
 
 def show(title, whose, trip, day, ten):
-    header = "", "One trip", "One day", "Ten days", "Ten over one", f"{whose} peak MB"
+    header = "", *SIZES.values(), "Ten over one", f"{whose} peak MB"
     rows = []
     for name in day | ten | trip:
         costs = [size.get(name) for size in (trip, day, ten)]
@@ -118,11 +162,11 @@ def judge(day, ten):
     rate = 10 * day[UPLOAD].seconds / ten[UPLOAD].seconds
     harness.target("an upload's rate at ten days over its rate at one", rate, at_least=0.9)
 
-    pages = defaultdict(list)
+    lists = defaultdict(list)
     for name, cost in day.items():
-        if cost.is_page:
-            pages[name.partition("?")[0]].append(name)
-    for names in pages.values():
+        if cost.is_page and name in ten:
+            lists[name.partition("?")[0]].append(name)
+    for names in lists.values():
         worst = max(names, key=lambda name: ten[name].seconds / day[name].seconds)
         one_s, ten_s = day[worst].seconds, ten[worst].seconds
         name = f"{worst}, ten days over one ({1e3 * one_s:.1f} to {1e3 * ten_s:.1f} ms)"

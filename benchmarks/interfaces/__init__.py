@@ -1,5 +1,7 @@
 """Each way into odograph, measured feature by feature. See `bench_interfaces`."""
 
+import traceback
+from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
@@ -17,3 +19,16 @@ class Cost(NamedTuple):
     is_page: bool = False  # of a list
     result_mb: float | None = None  # of a library call: the part of its peak that it returns
     user_s: float | None = None  # of a library call: CPU time outside the operating system
+
+
+failed = []  # the names of the calls that could not be timed
+
+
+@contextmanager
+def attempt(name):
+    """A failure is printed and counted, and does not cost the other calls their figures."""
+    try:
+        yield
+    except Exception:
+        failed.append(name)
+        print(f"{name} failed.", traceback.format_exc(limit=-3), flush=True)

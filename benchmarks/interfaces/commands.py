@@ -47,7 +47,7 @@ def measure(server, size):
                 options = f"--table={table}", "--out", Path(folder, f"out.{suffix}")
                 cost = run(server, "match", COMMUTER_ROADS, size.file, *options)
                 costs[f"match, {table} as {suffix}"] = cost
-        if size.days <= 1:
+        if size.days == 1:
             backup, empty = Path(folder, "backup"), server.data_dir.with_name("restored")
             costs["backup"] = run(server, "backup", backup, stored)
             costs["restore"] = run(server, "restore", backup, f"--data-dir={empty}")

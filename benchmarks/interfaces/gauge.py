@@ -5,8 +5,7 @@ import numpy as np
 from benchmarks import harness
 from benchmarks.interfaces import Cost
 
-LEAST_CALLS, MOST_CALLS = 7, 31
-ENOUGH_S = 0.2  # once the least calls have been made
+MOST_REPEATS, ENOUGH_S = 9, 0.25  # a slow call is repeated only once
 
 
 def cost_of(api, call, *, again=True):
@@ -26,9 +25,7 @@ def costs_in_turn(apis, calls, *, again=True):
     first_s, rounds_s = one_round(), []
     if not again:
         return [Cost(s, harness.memory_mb(pid=pid)) for s, pid in zip(first_s, pids, strict=True)]
-    while len(rounds_s) < LEAST_CALLS or (
-        len(rounds_s) < MOST_CALLS and np.sum(rounds_s) < ENOUGH_S
-    ):
+    while len(rounds_s) < MOST_REPEATS and np.sum(rounds_s) < ENOUGH_S:
         rounds_s.append(one_round())
     peaks_mb = [harness.memory_mb(pid=pid) for pid in pids]
     return list(map(Cost, np.median(rounds_s, axis=0), peaks_mb, first_s))

@@ -1,9 +1,11 @@
 """Every GET of the OpenAPI document: plain, with each of its parameters, and on a deep page.
 
 The calls are made from the document, so a new route is measured without being listed here. One
-whose parameter has no value in `subjects` stops the benchmark.
+whose parameter has no value in `subjects` counts as failed.
 """
 
+import time
+from contextlib import suppress
 from functools import partial
 from string import Formatter
 from typing import NamedTuple
@@ -11,22 +13,29 @@ from typing import NamedTuple
 import httpx
 
 from benchmarks.harness import SCALE
-from benchmarks.interfaces import subjects
+from benchmarks.interfaces import attempt, subjects
 from benchmarks.interfaces.gauge import costs_in_turn
 
 PAGE_ITEMS = 100
 STRIDE_ITEMS = max(round(1000 * SCALE), 20)  # of the pages that lead to a deep one
+LONGEST_WALK_S = 1.5  # through those pages
 MONTH = {"from": "2024-05-01T00:00:00Z", "to": "2024-06-01T00:00:00Z"}
 NOT_FILTERS = ("limit", "cursor", "wait")
 GOES_WITH = {"heading": ["near"]}
 FIELDS = {
     "/v1/slices": "start,label,speed_mean",
+    "/v1/trajectories/{trajectory_id}/slices": "start,label,speed_mean",
     "/v1/events": "start,kind",
     "/v1/scorecards": "driver_id,score",
     "/v1/roads/speeds": "way_id,median_kmh",
 }
 # Their parameters are what a tracker sends, or choose among events that are yet to come.
 OSMAND, STREAM = "/v1/ingest/osmand", "/v1/live/stream"
+ROAD_SPEEDS = "/v1/roads/speeds"
+
+
+class RefusedError(Exception):
+    pass
 
 
 class Read(NamedTuple):
@@ -34,7 +43,7 @@ class Read(NamedTuple):
     url: str
     query: dict
     is_list: bool
-    is_export: bool
+    once: bool  # too slow to repeat
 
 
 def measure(stores, *, lacking_allowed=False):
@@ -44,33 +53,25 @@ def measure(stores, *, lacking_allowed=False):
     """
     apis = [store.api for store in stores]
     document, costs = apis[0].json("/openapi.json"), {}
-    for reads in zip(*(_reads(document, s.values, lacking_allowed) for s in stores), strict=True):
-        try:
-            costs[reads[0].name] = _costs(apis, reads)
-            if all(deep := list(map(_deep_page, apis, reads))):
-                costs[deep[0].name] = _costs(apis, deep)
-        except httpx.HTTPStatusError as error:
-            if not (lacking_allowed and error.response.is_client_error):
-                raise
-    return [{name: each[k] for name, each in costs.items()} for k in range(len(stores))]
-
-
-def _reads(document, values, lacking_allowed):
     for path, operations in document["paths"].items():
-        if "get" in operations:
-            try:
-                yield from _reads_of(path, operations["get"], document, values)
-            except KeyError as name:
-                if not lacking_allowed:
-                    raise LookupError(f"GET {path} is not covered: no value for {name}") from None
+        if "get" not in operations:
+            continue
+        with attempt(f"GET {path}"), suppress(*[KeyError] * lacking_allowed):
+            each = (_reads_of(path, operations["get"], document, s.values) for s in stores)
+            for reads in zip(*each, strict=True):
+                with attempt(reads[0].name), suppress(*[RefusedError] * lacking_allowed):
+                    costs[reads[0].name] = _costs(apis, reads)
+                    if all(deep := list(map(_deep_page, apis, reads))):
+                        costs[deep[0].name] = _costs(apis, deep)
+    return [{name: each[k] for name, each in costs.items()} for k in range(len(stores))]
 
 
 def _reads_of(path, operation, document, values):
     if path.startswith("/v1/live/"):
         values = values | {"vehicle_id": subjects.LIVE_ID, "driver_id": subjects.LIVE_ID}
     url = path.format(**{name: values[name] for _, name, *_ in Formatter().parse(path) if name})
-    if path.startswith("/v1/roads/speeds"):  # its `by` is not the scorecards'
-        values = values | {"by": "weekday"}
+    if path.startswith(ROAD_SPEEDS):  # its `by` is not the scorecards'
+        values = values | {"by": "weekday,hour"}
     if fields := FIELDS.get(path.removesuffix("/export")):
         values = values | {"fields": fields}
     query = {p["name"]: p for p in operation.get("parameters", []) if p["in"] == "query"}
@@ -83,11 +84,15 @@ def _reads_of(path, operation, document, values):
         required |= {name: values[name] for name in ("lat", "lon")}
         del query["way_id"], query["heading"]  # an arbitrary heading would find no road
     plain = Read(f"GET {path}", url, required, "cursor" in query, path.endswith("/export"))
-    yield plain
+    if path.startswith(ROAD_SPEEDS):  # it takes only so many trips
+        yield plain._replace(name=f"GET {path}, a day", query=values["first day"], once=True)
+    else:
+        yield plain
     if path == STREAM:
         return
-    # The whole of the data is exported once. Each variant exports one driver's.
-    base = required | ({"driver_id": values["driver_id"]} if "format" in query else {})
+    # The whole of the data is exported or summed up once. Each variant takes one driver's.
+    of_one = "format" in query or path == ROAD_SPEEDS
+    base = required | ({"driver_id": values["driver_id"]} if of_one else {})
     for name, parameter in query.items():
         if name not in (*required, *NOT_FILTERS):
             company = {n: values[n] for n in GOES_WITH.get(name, ()) if n in query}
@@ -96,6 +101,14 @@ def _reads_of(path, operation, document, values):
                 yield plain._replace(name=f"GET {path}?{label}", query=variant)
     if path == "/v1/scorecards":
         yield plain._replace(name=f"GET {path}, a month", query=MONTH)
+    if path == "/v1/slices/export":
+        for label, more in (
+            ("as Parquet", {"format": "parquet"}),
+            ("three fields", {"fields": "start,driver_id,label"}),
+        ):
+            yield plain._replace(
+                name=f"GET {path}, a day, {label}", query=values["first day"] | more
+            )
 
 
 def _choices(parameter, document, values):
@@ -120,12 +133,14 @@ def _choices(parameter, document, values):
 def _costs(apis, reads):
     def timed(**page):
         calls = [partial(_get, api, read.url, read.query | page) for api, read in pairs]
-        return costs_in_turn(apis, calls, again=not reads[0].is_export)
+        return costs_in_turn(apis, calls, again=not reads[0].once)
 
     pairs = list(zip(apis, reads, strict=True))
     if not reads[0].is_list:
         return timed()
     costs = timed(limit=PAGE_ITEMS)
+    if len(apis) == 1 or reads[0].once:
+        return [cost._replace(is_page=True) for cost in costs]
     lengths = [len(api.json(r.url, **r.query, limit=PAGE_ITEMS)["items"]) for api, r in pairs]
     if len(set(lengths)) > 1:  # a longer page may take longer, so compare pages of one length
         alike = timed(limit=max(min(lengths), 1))
@@ -137,20 +152,20 @@ def _get(api, url, query):
     """Receive the reply without parsing or keeping it. Of the endless stream, only its head."""
     with api.stream("GET", url, params=query) as reply:
         if reply.is_error:
-            raise httpx.HTTPStatusError(
-                f"{reply.url}: {reply.read().decode()}", request=reply.request, response=reply
-            )
+            kind = RefusedError if reply.is_client_error else RuntimeError
+            raise kind(f"{reply.url}: {reply.read().decode()}")
         if url != STREAM:
             for _ in reply.iter_raw():
                 pass
 
 
 def _deep_page(api, read):
-    """For a list with no filter, a page near its end. None if the list is too short."""
+    """For a list with no filter, a page near its end, or as far as a short walk leads."""
     if not read.is_list or read.query:
         return None
     cursors, page = [], api.json(read.url, limit=STRIDE_ITEMS)
-    while page.get("next"):
+    deadline_s = time.perf_counter() + LONGEST_WALK_S
+    while page.get("next") and time.perf_counter() < deadline_s:
         cursors.append(httpx.URL(page["next"]).params["cursor"])
         page = api.json(page["next"])
     if not cursors:

@@ -46,6 +46,7 @@ def parameter_values(api):
         # Each alone leaves about half a day, however many are stored.
         "from": (datetime.fromisoformat(last["start"]) - timedelta(hours=8)).isoformat(),
         "to": (datetime.fromisoformat(trip["start"]) + timedelta(hours=8)).isoformat(),
+        "first day": {"to": (datetime.fromisoformat(trip["start"]) + timedelta(1)).isoformat()},
     }
     for name, path in {
         "job_id": "/v1/jobs",

@@ -1,16 +1,22 @@
 """The POSTs that a user waits on. A job's time runs until it has succeeded."""
 
 from datetime import UTC, datetime, timedelta
+from functools import partial
 from itertools import count
 
-from benchmarks.interfaces import subjects
+from benchmarks.interfaces import attempt, managing, subjects
 from benchmarks.interfaces.gauge import cost_of
 
 
 def measure(api, values, size):
     """Their costs. The ids of what they make are added to `values`, for the reads."""
     fixes = subjects.fixes_of(api, values["trajectory_id"])
-    return _answered_at_once(api, values, fixes) | _jobs(api, values, fixes, size)
+    costs = _answered_at_once(api, values, fixes)
+    with attempt("people"):
+        costs |= managing.people(api)
+    with attempt("coaching"):
+        costs |= managing.coaching(api, values)
+    return costs | _jobs(api, values, fixes, size)
 
 
 def _post(api, path, body):
@@ -23,9 +29,6 @@ def _answered_at_once(api, values, fixes):
     # Nothing abnormal is sent below, so this webhook stays silent.
     webhook = {"url": f"{api.server.url}/readyz", "types": ["driving.abnormal"]}
     values["webhook_id"] = _post(api, "/v1/webhooks", webhook)["id"]
-    driver, values["team"] = f"/v1/drivers/{values['driver_id']}", "north"
-    api.patch(driver, json={"team": values["team"]}).raise_for_status()
-    values["talk_id"] = _post(api, f"{driver}/talks", {"subject": "Speed"})["id"]
     parked = fixes[0] | {"time": (datetime.now(UTC) - timedelta(minutes=1)).isoformat()}
     live = [parked | {"vehicle_id": f"live-{k}"} for k in range(subjects.LIVE_VEHICLES)]
     bodies = {
@@ -64,10 +67,14 @@ def _jobs(api, values, fixes, size):
     limit = {"way_id": values["way_id"], "limit_kmh": 70}
     values["correction_id"] = job("/v1/limit-corrections", limit)["decision_id"]
     values["other_id"] = job("/v1/behaviour-models", {"seed": 1})["model_id"]
-    if size.days >= 1:
+    if size.days == 1:
         job("/v1/feature-selections", {})
     if size.days > 1:  # a day's trips are too few to test a driver on
         job("/v1/prediction-evaluations", {"driver_id": values["driver_id"]})
     costs["POST /v1/trajectories, one more trip"] = cost_of(api, upload_one_trip)
     costs["POST /v1/trajectories, ten trips"] = cost_of(api, upload_ten_trips, again=False)
+    merge = partial(api.post, "/v1/vehicles/new-0/merge", json={"other_id": "new-1"})
+    costs["POST /v1/vehicles/{vehicle_id}/merge"] = cost_of(
+        api, lambda: api.result(merge()), again=False
+    )
     return costs
