@@ -14,7 +14,7 @@ from odograph.matching.collecting import collect
 from odograph.matching.matched import Matched, Network, trace_of
 from odograph.matching.params import MatchParams, model_of
 from odograph.matching.precision import round_rows
-from odograph.matching.records import EDGE_COLUMNS, Block, Trace, Workspace
+from odograph.matching.records import Block, Trace, Workspace
 from odograph.matching.timed_limits import with_timed_limits
 from odograph.matching.trips import match_trips
 from odograph.matching.vehicle_limits import flag_vehicle_limits
@@ -60,9 +60,8 @@ def match(
         return [Block(tuple(map(np.copy, rows)), ends) for rows, ends in blocks(start, stop)]
 
     def result(found: Iterable[Block]) -> Matched:
-        fixes, path, edges = collect(found, offsets)
-        network = Network(roads, edges.select(["edge"]))
-        return Matched(trajectories, fixes, path, edges.select(EDGE_COLUMNS), network)
+        fixes, path, edges, numbers = collect(found, offsets)
+        return Matched(trajectories, fixes, path, edges, Network(roads, numbers))
 
     if threads == 1 or len(trajectories) < 2:
         return result(blocks(0, len(trajectories)))
@@ -104,7 +103,7 @@ def match_block(
         space = Workspace(edges, max(4 * space.fixes, 2 * int(offsets[1] - offsets[0])))
     out, (fixes, points, rows) = space.output, ends[:, done].tolist()
     block = Block((out.fixes[:fixes], out.path[:points], out.edges[:rows]), ends[:, : done + 1])
-    if roads.ways.limits.schedules:
+    if roads.ways.limits.timed_profiles:
         block = with_timed_limits(roads, block, trace.time_s[offsets[0] :], vehicles)
     flag_vehicle_limits(roads.ways.limits, block, vehicles)
     round_rows(*block.rows)

@@ -8,35 +8,34 @@ from odograph.arrays import Array, Ints
 from odograph.matching.records import EDGE_COLUMNS, FIX_COLUMNS, PATH_COLUMNS, Block
 from odograph.ragged import Ragged
 
-Tables = tuple[Ragged, Ragged, Ragged]  # fixes, path and edges
+Tables = list[Ragged]  # fixes, path, edges, and the graph's numbers of those edges
 
-_COLUMNS = (FIX_COLUMNS, PATH_COLUMNS, EDGE_COLUMNS | {"edge": "i4"})
+# The columns of each, and which of a block's rows hold them.
+_TABLES = ((FIX_COLUMNS, 0), (PATH_COLUMNS, 1), (EDGE_COLUMNS, 2), ({"edge": "i4"}, 2))
 _SPARE_ROOM = 1.25  # reserved beyond the forecast. Pages that stay empty take no memory.
 _MOST_GROWTH = 256  # at one time, since the first blocks may be unlike the rest
 
 
 def _tables_of(block: Block) -> Tables:
     """One block's rows, copied out of the workspace."""
-    fixes, path, edges = (
-        Ragged(ends, {name: rows[name].copy() for name in columns})
-        for rows, ends, columns in zip(block.rows, block.ends, _COLUMNS, strict=True)
-    )
-    return fixes, path, edges
+    return [
+        Ragged(block.ends[at], {name: block.rows[at][name].copy() for name in columns})
+        for columns, at in _TABLES
+    ]
 
 
 def collect(blocks: Iterable[Block], offsets: Ints) -> Tables:
     """The tables of the trips whose fixes have these offsets, from their blocks in order."""
     trips, done = len(offsets) - 1, 0
-    tables = [_GrowingTable(columns, trips) for columns in _COLUMNS]
+    tables = [_GrowingTable(columns, trips) for columns, _ in _TABLES]
     for block in blocks:
         if block.trips == trips:
             return _tables_of(block)
         done += block.trips
         growth = min(_SPARE_ROOM * offsets[-1] / offsets[done], _MOST_GROWTH)
-        for table, rows, ends in zip(tables, block.rows, block.ends, strict=True):
-            table.append(rows, ends, growth)
-    fixes, path, edges = (table.finished() for table in tables)
-    return fixes, path, edges
+        for table, (_, at) in zip(tables, _TABLES, strict=True):
+            table.append(block.rows[at], block.ends[at], growth)
+    return [table.finished() for table in tables]
 
 
 class _GrowingTable:

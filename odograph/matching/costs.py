@@ -86,7 +86,7 @@ def metre_cost(step: Record, model: Record, edge: Record) -> float:
 @bare_helper
 def turn_cost(step: Record, model: Record, turn: Record) -> float:
     """The cost of going on to the next edge: its bend, its access, and any ban."""
-    cost = turn.bend * (model.turn_cost / RIGHT_ANGLE) + (turn.bend > 0) * model.junction_cost
+    cost = turn.bend * (model.turn_cost * (1 / RIGHT_ANGLE)) + (turn.bend > 0) * model.junction_cost
     return cost + model.access_entry_costs[turn.enters] + turn.forbidden * step.forbidden_cost
 
 

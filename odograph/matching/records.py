@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from odograph.arrays import Array, Floats, Floats32, Ints, Ints32
+from odograph.arrays import Array, Floats, Floats32, Ints
 from odograph.roads.layout import BACKWARD, FERRY, TUNNEL, WRONG_WAY, record
 
 widen: Any = np.int64  # gives an index one type, so that a kernel taking it compiles once
@@ -85,10 +85,18 @@ STATE = record(
     reach_m="f8",  # the longest route to that fix that time allows
 )
 # An edge that the search has touched, and its nearest point to the fix.
-LABEL = record(edge="i8", closed="?", projected="?", end_m="f8", misfit="f8", **_NEAREST)
+LABEL = record(
+    edge="u4",
+    closed="?",
+    projected="?",
+    end_m="f8",  # from its end to the fix
+    ahead="f8",  # the least that the rest of a route can cost
+    misfit="f8",
+    **_NEAREST,
+)
 # The best way found to a label's nearest point, or to its end.
 ARRIVAL = record(cost="f8", route_m="f8", parent="i8", source="i8", rival="i8", margin="f8")
-QUEUED = record(priority="f8", label="i8")
+QUEUED = record(priority="f8", label="u4")
 # The fix being searched for, and how much of the scratch space is in use.
 STEP = record(
     fix="i8",
@@ -111,7 +119,11 @@ STEP = record(
     odometer_noise_m="f8",
     beam="f8",
     doubt="f8",  # of minor roads: none until some route to the fix beats leaving the roads
+    most_doubt="f8",
     bound="f8",  # the best cost so far, plus the beam
+    horizon="f8",  # the cost past which a route is not followed any further
+    limit="f8",  # the greater of those two
+    least="f8",  # the cost of the last key's best state
     persistence="f8",  # the share of its error that the last key fix hands on
     per_stride="f8",  # the share of this stride that one metre is
     stride_weight="f8",  # 0 if the stride is all noise, 1 if its length and direction are real
@@ -162,7 +174,7 @@ EDGE_ROW = record(**EDGE_COLUMNS, entry="i4", edge="i4")
 class Search(NamedTuple):
     """Scratch space for one step. `slots[edge]` is its label, if that label names the edge."""
 
-    slots: Ints32
+    slots: Array
     labels: Array
     stops: Array  # each label's best arrival at its nearest point to the fix
     ends: Array  # and at its end
@@ -208,7 +220,7 @@ class Workspace:
         self.edges, self.fixes = edges, fixes
         self.step = np.zeros(1, STEP)
         self.search = Search(
-            np.zeros(edges, np.int32),
+            np.zeros(edges, np.uint32),
             np.empty(MAX_LABELS, LABEL),
             np.empty(MAX_LABELS, ARRIVAL),
             np.empty(MAX_LABELS, ARRIVAL),

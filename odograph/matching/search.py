@@ -21,11 +21,16 @@ from odograph.matching.costs import (
     turn_cost,
 )
 from odograph.matching.observation import offset_of
+from odograph.matching.prefetching import prefetch
 from odograph.matching.records import JOINED, MAX_LABELS, STAYED, TURNED, Search, widen
 from odograph.roads.grid import pieces_near
 from odograph.roads.layout import FERRY, Graph, Record
 
-MOST_DOUBT = 0.7  # the share of `route_beam` that doubts about a route may take from it
+# Routes are followed within a slack of the best. It is `route_beam` if the best stride has the
+# usual cost, and changes with that cost at this gain times the relief, down to this share.
+USUAL_COST, SLACK_GAIN, LEAST_SLACK = 4.5, 1.2, 0.3
+MOST_DOUBT = 0.7  # the share of the slack that doubts about a route may take from it
+DOUBT_OF_ANY = 0.03  # a class weight that every road has in those doubts, since none is straight
 
 
 @bare_helper
@@ -33,39 +38,61 @@ def search_step(
     graph: Graph, model: Record, step: Record, search: Search, states: Array, last: Record
 ) -> None:
     """Label every edge that a state of the last key can reach within `step.bound`."""
-    step.doubt = 0.0
-    for source in range(last.start + 1, last.stop):
-        state = states[source]
-        edge = graph.edges[state.edge]
-        for turned in range(2):
-            cost = state.cost + turned * step.u_turn_cost
-            if turned:
-                twin = graph.edges[edge.twin]
-                cost += model.access_entry_costs[twin.access] * (twin.access > edge.access)
-            if cost < step.bound and step.labels < MAX_LABELS:
-                start_m = _end_m(step, edge if turned else graph.edges[edge.twin])
-                _drive(
-                    graph, model, step, search, states, widen(edge.twin if turned else state.edge),
-                    edge.length_m - state.offset_m if turned else state.offset_m,
-                    start_m, cost - step.rate * state.straight_m, 0.0,
-                    TURNED if turned else STAYED, source,
-                )  # fmt: skip
+    step.doubt = step.most_doubt = 0.0
+    step.horizon, step.limit = step.bound - max(step.beam - model.route_beam, 0.0), step.bound
+    # U-turns wait until the search has come to their cost. By then the bound rules out most.
+    for turned in range(2):
+        until = math.inf
+        for source in range(last.start + 1, last.stop):
+            state = states[source]
+            _set_off(graph, model, step, search, states, source, turned)
+            if not turned:
+                until = min(until, state.cost + step.u_turn_cost - step.rate * state.distance_m)
+        while step.queued and search.queue[0].priority < min(step.horizon, until):
+            _go_on(graph, model, step, search, states, _pop(search.queue, step))
 
-    while step.queued and search.queue[0].priority < _horizon(model, step):
-        parent = _pop(search.queue, step)
-        label, end = search.labels[parent], search.ends[parent]
-        edge = graph.edges[label.edge]
-        ahead = _cost_ahead(model, step, edge, label.end_m)
-        if label.closed or not _is_promising(model, step, edge, end.cost, ahead):
-            continue
-        label.closed = True
-        for turn in range(edge.turns_start, edge.turns_stop):
-            cost = end.cost + turn_cost(step, model, graph.turns[turn])
-            if cost + ahead >= step.bound or step.labels == MAX_LABELS:
-                continue
-            onto = widen(graph.turns[turn].edge)
+
+@bare_helper
+def _set_off(
+    graph: Graph,
+    model: Record,
+    step: Record,
+    search: Search,
+    states: Array,
+    source: int,
+    turned: int,
+) -> None:
+    """Drive the rest of a state's edge, or turn round and drive back along it."""
+    state = states[source]
+    edge, cost = graph.edges[state.edge], state.cost
+    twin = graph.edges[edge.twin]
+    if turned:
+        cost += step.u_turn_cost
+        cost += model.access_entry_costs[twin.access] * (twin.access > edge.access)
+    if cost < step.bound and step.labels < MAX_LABELS:
+        _drive(
+            graph, model, step, search, states, widen(edge.twin) if turned else state.edge,
+            edge.length_m - state.offset_m if turned else state.offset_m,
+            _end_m(step, edge if turned else twin), cost - step.rate * state.straight_m, 0.0,
+            TURNED if turned else STAYED, source,
+        )  # fmt: skip
+
+
+@bare_helper
+def _go_on(
+    graph: Graph, model: Record, step: Record, search: Search, states: Array, parent: int
+) -> None:
+    """Take each turn at the end of a label's edge."""
+    label, end = search.labels[parent], search.ends[parent]
+    edge = graph.edges[label.edge]
+    if label.closed or not _is_promising(model, step, edge, end.cost, label.ahead):
+        return
+    label.closed = True
+    for turn in range(edge.turns_start, edge.turns_stop):
+        cost = end.cost + turn_cost(step, model, graph.turns[turn])
+        if cost + label.ahead < step.limit and step.labels < MAX_LABELS:
             _drive(
-                graph, model, step, search, states, onto,
+                graph, model, step, search, states, widen(graph.turns[turn].edge),
                 0.0, label.end_m, cost, end.route_m, parent, end.source,
             )  # fmt: skip
 
@@ -103,16 +130,25 @@ def join_roads(
 
 
 @bare_helper
-def _horizon(model: Record, step: Record) -> float:
-    """The cost past which a route is not followed any further."""
-    return step.bound - max(step.beam - model.route_beam, 0.0)
+def _narrow(model: Record, step: Record, best: float) -> None:
+    """Search less widely, now that some route gets to the fix at this cost.
+
+    Routes are followed at their full cost, though a long detour is let off in the end. So the worse
+    the best one explains the fix, the longer a detour can still beat it.
+    """
+    excess = best - step.least - USUAL_COST
+    slack = min(model.route_beam, step.beam)
+    slack = max(slack + SLACK_GAIN * step.relief * excess, LEAST_SLACK * slack)
+    step.bound, step.horizon = best + step.beam, min(step.horizon, best + slack)
+    step.limit = max(step.bound, step.horizon)
+    step.doubt, step.most_doubt = model.minor_road_doubt, MOST_DOUBT * slack
 
 
 @bare_helper
 def _is_promising(model: Record, step: Record, edge: Record, cost: float, ahead: float) -> bool:
     """Whether to go on from the end of an edge, by its cost and the least that is to come."""
-    doubt = step.doubt * (model.class_weights[edge.road_class] - 1.0) * ahead
-    return cost + ahead + min(doubt, MOST_DOUBT * model.route_beam) < _horizon(model, step)
+    doubt = step.doubt * (model.class_weights[edge.road_class] - 1.0 + DOUBT_OF_ANY) * ahead
+    return cost + ahead + min(doubt, step.most_doubt) < step.horizon
 
 
 @bare_helper
@@ -158,8 +194,9 @@ def _drive(
     end_cost = cost + per_metre * (edge.length_m - from_m)
     end_route_m = route_m + edge.length_m - from_m
     ahead = _cost_ahead(model, step, edge, end_m)
+    in_time = end_route_m + max(end_m - radius_of(step, model, edge), 0.0) <= state.reach_m
     has_turns = edge.turns_start < edge.turns_stop
-    leads_on = has_turns & _is_promising(model, step, edge, end_cost, ahead)
+    leads_on = has_turns & in_time & _is_promising(model, step, edge, end_cost, ahead)
     nearest_m = 0.5 * (start_m + end_m - edge.length_m)
     near = nearest_m < radius_of(step, model, edge)
     if near:
@@ -177,7 +214,7 @@ def _drive(
     if near and (label.offset_m > from_m or parent == STAYED):
         driven_m = max(label.offset_m - from_m, 0.0)
         summed, stop = cost + per_metre * driven_m, search.stops[number]
-        if summed + label.misfit < step.bound and route_m + driven_m <= state.reach_m:
+        if summed + label.misfit < step.limit and route_m + driven_m <= state.reach_m:
             total = state.cost + emission(step, model, edge, label, state)
             if total < step.bound:
                 back_m = from_m - label.offset_m
@@ -187,14 +224,16 @@ def _drive(
                 if _offer(stop, states, total, parent, source):
                     stop.route_m = route_m + driven_m
                     if total + step.beam < step.bound:
-                        step.bound, step.doubt = total + step.beam, model.minor_road_doubt
+                        _narrow(model, step, total)
 
-    if leads_on and end_route_m <= state.reach_m:
+    if leads_on:
+        prefetch(graph.edges, graph.turns[edge.turns_start].edge)
+        prefetch(graph.edges, graph.turns[edge.turns_stop - 1].edge)
         end = search.ends[number]
         if label.closed:
             end_cost = max(end_cost, end.cost)  # its successors have built on it already
         if _offer(end, states, end_cost, parent, source) and step.queued < MAX_LABELS:
-            end.route_m = end_route_m
+            end.route_m, label.ahead = end_route_m, ahead
             _push(search.queue, step, end_cost + ahead, number)
 
 
@@ -266,7 +305,7 @@ def _push(queue: Array, step: Record, priority: float, label: int) -> None:
 
 @bare_helper
 def _pop(queue: Array, step: Record) -> int:
-    top = queue[0].label
+    top = widen(queue[0].label)
     size = step.queued = step.queued - 1
     i, child = 0, 1
     while child < size:

@@ -61,12 +61,12 @@ def forward(
             step.full = True
             return
         key.start = step.states
-        least = states[last.start if last.lost else last.start + 1].cost
+        step.least = states[last.start if last.lost else last.start + 1].cost
         while True:
             observe(step, model, trace, last, key)
             _search(graph, model, trace, step, search, states, last, opening)
             # Where the roads explain a stride badly, take it in smaller steps.
-            surprising = step.bound - step.beam - least > model.refine_cost and not last.lost
+            surprising = step.bound - step.beam - step.least > model.refine_cost and not last.lost
             if not (surprising and key.fix > last.fix + 1 and step.straight_m > 4 * step.noise_m):
                 break
             key.fix = before_spike(model, trace, last, (last.fix + key.fix) // 2, step.east_m)

@@ -63,14 +63,14 @@ class Roads(Stored):
     @cached_property
     def way_table(self) -> WayTable:
         limits = self.ways.limits
-        arrays: list[Array] = [self.ways.way_id, limits.profile, limits.limit_mps, limits.source]
+        arrays: list[Array] = [self.ways.way_id, limits.profile, *limits.untimed()]
         return WayTable(*map(readonly, arrays))
 
     @cached_property
     def has_schedule(self) -> Bools:
         """Whether each way's limit depends on the clock, and False at -1 for no way."""
         limits = self.ways.limits
-        return np.append(np.isin(limits.profile, list(limits.schedules)), False)
+        return np.append(np.isin(limits.profile, list(limits.timed_profiles)), False)
 
     @cached_property
     def limits_vary_by_vehicle(self) -> bool:

@@ -26,6 +26,7 @@ BACKWARD, WRONG_WAY, FERRY, TUNNEL = 1, 2, 8, 16
 
 RIGHT_ANGLE = 150.0  # on the scale of a turn's `bend`
 
+# Indices that the search follows are unsigned, which spares numba the test for a negative one.
 POINT = record(lat="f8", lon="f8", along_m="f8")  # along its way
 EDGE = record(
     end_lat="f8",
@@ -33,21 +34,21 @@ EDGE = record(
     length_m="f8",
     first="i4",  # its points, both inclusive, in driving order
     last="i4",
-    twin="i4",  # the same piece the other way
+    twin="u4",  # the same piece the other way
     entry="i4",  # the row of `Ways`
-    turns_start="i4",
-    turns_stop="i4",
+    turns_start="u4",
+    turns_stop="u4",
     limit_mps="f4",  # for a car. NaN if unknown or only inferred, so ceilings steer no match
-    road_class="i1",
-    access="i1",
+    road_class="u1",
+    access="u1",
     flags="u1",
     from_junction="?",  # rather than from a cut that only keeps pieces short and straight
 )
 TURN = record(
-    edge="i4",
+    edge="u4",
     bend="u1",  # 0 where there is no choice; else from 1 straight on to 1 + RIGHT_ANGLE and past
     forbidden="?",
-    enters="i1",  # the next edge's access, if that is worse than this one's
+    enters="u1",  # the next edge's access, if that is worse than this one's
 )
 
 

@@ -45,6 +45,11 @@ class Rule(NamedTuple):
     months: Sequence[int]  # 1 to 12
     week_minutes: Sequence[Sequence[int]]  # spans [start, end), from Monday 00:00 local time
 
+    @property
+    def holds_always(self) -> bool:
+        minutes = sum(end - start for start, end in self.week_minutes)
+        return len(self.months) == 12 and minutes == MINUTES_PER_WEEK
+
 
 class Schedule(NamedTuple):
     zone: str
@@ -80,6 +85,11 @@ class SpeedLimits:
             np.atleast_1d(entry), backward, vehicle, time_s
         )
         profile = np.where(entry < 0, len(self.limit_mps) - 1, self.profile.take(entry))
+        return self._of(profile, backward, vehicle, time_s)
+
+    def _of(
+        self, profile: Array, backward: Array, vehicle: Array, time_s: Array
+    ) -> tuple[Floats32, Array]:
         cell = (2 * profile + (backward != 0)) * len(VEHICLE_TYPES) + vehicle
         limit_mps, source = self.limit_mps.take(cell), self.source.take(cell)
         if self.schedules:
@@ -87,17 +97,37 @@ class SpeedLimits:
             rows = rows[np.argsort(profile[rows])]
             for at in filter(len, np.split(rows, np.flatnonzero(np.diff(profile[rows])) + 1)):
                 zone, rules = self.schedules[profile[at[0]]]
-                clock = _clock(time_s[at].astype(np.float64), zone)
+                timed = profile[at[0]] in self.timed_profiles
+                clock = _clock(time_s[at].astype(np.float64), zone) if timed else None
                 present = set(vehicle[at].tolist())
                 for rule in (rule for rule in rules if rule.vehicle in present):
                     mine = ((backward[at] != 0) == rule.backward) & (vehicle[at] == rule.vehicle)
-                    hit = at[mine & _in_force(rule, *clock)]
+                    hit = at[mine & _in_force(rule, *clock) if clock else mine]
                     if not rule.certain:
                         hit = hit[limit_mps[hit] < np.float32(rule.limit_mps)]
                         source[hit] = np.where(source[hit] == CEILING, CEILING, SEVERAL)
                     else:
                         source[hit] = CONDITIONAL
                     limit_mps[hit] = rule.limit_mps
+        return limit_mps, source
+
+    @cached_property
+    def timed_profiles(self) -> frozenset[int]:
+        """Those whose limit depends on the clock. A rule for rain or for weight does not."""
+        return frozenset(
+            number
+            for number, schedule in self.schedules.items()
+            if not all(rule.holds_always for rule in schedule.rules)
+        )
+
+    def untimed(self) -> tuple[Floats32, Array]:
+        """`limit_mps` and `source`, with the rules of every profile that is not timed."""
+        limit_mps, source = self.limit_mps.copy(), self.source.copy()
+        ruled = np.isin(np.arange(len(source)), list(self.schedules.keys() - self.timed_profiles))
+        cells = np.nonzero(np.broadcast_to(ruled[:, None, None], source.shape))
+        profile, backward, vehicle = cells
+        never = np.full(len(profile), np.nan)
+        limit_mps[cells], source[cells] = self._of(profile, backward, vehicle, never)
         return limit_mps, source
 
     def known_mps(self, entry: ArrayLike, backward: ArrayLike = False) -> Floats32:
@@ -145,7 +175,7 @@ def _clock(time_s: Floats, zone: str) -> tuple[Array, Floats]:
 
 def _in_force(rule: Rule, month: Array, minute: Floats) -> Bools:
     """Whether a rule holds at each local time. One that always does holds at unknown times too."""
-    if len(rule.months) == 12 and sum(b - a for a, b in rule.week_minutes) == MINUTES_PER_WEEK:
+    if rule.holds_always:
         return np.ones(len(month), bool)
     within = np.zeros(len(month), bool)
     for start, end in rule.week_minutes:
