@@ -60,7 +60,7 @@ def along_roads(roads: Roads, line: Floats) -> Floats | None:
     kept = np.concatenate([[True], steps[1:-1] > steps[:-2], [True]])[: len(line)]
     time_s = driven_m[kept] / _GUIDE_SPEED_MPS + np.arange(np.count_nonzero(kept))
     fixes = Ragged([0, time_s.size], {"time_s": time_s, "lat": line[kept, 0], "lon": line[kept, 1]})
-    (_, path, edges), _ = match_block(roads, _GUIDED, trace_of(fixes), fixes.offsets, _CAR)
+    _, path, edges = match_block(roads, _GUIDED, trace_of(fixes), fixes.offsets, _CAR).rows
     return np.column_stack([path["lat"], path["lon"]]) if edges.size else None
 
 

@@ -1,8 +1,9 @@
 """Match a trip while it is being driven.
 
 As in the service's live feed, each push matches the latest fixes afresh, with some that are already
-settled before them. So those fixes are all that need keeping, with the place where the last result
-ended.
+settled before them. Among those it visits the same key fixes as before, with what it had learned of
+the receiver there, so that it goes on as a match of the whole trip would. Those fixes and visits
+are all that need keeping, with the place where the last result ended.
 """
 
 import math
@@ -14,12 +15,13 @@ import pandas as pd
 
 from odograph.archive import Contents, Stored
 from odograph.arguments import strict
+from odograph.arrays import Array
 from odograph.errors import InputError
-from odograph.matching.batch import match
+from odograph.matching.batch import NO_VISITS, match_on
 from odograph.matching.matched import Matched
 from odograph.matching.params import MatchParams
 from odograph.matching.pieces import EDGE_ROW, FIX_ROW, Seam, cut, one_group, rows_between
-from odograph.matching.records import EDGE_COLUMNS
+from odograph.matching.records import EDGE_COLUMNS, VISIT
 from odograph.roads.graph import Roads
 from odograph.roads.layout import record
 from odograph.trajectories import KEYS, Trajectories
@@ -27,7 +29,7 @@ from odograph.trajectories import KEYS, Trajectories
 MOST_DELAY_S = 10**9  # in effect, never
 # A fix is settled once it is this certain, and this far and this many fixes behind the latest.
 CERTAIN, BEHIND_M, BEHIND_FIXES = 0.99, 100.0, 2
-CONTEXT_FIXES = 120  # settled ones that are kept, to show the noise and the road
+CONTEXT_FIXES = 120  # at least this many settled ones are kept, to show the road
 _FIXES = "fixes."
 
 
@@ -41,10 +43,12 @@ class OnlineState(Stored):
     recent: Trajectories | None = None
     settled: int = 0  # how many of those fixes have been given back
     seam: Seam = field(default_factory=Seam)
+    visits: Array = field(default_factory=NO_VISITS.copy)  # to the settled ones
 
     def contents(self) -> Contents:
         seam, trip = self.seam, None
-        arrays = {"fix": seam.fix.view(np.uint8), "edge": seam.edge.view(np.uint8)}
+        rows = {"fix": seam.fix, "edge": seam.edge, "visits": self.visits}
+        arrays = {name: own.view(np.uint8) for name, own in rows.items()}
         if self.recent is not None:
             arrays |= {_FIXES + name: c for name, c in self.recent.fixes.columns.items()}
             row = self.recent.trips.iloc[0]
@@ -60,7 +64,8 @@ class OnlineState(Stored):
             fixes = {n.removeprefix(_FIXES): c for n, c in arrays.items() if n.startswith(_FIXES)}
             recent = Trajectories.from_arrays(trips=meta["trip"] | {"arrived": False}, **fixes)
         fix, edge = arrays["fix"].copy().view(FIX_ROW), arrays["edge"].copy().view(EDGE_ROW)
-        return cls(recent, meta["settled"], Seam(fix, edge, meta["distance_m"], meta["parts"]))
+        seam = Seam(fix, edge, meta["distance_m"], meta["parts"])
+        return cls(recent, meta["settled"], seam, arrays["visits"].copy().view(VISIT))
 
     @classmethod
     def upgrade(cls, contents: Contents, format: int) -> Self:
@@ -69,7 +74,7 @@ class OnlineState(Stored):
         old = arrays["open_row"].copy().view(record(**EDGE_COLUMNS))
         edge = np.array([(*row, -1) for row in old.tolist()], EDGE_ROW).view(np.uint8)
         settled = int(len(arrays["key"]) > 0)
-        seam = {"fix": edge[:0], "edge": edge}
+        seam = {"fix": edge[:0], "edge": edge, "visits": edge[:0]}
         return cls.restore(Contents(meta | {"settled": settled}, {**arrays, **seam}))
 
 
@@ -126,7 +131,8 @@ class OnlineMatcher:
         """The piece up to the last fix that is certain or overdue, and the state after it."""
         if state.recent is None:
             return None, state
-        matched, raw = match(self.roads, state.recent, params=self.params), state.recent.fixes
+        matched, visits = match_on(self.roads, state.recent, self.params, state.visits)
+        raw = state.recent.fixes
         time_s, along_m = raw["time_s"], matched.fixes["distance_m"]
         certain = ~(matched.fixes["confidence"] < CERTAIN) & (along_m <= along_m[-1] - BEHIND_M)
         certain[-BEHIND_FIXES:] = False
@@ -134,6 +140,10 @@ class OnlineMatcher:
         if stop <= state.settled:
             return None, state
         piece, seam = cut(self.roads, matched, state.settled, stop, state.seam)
-        first = max(stop - CONTEXT_FIXES, 0)
+        visits = visits[:-1][visits["fix"][:-1] < stop]  # the latest fix is a key only for now
+        early = np.count_nonzero(visits["fix"][1:] <= stop - CONTEXT_FIXES)
+        first = int(visits["fix"][early]) if early else 0
+        visits = visits[early:]
+        visits["fix"] -= first
         kept = Trajectories(state.recent.trips, rows_between(raw, first, raw.rows))
-        return piece, OnlineState(kept, stop - first, seam)
+        return piece, OnlineState(kept, stop - first, seam, visits)

@@ -53,14 +53,18 @@ _NEAREST = {
     "north": "f8",
 }
 # A fix that the search visits, with what was believed of the receiver once it had.
+_VISIT = {
+    "fix": "i8",
+    "noise_m": "f8",
+    "evidence": "f8",  # how many fixes the noise rests on
+    "heading_trust": "f8",
+}
+VISIT = record(**_VISIT)
 KEY = record(
-    fix="i8",
+    **_VISIT,
     start="i8",  # its states: off the road first, then the best on a road
     stop="i8",
     chosen="i8",
-    noise_m="f8",
-    evidence="f8",  # how many fixes the noise rests on
-    heading_trust="f8",
     lost="?",  # whether off the road was the best state
     margin="f8",  # by which the chosen road beat any other
     along_m="f8",
@@ -207,6 +211,7 @@ class Block(NamedTuple):
 
     rows: tuple[Array, ...]  # of fixes, path and edges
     ends: Ints  # (3, trips + 1): the offsets of the trips in each
+    keys: Array  # of the last trip, if all the trips fitted
 
     @property
     def trips(self) -> int:

@@ -13,7 +13,7 @@ _MOST_MINUTES = 7 * 24 * 60  # that are searched for changes within one segment
 
 def with_timed_limits(roads: Roads, block: Block, time_s: Floats, vehicles: Array) -> Block:
     """An edge takes the limit at its entry. The path gains a point wherever its limit changes."""
-    (fixes, path, edges), ends = block
+    (fixes, path, edges), ends = block.rows, block.ends
     if not roads.has_schedule[edges["entry"]].any():
         return block
     # Few rows are on such roads, so only those are touched.
@@ -55,12 +55,12 @@ def with_timed_limits(roads: Roads, block: Block, time_s: Floats, vehicles: Arra
     points["limit_mps"], points["limit_source"] = limit_mps[changes], source[changes]
     ends = ends.copy()
     ends[1] += segment.searchsorted(ends[1])
-    return Block((fixes, np.insert(path, segment + 1, points), edges), ends)
+    return block._replace(rows=(fixes, np.insert(path, segment + 1, points), edges), ends=ends)
 
 
 def _times_at(block: Block, time_s: Floats, points: Ints, trip: Ints) -> Floats:
     """When these points of the path were passed. A trip's first has the time of its first fix."""
-    (fixes, path, _), ends = block
+    (fixes, path, _), ends = block.rows, block.ends
     # The distances of each trip are put after those of the last, so that one axis serves for all.
     origin_m = np.arange(block.trips) * (path["distance_m"][ends[1, 1:] - 1].max() + 1)
     fix_m = fixes["distance_m"] + np.repeat(origin_m, np.diff(ends[0]))

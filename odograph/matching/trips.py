@@ -22,6 +22,7 @@ def match_trips(
     trace: Trace,
     offsets: Ints,
     vehicles: Array,
+    visits: Array,
     steps: Array,
     search: Search,
     lattice: Lattice,
@@ -30,7 +31,8 @@ def match_trips(
 ) -> int:
     """Match consecutive trips until the output is full, and say how many were.
 
-    `ends[table, trip + 1]` receives where the trip's fixes, path and edges end.
+    `ends[table, trip + 1]` receives where the trip's fixes, path and edges end. `visits` is
+    empty, unless there is one trip and it begins with those of an earlier match.
     """
     model, step = models[0], steps[0]
     step.points = step.rows = 0
@@ -41,7 +43,7 @@ def match_trips(
             return trip
         own = _slice(trace, start, stop)
         begin(model, lattice)
-        forward(graph, model, own, step, search, lattice)
+        forward(graph, model, own, visits, step, search, lattice)
         if step.full:
             return trip
         choose(step, lattice)

@@ -44,17 +44,23 @@ def forward(
     graph: Graph,
     model: Record,
     trace: Trace,
+    visits: Array,
     step: Record,
     search: Search,
     lattice: Lattice,
 ) -> None:
-    """Add the keys after key 0, up to the last fix."""
+    """Add the keys after key 0, up to the last fix. The first repeat an earlier match's visits."""
     keys, states = lattice.keys, lattice.states
     step.keys, step.states, step.links = 1, keys[0].stop, 0
+    if visits.size:
+        _recall(keys[0], visits[0])
     while not step.full:
         last, key = keys[step.keys - 1], keys[step.keys]
-        opening = step.keys == 1
-        key.fix = last.fix if opening else next_key(model, trace, last)
+        opening, repeated = step.keys == 1, step.keys <= visits.size
+        if repeated:
+            key.fix = visits[step.keys - 1].fix
+        else:
+            key.fix = last.fix if opening else next_key(model, trace, last)
         if key.fix < 0:
             return
         if step.states + 2 * MAX_STATES + 1 > states.size:
@@ -67,15 +73,24 @@ def forward(
             _search(graph, model, trace, step, search, states, last, opening)
             # Where the roads explain a stride badly, take it in smaller steps.
             surprising = step.bound - step.beam - step.least > model.refine_cost and not last.lost
-            if not (surprising and key.fix > last.fix + 1 and step.straight_m > 4 * step.noise_m):
+            divisible = key.fix > last.fix + 1 and step.straight_m > 4 * step.noise_m
+            if repeated or not (surprising and divisible):
                 break
             key.fix = before_spike(model, trace, last, (last.fix + key.fix) // 2, step.east_m)
         step.states += 1
         _keep_candidates(graph, step, search, lattice)
         _learn_noise(graph, model, step, states, last, key)
+        if repeated:
+            _recall(key, visits[step.keys - 1])
         _keep_skipping(model, step, states, last)
         key.stop = step.states
         step.keys += 1
+
+
+@bare_helper
+def _recall(key: Record, visit: Record) -> None:
+    key.noise_m, key.evidence = visit.noise_m, visit.evidence
+    key.heading_trust = visit.heading_trust
 
 
 @bare_helper

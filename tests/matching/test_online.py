@@ -5,6 +5,7 @@ import pytest
 
 import odograph
 from odograph.matching import MatchFlag, OnlineMatcher, OnlineState, join
+from odograph.matching.batch import NO_VISITS, match_on
 from odograph.roads.graph import Roads
 from odograph.simulation import Noise, grid_ways, simulate_drives
 from odograph.trajectories import Trajectories
@@ -139,3 +140,18 @@ def test_hasty_pieces_still_join_up(town, max_delay_s):
     trips = simulate_drives(town, 5, interval_s=4, distance_m=900, noise=noise).trajectories
     for number in range(len(trips)):
         assert_consistent(join(replay(town, trips.take([number]), max_delay_s=max_delay_s)))
+
+
+def test_goes_on_with_the_keys_and_the_noise_of_the_whole_trip(town):
+    """A match that began afresh would visit other fixes, and so place some differently."""
+    trip = simulate_drives(town, 1, interval_s=0.5, distance_m=4000, noise=Noise(10)).trajectories
+    whole, matcher = match_on(town, trip, None, NO_VISITS)[1], OnlineMatcher(town)
+    for batch in batches(trip, 25):
+        matcher.push(batch)
+        matcher.state = OnlineState.from_bytes(matcher.state.to_bytes())
+    visits, dropped = matcher.state.visits, trip.fixes.rows - matcher.state.recent.fixes.rows
+    assert dropped > 300
+    assert len(visits) > 5
+    same = whole[whole["fix"] >= dropped][: len(visits)]
+    assert (visits["fix"] + dropped).tolist() == same["fix"].tolist()
+    np.testing.assert_allclose(visits["noise_m"], same["noise_m"], 0.01)

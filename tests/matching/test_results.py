@@ -151,6 +151,18 @@ def test_limits_follow_direction_vehicle_and_clock():
         np.testing.assert_allclose(table["limit_mps"] * 3.6, expected_kmh, 1e-5)
 
 
+@pytest.mark.parametrize("clock", ["", "; 30 @ (03:00-04:00)"])
+def test_limits_for_rain_or_weight_hold_with_or_without_one_for_the_clock(clock):
+    tags = {"maxspeed": "70", "maxspeed:conditional": f"80 @ wet; 40 @ (weight>3.5){clock}"}
+    roads, east = roads_of(([(0, 0), (500, 0)], tags)), along([(0, 0), (500, 0)], 100)
+    assert roads.has_schedule[0] == bool(clock)
+    trips = [trip_of(east, 5.0, trips={"vehicle_type": kind}) for kind in ("car", "truck")]
+    matched = odograph.match(roads, Trajectories.concat(trips))
+    for table in (matched.fixes, matched.path, matched.edges):
+        expected_kmh = np.repeat([80, 40], table.lengths)
+        np.testing.assert_allclose(table["limit_mps"] * 3.6, expected_kmh, 1e-5)
+
+
 @pytest.mark.parametrize("bends", [0, 1, 7])
 def test_the_path_changes_its_limit_where_the_clock_does(bends):
     tags = {"maxspeed": "100", "maxspeed:conditional": "130 @ (19:00-06:00)"}

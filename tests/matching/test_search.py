@@ -187,9 +187,9 @@ def test_the_narrow_search_of_sparse_fixes_finds_the_wide_one_s_routes():
 
 
 def test_a_long_way_round_beats_a_near_road_that_explains_the_fix_badly():
-    """The hairpin adds 900 m, which is cheap in the end but dear while it is being searched."""
-    hairpin = [(0, 0), (300, 0), (300, 450), (340, 450), (340, 0)]
+    """The hairpin adds 920 m, which is cheap in the end but dear while it is being searched."""
+    hairpin = [(0, 0), (300, 0), (300, 460), (340, 460), (340, 0)]
     lines = [(-1500, 0), (0, 0)], hairpin[:2], hairpin[1:], [(340, 0), (700, 0)]
-    roads = roads_of(*lines, [(0, 0), (100, -45), (700, -45)])
+    roads = roads_of(*lines, [(0, 0), (100, -55), (700, -55)])
     trip = trip_of([(-1300, 0), (-700, 0), (-100, 0), (600, 0)], 60)
     assert ways_driven(odograph.match(roads, trip)) == [1, 2, 3, 4]
