@@ -93,7 +93,7 @@ def _forecast(
     usual, count, scale = earlier["level"].mean(), peers.sum(), 1.0
     for _ in range(ROUNDS):
         noise = scale * earlier["variance"]
-        lasting = max(earlier["level"].var() - noise.mean(), 0)
+        lasting = _lasting_variance(earlier["level"], noise)
         kept = lasting / (lasting + noise)  # the share of a gap to the fleet that is the driver's
         settled = usual + kept * (earlier["level"] - usual)
         variance = kept * noise + scale * later["variance"]
@@ -106,3 +106,17 @@ def _forecast(
     of_drift = np.pi / 2 * variance[peers].mean() / count
     of_kept = (earlier["level"] - settled) ** 2 * KEPT_VARIANCE / (count + PRIOR_PEERS)
     return settled + drift, np.sqrt(variance + of_drift + of_kept)
+
+
+def _lasting_variance(level: pd.Series, noise: pd.Series) -> float:
+    """How far drivers really differ: their levels' variance beyond the noise, by likelihood.
+
+    A plain mean would let a few who hardly drove make all of the fleet's differences pass for
+    noise. Its worst drivers would then be expected to recover, and seem to have worsened.
+    """
+    beyond_noise = (level - level.mean()) ** 2 * level.count() / (level.count() - 1) - noise
+    lasting = level.var()
+    for _ in range(ROUNDS):
+        weight = (lasting + noise) ** -2
+        lasting = max((weight * beyond_noise).sum() / weight[level.notna()].sum(), 0)
+    return float(lasting)

@@ -65,3 +65,18 @@ def test_what_cannot_be_told_has_a_reason_and_no_figure():
         assert set(found["reason"]) == {reason}
         assert found[["expected", "points", "low", "high", "verdict"]].isna().all(axis=None)
     assert net_changes(nobody, nobody).empty
+
+
+def test_drivers_who_hardly_drove_do_not_make_the_fleet_seem_alike():
+    rng = np.random.default_rng(3)
+    habit = np.r_[1.6, rng.lognormal(0, 0.2, 19)]
+    names, sums = after = period(rng, habit, trips=40)
+    _, erratic = period(rng, np.ones(4), trips=3)
+    erratic = erratic | {"w2_risk2": 4 * erratic["w2_risk2"]}
+    crowd = [*names, *"wxyz"], {name: np.r_[sums[name], erratic[name]] for name in sums}
+    alone, among = (
+        net_changes(before, after, coached=["d000"]).loc["d000"]
+        for before in ((names, sums), crowd)
+    )
+    assert among["expected"] == pytest.approx(alone["expected"], abs=0.5)
+    assert among["verdict"] == "unclear"
