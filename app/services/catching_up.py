@@ -53,12 +53,15 @@ def summarise(db: Connection, job: Job) -> CatchUpResult:
 def follow_up(db: Connection, job: Job) -> None:
     """A new model or standard bears on trips that the job did not wait for."""
     stages = analysis, labels, assessing, learning
-    if any(stage.any_outdated(db, job.fleet_id) for stage in stages):
+    if any(stage.any_outdated(db, job.fleet_id) for stage in stages) or _settles_standard(db, job):
         jobs.submit_once(db, job.fleet_id, CatchUp(), job)
-    elif job.kind == "live" and open_trips.any_open(db, job.fleet_id):
-        return  # more trips will end soon. The standard is settled after the last, or hourly.
-    elif staleness.only_adds_fixes(job) and fitting.any_lagging(db, job.fleet_id):
-        jobs.submit_once(db, job.fleet_id, CatchUp(), job)
+
+
+def _settles_standard(db: Connection, job: Job) -> bool:
+    """Whether a standard that the job left lagging is to be fitted again now."""
+    if job.kind == "live" and open_trips.any_open(db, job.fleet_id):
+        return False  # more trips will end soon. The standard is settled after the last, or hourly.
+    return staleness.only_adds_fixes(job) and fitting.any_lagging(db, job.fleet_id)
 
 
 def after_halt(db: Connection, job: Job) -> None:

@@ -48,7 +48,8 @@ def test_an_open_trip_has_provisional_labels_until_a_stop_closes_it(fleet):
     assert all(s["model_id"] and not s["provisional"] for s in final)
     assert fleet.json("/v1/live/vehicles/van")["driving"] is False
     assert fleet.items("/v1/drivers/van/states", kind="destination")
-    kinds = [event.type for event in live.heard(fleet)]
+    of_chores = ("catch_up", "topics")  # the hourly ones may come round meanwhile
+    kinds = [event.type for event in live.heard(fleet) if event.data.get("kind") not in of_chores]
     assert (kinds[0], kinds[-1], set(kinds[1:-1])) == ("trip.opened", "trip.closed", {"slice"})
 
 

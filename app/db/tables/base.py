@@ -3,7 +3,17 @@
 from textwrap import dedent
 from typing import Any
 
-from sqlalchemy import Column, DateTime, ForeignKey, MetaData, func
+from sqlalchemy import (
+    BigInteger,
+    Column,
+    DateTime,
+    ForeignKey,
+    Identity,
+    MetaData,
+    Table,
+    Text,
+    func,
+)
 
 metadata = MetaData(naming_convention={"ix": "%(table_name)s_%(column_0_N_name)s"})
 views: dict[str, str] = {}
@@ -26,6 +36,20 @@ def fleet_id(**options: Any) -> Column[Any]:
 
 def created_at() -> Column[Any]:
     return required("created_at", Time, server_default=func.now())
+
+
+def authored(name: str, *columns: Any) -> Table:
+    """A table of what people have decided or said, each row with its note and its author's name."""
+    return Table(
+        name,
+        metadata,
+        Column("id", BigInteger, Identity(), primary_key=True),
+        fleet_id(),
+        *columns,
+        Column("note", Text),
+        required("created_by", Text),
+        created_at(),
+    )
 
 
 def view(name: str, query: str) -> None:

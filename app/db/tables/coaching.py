@@ -15,35 +15,23 @@ from sqlalchemy import (
     Text,
 )
 
-from app.db.tables.base import Time, created_at, fleet_id, metadata, required
+from app.db.tables.base import Time, authored, created_at, fleet_id, metadata, required
 
-talks = Table(
+talks = authored(
     "talks",
-    metadata,
-    Column("id", BigInteger, Identity(), primary_key=True),
-    fleet_id(),
     required("driver_id", Text),
     required("date", Date),
     required("subject", Text),
-    Column("note", Text),
-    required("created_by", Text),
-    created_at(),
     Index(None, "fleet_id", "date"),
 )
 
 
 def _about_an_event(name: str, *columns: Any) -> Table:
     """The event is named by whose, what and when it is, since its id may change."""
-    return Table(
+    return authored(
         name,
-        metadata,
-        Column("id", BigInteger, Identity(), primary_key=True),
-        fleet_id(),
         *(required(name, Text) for name in ("driver_id", "vehicle_id", "kind")),
         *(required(name, Time) for name in ("start", "end")),
-        Column("note", Text),
-        required("created_by", Text),
-        created_at(),
         *columns,
         Index(None, "fleet_id", "driver_id", "start"),
     )

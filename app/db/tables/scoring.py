@@ -8,7 +8,6 @@ from sqlalchemy import (
     Boolean,
     Column,
     Double,
-    Identity,
     Index,
     Integer,
     LargeBinary,
@@ -18,7 +17,15 @@ from sqlalchemy import (
     text,
 )
 
-from app.db.tables.base import Time, created_at, fleet_id, metadata, owned_by, required, view
+from app.db.tables.base import (
+    Time,
+    authored,
+    fleet_id,
+    metadata,
+    owned_by,
+    required,
+    view,
+)
 from odograph.scoring.cards import moments
 from odograph.scoring.risk import SUMS
 
@@ -96,15 +103,9 @@ trip_events = Table(
 
 
 def _decision(name: str, *columns: Any) -> Table:
-    return Table(
+    return authored(
         name,
-        metadata,
-        Column("id", BigInteger, Identity(), primary_key=True),
-        fleet_id(),
         *columns,
-        Column("note", Text),
-        required("created_by", Text),  # the name of the key
-        created_at(),
         Column("undone_by", Text),
         Column("undone_at", Time),
         # Whether the trips that it bears on have been marked, since it was made or undone.

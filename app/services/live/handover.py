@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby
 from operator import itemgetter
 
-from sqlalchemy import ColumnElement, Connection, exists, func, insert, select, union, update
+from sqlalchemy import ColumnElement, Connection, func, insert, select, union, update
 
 from app.db.bulk import copy
 from app.db.queries import among, seconds
@@ -22,7 +22,6 @@ LEAST_QUIET_S = 10.0
 LONGEST_PARKED_S = HOUR_S  # the fixes of a vehicle that makes no trip wait this long at most
 
 _v, _b, _w = live_vehicles.c, fix_batches.c, live_windows.c
-_ITS_BATCHES = _b.fleet_id == _v.fleet_id, _b.vehicle_id == _v.vehicle_id
 
 
 def received(state: State, first_s: float, last_s: float) -> Iterator[Window]:
@@ -86,8 +85,8 @@ def add(db: Connection, fleet_id: int, ready: Sequence[Window]) -> None:
 def hand_over_silent(db: Connection) -> None:
     """A vehicle that has fallen silent is no longer driving."""
     now_s = seconds(func.now())
-    unfollowed = exists().where(*_ITS_BATCHES, _b.id == live_arrivals.c.batch_id)
-    silent = _v.closing_s < now_s, ~unfollowed.where(_b.start_s <= now_s + AHEAD_S)
+    has_due_fixes = open_trips.HAS_UNFOLLOWED_FIXES.where(_b.start_s <= now_s + AHEAD_S)
+    silent = _v.closing_s < now_s, ~has_due_fixes
     for fleet_id, own in groupby(_pending(db, *silent, skip_locked=True), itemgetter(0)):
         windows = [window for _, window in own]
         add(db, fleet_id, windows)
@@ -115,10 +114,11 @@ def not_yet_cut(db: Connection, fleet_id: int, names: Sequence[str]) -> list[int
         .filter_by(fleet_id=fleet_id, upload_id=None)
         .where(among(_b.vehicle_id, names))
     )
+    held = _v.fleet_id == fleet_id, _v.vehicle_id == _b.vehicle_id
     handed = _w.fleet_id == fleet_id, _w.vehicle_id == _b.vehicle_id
     waiting = union(
         own.where(_b.id == live_arrivals.c.batch_id),
-        own.where(*_ITS_BATCHES, _b.end_s >= _v.pending_s),
+        own.where(*held, _b.end_s >= _v.pending_s),
         own.where(*handed, _b.end_s >= _w.start_s, _b.start_s < _w.end_s),
     )
     return list(db.scalars(waiting))

@@ -25,7 +25,8 @@ IS_JUST_BEGUN = IS_OPEN & ~HAS_ANALYSIS
 # The batch path may put a trip's ends a little apart from where they were first seen, so a trip
 # counts as handed over once its middle is.
 _MIDDLE_S = (seconds(_t.start) + seconds(_t.end)) / 2
-_UNFOLLOWED_FIXES = exists().where(
+# Of a row of `live_vehicles`: some of its batches have come and not yet been followed.
+HAS_UNFOLLOWED_FIXES = exists().where(
     fix_batches.c.id == live_arrivals.c.batch_id,
     live_arrivals.c.fleet_id == _v.fleet_id,
     fix_batches.c.vehicle_id == _v.vehicle_id,
@@ -35,7 +36,7 @@ _STILL_FOLLOWED = exists().where(
     _v.vehicle_id == _t.vehicle_id,
     (_v.driving & (_v.trip_start <= _t.end))
     | (_v.pending_s <= _MIDDLE_S)
-    | ((_v.end < _t.end) & _UNFOLLOWED_FIXES),
+    | ((_v.end < _t.end) & HAS_UNFOLLOWED_FIXES),
 )
 _IN_BATCH_PATH = exists().where(
     _w.fleet_id == _t.fleet_id,

@@ -36,7 +36,7 @@ export const zoneField = (value) => [
 ];
 
 /** In the user's unit, as its input shows it. */
-export function capOf(type) {
+function capOf(type) {
   const { cap_kmh } = session.settings.scoring[type];
   return cap_kmh ? String(Math.round(cap_kmh / units.km)) : "";
 }
