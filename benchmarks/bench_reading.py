@@ -7,8 +7,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+import orjson
 import pandas as pd
-from pyarrow import csv
+from pyarrow import csv, json
+from python_calamine import CalamineWorkbook
 
 from benchmarks import harness
 from odograph.reading import read_fixes
@@ -33,7 +35,10 @@ def stream(path, repeats):
 
 
 def other_formats(path):
-    """Microseconds of CPU time for a fix of the same table, in each format."""
+    """Microseconds of CPU time for a fix of the same table, in each format.
+
+    Ours, and that of the fastest library alone, which finds no columns and checks nothing.
+    """
     table = pd.read_csv(path, nrows=MILLION // 5)
     writers = {
         "CSV": partial(table.to_csv, index=False),
@@ -41,10 +46,16 @@ def other_formats(path):
         "JSON Lines": partial(table.to_json, orient="records", lines=True),
         "XLSX": partial(table[: len(table) // 4].to_excel, index=False),
     }
+    bare = {
+        "CSV": csv.read_csv,
+        "JSON": lambda file: orjson.loads(file.read_bytes()),
+        "JSON Lines": json.read_json,
+        "XLSX": lambda file: CalamineWorkbook.from_path(file).get_sheet_by_index(0),
+    }
     for name, write in writers.items():
         write(copy := path.with_name(f"copy.{name.split()[0].lower()}"))
-        fixes = count(copy)
-        yield name, 1e6 * harness.cpu_seconds(partial(count, copy)) / fixes
+        seconds = [harness.cpu_seconds(partial(read, copy)) for read in (count, bare[name])]
+        yield name, 1e6 * np.array(seconds) / count(copy)
 
 
 def main():
@@ -70,8 +81,11 @@ def main():
     )
     harness.table(
         "The same table in other formats",
-        ["format", "CPU µs a fix", "times CSV's"],
-        [(name, f"{us:.2f}", f"{us / formats['CSV']:.1f}") for name, us in formats.items()],
+        ["format", "CPU µs a fix", "times CSV's", "the bare parser's µs"],
+        [
+            (name, f"{ours:.2f}", f"{ours / formats['CSV'][0]:.1f}", f"{bare:.2f}")
+            for name, (ours, bare) in formats.items()
+        ],
     )
     harness.table(
         "Streaming one CSV",

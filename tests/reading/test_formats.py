@@ -1,11 +1,12 @@
 import io
 import json
+from datetime import UTC, datetime
 
 import geopandas
 import numpy as np
 import pytest
 
-from odograph.reading import read_roster
+from odograph.reading import ReadOptions, read_fixes, read_roster
 from tests.reading import samples
 from tests.reading.samples import (
     CSV,
@@ -227,3 +228,13 @@ def test_roster():
     assert (second["vehicle_id"], second["driver_id"], second["end"]) == ("007", "Bo", None)
     with pytest.raises(ValueError, match="row 5"):
         read_roster(io.BytesIO(text + b"007;Cy;soon;\n"), timezone="UTC")
+
+
+def test_a_workbook_s_times_keep_their_fractions_and_its_blank_rows_their_numbers():
+    times = [datetime(2024, 5, 14, 12, 0, s, 250_000 * (s % 2), UTC) for s in range(4)]
+    rows = [[time.replace(tzinfo=None), 48.1 + 1e-4 * n, 11.5] for n, time in enumerate(times)]
+    rows[2:2] = [[], [rows[1][0], 0, 0]]
+    content = samples.workbook({"Sheet1": [["time", "lat", "lon"], *rows]})
+    (chunk,) = read_fixes(io.BytesIO(content), ReadOptions(timezone="UTC"))
+    assert chunk.fixes["time_s"].to_pylist() == [time.timestamp() for time in times]
+    assert chunk.rejected["row"].to_pylist() == [5]

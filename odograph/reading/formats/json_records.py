@@ -112,17 +112,13 @@ def _values_around(group: dict[int, str], outer: Flat) -> dict[int, Flat]:
 
 def _is_json_lines(member: Member) -> bool:
     text = member.open_text()
-    top = [
-        text.readline(limits.MAX_LINE_CHARACTERS).strip("\ufeff \t\n") for _ in range(_TOP_LINES)
-    ]
-    top = [line for line in top if line]
+    lines = (text.readline(limits.MAX_LINE_CHARACTERS) for _ in range(_TOP_LINES))
+    filled = filter(None, (line.strip("\ufeff \t\n") for line in lines))
+    if (first := next(filled, "[")).startswith("[") or first.endswith(("{", "[", "},")):
+        return False
+    top = [first, *filled]
     whole = sum("{" in line and line.endswith("}") for line in top)
-    return (
-        (len(top) > 1 or top[0][0] != "{")
-        and not top[0].endswith(("{", "[", "},"))
-        and top[0][0] != "["
-        and 2 * whole >= len(top)
-    )
+    return (len(top) > 1 or first[0] != "{") and 2 * whole >= len(top)
 
 
 def _in_document(

@@ -8,7 +8,7 @@ import zipfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cache, lru_cache, partial
-from itertools import chain, islice, repeat, zip_longest
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -122,26 +122,36 @@ def _text(value: object) -> str:
     return str(value)
 
 
-def _column(values: tuple) -> Cells:
+def _column(values: list) -> Cells:
     kinds = set(map(type, values))
+    if kinds == {str}:
+        return text_array(values)
+    if kinds == {datetime.datetime}:
+        text = pa.array(values, pa.timestamp("us")).cast(pa.string())
+        return pc.replace_substring(pc.replace_substring(text, " ", "T"), ".000000", "")
     if kinds == {float}:
         numbers = np.array(values)
         if (np.abs(numbers) < 1e10).all():  # Arrow writes larger ones with an exponent
             return pa.array(numbers).cast(pa.string())
-    return text_array(list(values if kinds == {str} else map(_text, values)))
+    return text_array(list(map(_text, values)))
 
 
 def _read(page: Page, header: Header, source: str) -> Iterator[Batch]:
-    names = header.names
+    names, width = header.names, len(header.names)
     rows = islice(enumerate(page(), 1), header.first_data_row, None)
-    filled = (pair for pair in rows if pair[1].count("") < len(pair[1]))
-    while True:
+    while names:
+        # One flat list, since a list for each row keeps the garbage collector busy.
+        values: list = []
+        numbers = []
         with _reading(source):
-            some = list(islice(filled, _CELLS_PER_BATCH // len(names) if names else 0))
-        if not some:
+            for number, row in rows:
+                if any(row) or row.count("") < len(row):
+                    numbers.append(number)
+                    values += row if len(row) == width else (row + [""] * width)[:width]
+                    if len(values) >= _CELLS_PER_BATCH:
+                        break
+        if not numbers:
             return
-        numbers, values = zip(*some, strict=True)
-        columns = chain(zip_longest(*values, fillvalue=""), repeat(("",) * len(some)))
-        cells = pa.table(list(map(_column, islice(columns, len(names)))), names)
+        cells = pa.table([_column(values[place::width]) for place in range(width)], names)
         lines = partial(pc.binary_join_element_wise, *cells.columns, ",")
         yield Batch(cells, np.array(numbers), lines)
