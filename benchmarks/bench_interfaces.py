@@ -69,7 +69,7 @@ def main():
     day, ten = (costs["http", SIZES[name]] for name in ("day", "ten"))
     if "http" in parts and day and ten:
         judge(day, ten)
-    harness.target(f"calls that could not be timed {failed}", len(failed), at_most=0)
+    harness.target(" ".join(["calls that could not be timed", *failed]), len(failed), at_most=0)
 
 
 def chosen():

@@ -71,7 +71,9 @@ def _jobs(api, values, fixes, size):
         job("/v1/feature-selections", {})
     if size.days > 1:  # a day's trips are too few to test a driver on
         job("/v1/prediction-evaluations", {"driver_id": values["driver_id"]})
-    costs["POST /v1/trajectories, one more trip"] = cost_of(api, upload_one_trip)
+    costs["POST /v1/trajectories, one more trip"] = cost_of(api, upload_one_trip, again=False)
+    if size.days > 1:
+        return costs
     costs["POST /v1/trajectories, ten trips"] = cost_of(api, upload_ten_trips, again=False)
     merge = partial(api.post, "/v1/vehicles/new-0/merge", json={"other_id": "new-1"})
     costs["POST /v1/vehicles/{vehicle_id}/merge"] = cost_of(

@@ -7,6 +7,7 @@ import pytest
 
 import odograph
 from app.api import contents
+from odograph.behaviour import LABELS
 from tests.service import town
 from tests.service.harness import new_fleet
 from tests.service.test_access import OPERATIONS
@@ -115,6 +116,16 @@ def test_the_fleet_s_slices_are_those_of_its_trips(driven):
     assert driven.json("/v1/slices", fields="features")["items"][0] == {
         "features": expected[0]["features"]
     }
+
+
+def test_a_filter_on_slices_misses_none(driven):
+    names = "trajectory_id,slice,label,speeding,abnormal"
+    every = driven.items("/v1/slices", fields=names)
+    filters = [{"label": label} for label in LABELS]
+    filters += [{name: value} for name in ("speeding", "abnormal") for value in (True, False)]
+    for wanted in (*filters, {"speeding": True, "abnormal": True, "label": every[0]["label"]}):
+        expected = [piece for piece in every if wanted.items() <= piece.items()]
+        assert driven.items("/v1/slices", fields=names, limit=40, **wanted) == expected
 
 
 def test_a_trip_s_slices_have_the_fields_asked_for(driven):

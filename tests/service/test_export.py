@@ -1,12 +1,14 @@
 """The export of slices, and feature selection on them."""
 
 import io
+from queue import SimpleQueue
 
 import numpy as np
 import pandas as pd
 import pyarrow.parquet as pq
 import pytest
 
+from app.api.downloads import ahead
 from app.services import table_formats
 from app.services.slices import export
 from app.services.trips.filters import Filter
@@ -97,8 +99,8 @@ def test_filters_choose_slices_not_whole_trips(driven):
 def test_it_is_written_a_batch_at_a_time(driven, monkeypatch):
     monkeypatch.setattr(export, "BATCH_SLICES", 10)
     monkeypatch.setattr(table_formats, "_GROUP_ROWS", 10)
-    schema = export.schema(driven.fleet_id)
-    tables = export.tables(driven.fleet_id, export.Wanted(Filter()), schema)
+    schema = export.schema()
+    tables = export.tables(driven.fleet_id, export.Wanted(Filter()))
     parts = list(table_formats.file_parts("parquet", schema, tables, ()))
     assert len(parts) == 4
     assert pq.read_table(io.BytesIO(b"".join(parts))).to_pandas().equals(exported(driven))
@@ -123,3 +125,21 @@ def test_a_model_can_be_fitted_on_the_selected_features(driven):
     assert found["params"].items() <= driven.json(fitted["model_url"])["params"].items()
     refusal = driven.post("/v1/feature-selections", json={"params": {"max_main": 0}})
     assert refusal.status_code == 422
+
+
+def test_a_download_is_made_one_part_ahead_and_its_failure_is_passed_on():
+    made = SimpleQueue()
+
+    def parts():
+        for number in range(3):
+            made.put(number)
+            yield number
+        raise OSError("The disk has gone.")
+
+    stream = ahead(parts())
+    assert next(stream) == 0
+    assert [made.get(timeout=30), made.get(timeout=30)] == [0, 1]
+    assert made.empty()
+    assert [next(stream), next(stream)] == [1, 2]
+    with pytest.raises(OSError, match="disk"):
+        next(stream)

@@ -169,6 +169,5 @@ def export_slices(
     is included if it overlaps the period and its middle lies in the box. The CSV is safe to open in
     a spreadsheet.
     """
-    schema = export.schema(fleet_id)
-    tables = export.tables(fleet_id, wanted, schema, fields)
-    return table_file("slices", format, schema, tables, fields, bom)
+    tables = export.tables(fleet_id, wanted, fields)
+    return table_file("slices", format, export.schema(), tables, fields, bom)

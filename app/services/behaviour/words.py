@@ -44,7 +44,7 @@ def worded(
 def stored(db: Connection, sliced: Slices, speed_unit: str = "km/h") -> dict[str, Any]:
     """The labels and verdicts of stored trips' slices, row for row. Missing until they are made."""
     codes, model_ids, ids = stored_for(db, sliced, _l.codes, _l.model_id)
-    labels, (judged, verdict_rows) = _decoded(codes), stored_verdicts.of_slices(db, sliced)
+    labels, (judged, verdict_rows) = decoded(codes), stored_verdicts.of_slices(db, sliced)
     columns = {
         name: pd.Series(index=range(len(sliced)), dtype=dtype).array
         for name, dtype in (_LABEL_TYPES | _VERDICT_TYPES | {"model_id": "str"}).items()
@@ -57,7 +57,7 @@ def stored(db: Connection, sliced: Slices, speed_unit: str = "km/h") -> dict[str
     return columns
 
 
-def _decoded(codes: Sequence[bytes]) -> Ragged:
+def decoded(codes: Sequence[bytes]) -> Ragged:
     cells = np.frombuffer(b"".join(codes), np.int8).reshape(-1, len(CODES))
     offsets = offsets_of([len(own) // len(CODES) for own in codes])
     return Ragged(offsets, dict(zip(CODES, cells.T, strict=True)))

@@ -59,9 +59,8 @@ def _members(fleet_id: int, driver_id: str) -> Iterator[tuple[str, Iterable[byte
         for table in metadata.sorted_tables:
             if "driver_id" in table.c and table not in (stale_drivers, tracks):
                 yield table.name, _csv(_rows(db, table, theirs))
-    schema = export.schema(fleet_id)
-    sliced = export.tables(fleet_id, Wanted(Filter(driver_id)), schema)
-    yield "slices", file_parts("csv", schema, sliced, ())
+    sliced = export.tables(fleet_id, Wanted(Filter(driver_id)))
+    yield "slices", file_parts("csv", export.schema(), sliced, ())
     with suppress(NotFound), Using(fleet_id, driver_id) as driver:
         yield "places", _csv([pa.Table.from_pylist(answers.shaped(driver, driver.model.places()))])
 

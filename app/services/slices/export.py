@@ -1,6 +1,7 @@
 """A fleet's slices with all their columns, streamed a batch of trajectories at a time."""
 
 from collections.abc import Callable, Iterator, Sequence
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -20,18 +21,19 @@ from odograph.feature_extraction import FEATURE_NAMES, feature_matrix
 from odograph.slicing import Slices, slices
 from odograph.trajectories import Trajectories
 
+_NO_FLEET = 0
 
-def schema(fleet_id: int) -> pa.Schema:
+
+@cache
+def schema() -> pa.Schema:
     no_trips = {"id": [], "trip_id": pd.array([], "str")}
     nothing = slices(Trajectories.from_arrays([], [], [], lengths=[], trips=no_trips))
     with transaction() as db:
-        empty = _frame(db, fleet_id, nothing, Wanted(Filter()), with_features=True)
+        empty = _frame(db, _NO_FLEET, nothing, Wanted(Filter()), with_features=True)
     return plain_schema(pa.Schema.from_pandas(empty, preserve_index=False))
 
 
-def tables(
-    fleet_id: int, wanted: Wanted, whole: pa.Schema, fields: Sequence[str] = ()
-) -> Iterator[pa.Table]:
+def tables(fleet_id: int, wanted: Wanted, fields: Sequence[str] = ()) -> Iterator[pa.Table]:
     """In order of their trajectories' start. No connection is held while the client reads.
 
     The features, which are most of the work, are left out if `fields` names only others.
@@ -47,7 +49,7 @@ def tables(
                 continue
             frame = _frame(db, fleet_id, batch.slices, wanted, with_features)
         table = pa.Table.from_pandas(frame, preserve_index=False, nthreads=1)
-        yield table.cast(pa.schema(map(whole.field, table.column_names)))
+        yield table.cast(pa.schema(map(schema().field, table.column_names)))
 
 
 def _frame(
@@ -74,5 +76,8 @@ def _frame(
     return pd.concat(parts, axis=1)
 
 
-def _as_text(column: pd.Series, spell: Callable[[Any], str]) -> pd.Series:
-    return column.map(spell, na_action="ignore").astype("str")
+def _as_text(column: pd.Series, spell: Callable[[Any], str]) -> Any:
+    """Most rows share their value with many others, and it is spelt only once."""
+    which, _ = pd.factorize(np.fromiter(map(id, column.to_numpy()), np.int64, len(column)))
+    distinct = column.iloc[np.unique(which, return_index=True)[1]]
+    return distinct.map(spell, na_action="ignore").astype("str").array.take(which)

@@ -3,24 +3,27 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 from sqlalchemy import Connection, exists, select
 
-from app.db.queries import Cursor, page
-from app.db.tables.behaviour import slice_verdicts
+from app.db.bulk import fetch
+from app.db.queries import Cursor, among, page
+from app.db.tables.behaviour import slice_labels, slice_verdicts
 from app.db.tables.trajectories import analyses, trajectories
-from app.services.behaviour import slicing
+from app.services.behaviour import slicing, words
 from app.services.trips.filters import Filter
-from odograph.arrays import Bools
+from odograph.arrays import Bools, Ints
+from odograph.behaviour import LABELS
 from odograph.slicing import Slices
 
 BATCH_SLICES = 10_000
 BATCH_FIXES = 500_000
 _BATCH_TRIPS = 1_000
-_t, _a = trajectories.c, analyses.c
+_t, _a, _l, _v = trajectories.c, analyses.c, slice_labels.c, slice_verdicts.c
 
 
 @dataclass(frozen=True)
@@ -49,19 +52,38 @@ def next_batch(
     query = query.select_from(trajectories.join(analyses))
     query = query.where(*wanted.which.conditions(db, fleet_id), _a.slice_count > 0)
     if wanted.abnormal:
-        judged = slice_verdicts.c
-        query = query.where(
-            exists().where(judged.trajectory_id == _t.id, judged.abnormal_count > 0)
-        )
-    rows = db.execute(page(query, (_t.start, _t.id), after, _BATCH_TRIPS)).all()
-    load = np.cumsum([max(r.slice_count / most_slices, r.fix_count / BATCH_FIXES) for r in rows])
-    rows = rows[: int(np.searchsorted(load, 1)) + 1]
-    if not rows:
+        query = query.where(exists().where(_v.trajectory_id == _t.id, _v.abnormal_count > 0))
+    if not (rows := db.execute(page(query, (_t.start, _t.id), after, _BATCH_TRIPS)).all()):
         return None
-    starts = {row.id: row.start for row in rows}
+    ids, slice_count, fix_count = np.array([row[1:] for row in rows]).T
+    likely = _most_wanted(db, ids, slice_count, wanted)
+    load = np.max([likely / most_slices, slice_count / BATCH_SLICES, fix_count / BATCH_FIXES], 0)
+    rows = rows[: int(np.searchsorted(np.cumsum(load * (likely > 0)), 1)) + 1]
+    starts = {row.id: row.start for row in compress(rows, likely)}
     sliced = slicing.of_stored(db, fleet_id, starts)
     order = np.argsort(pd.Index(starts).get_indexer(sliced.trajectories.trips["id"]))
     return Batch(sliced.take(order), starts, tuple(rows[-1][:2]))
+
+
+def _most_wanted(db: Connection, ids: Ints, slice_count: Ints, wanted: Wanted) -> Ints:
+    """How many of each trip's slices can be wanted. What is stored spares slicing it to see."""
+    most = pd.Series(slice_count, ids)
+    if wanted.abnormal:
+        query = select(_v.trajectory_id, _v.abnormal_count)
+        counts = dict(fetch(db, query.where(among(_v.trajectory_id, ids.tolist()))))
+        most.loc[list(counts)] = list(counts.values())
+    if not wanted.labels and wanted.speeding is None:
+        return most.to_numpy()
+    query = select(_l.trajectory_id, _l.codes).where(among(_l.trajectory_id, ids.tolist()))
+    if stored := dict(fetch(db, query)):
+        codes = words.decoded(list(stored.values()))
+        fits = np.isin(codes["label"], [LABELS.index(label) for label in wanted.labels or LABELS])
+        if wanted.speeding is not None:
+            fits &= codes["speeding"] == 1 + wanted.speeding
+        most.loc[list(stored)] = np.minimum(
+            most.loc[list(stored)], codes.sums(fits).astype(np.int64)
+        )
+    return most.to_numpy()
 
 
 def kept(sliced: Slices, judged: pd.DataFrame, wanted: Wanted) -> Bools:
