@@ -10,10 +10,11 @@ from types import SimpleNamespace
 
 import httpx
 import psutil
-from sqlalchemy import exists, select, update
+from sqlalchemy import exists, func, select, update
 
 from app.db.engine import transaction
 from app.db.tables.live import live_arrivals, live_vehicles, live_windows
+from app.db.tables.notifications import notifications
 from tests.service import town
 
 
@@ -90,13 +91,20 @@ def events_of(reply):
 
 
 def heard(fleet, after=0, **params):
-    """All the events that are kept."""
+    """All the events that are kept. Where the newest is not among them, silence ends the wait."""
+    latest = select(func.max(notifications.c.id)).filter_by(fleet_id=fleet.fleet_id)
+    if "types" in params:
+        latest = latest.where(notifications.c.type.in_(params["types"].split(",")))
+    with transaction() as db:
+        newest = db.scalar(latest)
     found, headers = [], {"Last-Event-ID": str(after)}
     stream = fleet.stream("GET", "/v1/live/stream", params=params, headers=headers, timeout=1.5)
     with stream as reply, suppress(httpx.ReadTimeout):
         assert reply.headers["content-type"].startswith("text/event-stream")
         for event in events_of(reply):
             found.append(event)
+            if event.id == str(newest):
+                break
     return found
 
 
