@@ -24,13 +24,14 @@ from odograph.ragged import Ragged
 from odograph.trajectories import Trajectories
 
 OURS = "odograph"
+LEAD, LEAD_ON_REAL = 3, 4  # times the fastest peer's speed, on every row
 
 
 class DataSet(NamedTuple):
     cases: object
     intervals_s: tuple = (None,)  # thinned to each of these; None is as recorded
     tolerance_m: float = 1.0
-    counts_for_speed: bool = True
+    real: bool = True
 
 
 SETS = {
@@ -39,8 +40,8 @@ SETS = {
     "chicago": DataSet(partial(sets.city, "chicago")),
     "athens": DataSet(partial(sets.city, "athens")),
     # Its true positions are in a lane, beside the centre line that matchers report.
-    "sumo_fleet": DataSet(sets.sumo_fleet, (1, 15, 30), tolerance_m=8.0, counts_for_speed=False),
-    "simulated": DataSet(sets.simulated, (1, 5, 15, 30, 60), counts_for_speed=False),
+    "sumo_fleet": DataSet(sets.sumo_fleet, (1, 15, 30), tolerance_m=8.0, real=False),
+    "simulated": DataSet(sets.simulated, (1, 5, 15, 30, 60), real=False),
 }
 REAL = ("kubicka", "porto", "chicago", "athens", "threads", "online")
 SIMULATED = ("sumo_fleet", "simulated")
@@ -131,14 +132,15 @@ def peers_best(row, best):
 
 
 def judge_speed(rates):
-    counted = {
-        label: row for label, row in rates.items() if SETS[label.split()[0]].counts_for_speed
-    }
-    ratios = {label: row[OURS] / peers_best(row, max) for label, row in counted.items()}
-    for label, ratio in ratios.items():
-        harness.target(f"{label}: speed over the fastest peer's", ratio, at_least=4)
-    if len(ratios) == sum(len(data.intervals_s) for data in SETS.values() if data.counts_for_speed):
-        harness.target("speed ratio, geometric mean", geometric_mean(ratios.values()), at_least=8)
+    of_real = []
+    for label, row in rates.items():
+        ratio, real = row[OURS] / peers_best(row, max), SETS[label.split()[0]].real
+        lead = LEAD_ON_REAL if real else LEAD
+        harness.target(f"{label}: speed over the fastest peer's", ratio, at_least=lead)
+        if real:
+            of_real.append(ratio)
+    if len(of_real) == sum(len(data.intervals_s) for data in SETS.values() if data.real):
+        harness.target("speed ratio, geometric mean", geometric_mean(of_real), at_least=8)
 
 
 def judge_accuracy(mismatches):
@@ -180,7 +182,7 @@ def online():
             same_direction = (batch["flags"] ^ live["flags"]) & MatchFlag.BACKWARD == 0
             agree.append((batch["way_id"] == live["way_id"]) & same_direction)
         harness.target(
-            f"{name}: online agrees with batch", np.concatenate(agree).mean(), at_least=0.99
+            f"{name}: online agrees with batch", np.concatenate(agree).mean(), at_least=0.998
         )
 
 
