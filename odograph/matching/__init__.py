@@ -3,7 +3,7 @@
 `batch` calls the kernel in `trips`, which takes each trip through two stages.
 
 1. Search, in `viterbi`: `keys` picks the next fix to visit, `observation` describes it, and
-   `search` finds the roads that lead to it, priced by `costs`.
+   `search` finds the roads that lead to it, priced by `costs` and in the order of a `heap`.
 2. Writing: `route` draws the chosen path, `placing` puts every fix on it, `filters` corrects their
    distances and `timing` times the edges.
 

@@ -1,6 +1,7 @@
 """Collect the blocks that the kernel writes into whole tables, with no second copy in memory."""
 
 from collections.abc import Iterable
+from itertools import chain, islice
 
 import numpy as np
 
@@ -27,10 +28,12 @@ def _tables_of(block: Block) -> Tables:
 def collect(blocks: Iterable[Block], offsets: Ints) -> Tables:
     """The tables of the trips whose fixes have these offsets, from their blocks in order."""
     trips, done = len(offsets) - 1, 0
+    blocks = iter(blocks)
+    first = list(islice(blocks, 1))
+    if first and first[0].trips == trips:
+        return _tables_of(first[0])
     tables = [_GrowingTable(columns, trips) for columns, _ in _TABLES]
-    for block in blocks:
-        if block.trips == trips:
-            return _tables_of(block)
+    for block in chain(first, blocks):
         done += block.trips
         growth = min(_SPARE_ROOM * offsets[-1] / offsets[done], _MOST_GROWTH)
         for table, (_, at) in zip(tables, _TABLES, strict=True):

@@ -2,9 +2,9 @@
 
 import math
 
-from odograph.geo import METRES_PER_DEGREE, wrap_deg
+from odograph.geo import METRES_PER_DEGREE
 from odograph.jit import bare_helper
-from odograph.matching.observation import MOVING_MPS, noise_of
+from odograph.matching.observation import MOVING_MPS, noise_of, wrapped
 from odograph.matching.records import Trace
 from odograph.roads.layout import Record
 
@@ -104,5 +104,5 @@ def _reverses(trace: Trace, i: int, east_m: float) -> bool:
 @bare_helper
 def moved(trace: Trace, start: int, stop: int, east_m: float) -> tuple[float, float]:
     """East and north between two fixes, given the length of a degree of longitude."""
-    east = wrap_deg(trace.lon[stop] - trace.lon[start]) * east_m
+    east = wrapped(trace.lon[stop] - trace.lon[start]) * east_m
     return east, (trace.lat[stop] - trace.lat[start]) * METRES_PER_DEGREE

@@ -32,12 +32,15 @@ def noise_of(model: Record, key: Record) -> float:
 
 
 @bare_helper
+def wrapped(east_deg: float) -> float:
+    """`wrap_deg`, which need not divide except at the antimeridian."""
+    return wrap_deg(east_deg) if abs(east_deg) >= 180.0 else east_deg
+
+
+@bare_helper
 def offset_of(step: Record, lat: float, lon: float) -> tuple[float, float]:
     """East and north of the step's fix, on the plane that touches the globe there."""
-    east = lon - step.lon
-    if abs(east) > 180.0:
-        east = wrap_deg(east)
-    return east * step.east_m, (lat - step.lat) * METRES_PER_DEGREE
+    return wrapped(lon - step.lon) * step.east_m, (lat - step.lat) * METRES_PER_DEGREE
 
 
 @bare_helper

@@ -65,7 +65,11 @@ class OnlineState(Stored):
             recent = Trajectories.from_arrays(trips=meta["trip"] | {"arrived": False}, **fixes)
         fix, edge = arrays["fix"].copy().view(FIX_ROW), arrays["edge"].copy().view(EDGE_ROW)
         seam = Seam(fix, edge, meta["distance_m"], meta["parts"])
-        return cls(recent, meta["settled"], seam, arrays["visits"].copy().view(VISIT))
+        visits = arrays["visits"].copy().view(VISIT)
+        places = np.r_[-1, visits["fix"], recent.fixes.rows if recent else 0]
+        if np.any(np.diff(places) <= 0):  # the kernel would read outside the fixes
+            raise InputError("damaged_file", f"This saved {cls.KIND} is damaged.")
+        return cls(recent, meta["settled"], seam, visits)
 
     @classmethod
     def upgrade(cls, contents: Contents, format: int) -> Self:

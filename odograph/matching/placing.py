@@ -6,9 +6,9 @@ Fixes are numbered within the trip, and `path` is the part's own points.
 import math
 
 from odograph.arrays import Array, Floats
-from odograph.geo import METRES_PER_DEGREE, wrap_deg
+from odograph.geo import METRES_PER_DEGREE
 from odograph.jit import bare_helper
-from odograph.matching.observation import noise_of
+from odograph.matching.observation import noise_of, wrapped
 from odograph.matching.records import OUTLIER, Lattice, Trace, widen
 from odograph.matching.route import copy_road
 from odograph.roads.layout import BACKWARD, FERRY, Record
@@ -69,7 +69,7 @@ def _nearest(path: Array, low: int, high: int, lat: float, lon: float) -> tuple[
     least, nearest, along_m = math.inf, low, path[low].distance_m
     for j in range(low, high + 1):
         point = path[j]
-        x = wrap_deg(lon - point.lon) * point.east_m
+        x = wrapped(lon - point.lon) * point.east_m
         y = (lat - point.lat) * METRES_PER_DEGREE
         ahead_m = max(x * point.east + y * point.north, 0.0)
         ahead_m = min(ahead_m, path[j + 1].distance_m - point.distance_m)
@@ -98,8 +98,8 @@ def snap_fixes(trace: Trace, path: Array, fixes: Array, along_m: Floats) -> None
         ahead_m = at_m - point.distance_m
         share = ahead_m / max(following.distance_m - point.distance_m, 1e-9)
         fix.lat = point.lat + share * (following.lat - point.lat)
-        fix.lon = wrap_deg(point.lon + share * wrap_deg(following.lon - point.lon))
-        x = wrap_deg(trace.lon[i] - fix.lon) * point.east_m
+        fix.lon = wrapped(point.lon + share * wrapped(following.lon - point.lon))
+        x = wrapped(trace.lon[i] - fix.lon) * point.east_m
         y = (trace.lat[i] - fix.lat) * METRES_PER_DEGREE
         fix.distance_m = along_m[i] = at_m
         fix.road_distance_m = math.sqrt(x * x + y * y)

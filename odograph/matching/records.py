@@ -9,6 +9,7 @@ from odograph.arrays import Array, Floats, Floats32, Ints
 from odograph.roads.layout import BACKWARD, FERRY, TUNNEL, WRONG_WAY, record
 
 widen: Any = np.int64  # gives an index one type, so that a kernel taking it compiles once
+unsigned: Any = np.uint64  # spares numba the test for a negative index
 
 OFF_ROAD = -1  # the edge of the state that is on no road
 # In place of a parent label: the route stays on its edge, turns round on it, or comes from no road.
@@ -95,6 +96,7 @@ LABEL = record(
     projected="?",
     end_m="f8",  # from its end to the fix
     ahead="f8",  # the least that the rest of a route can cost
+    dubious="f8",  # what counts against going on, for each unit of doubt
     misfit="f8",
     **_NEAREST,
 )
@@ -133,9 +135,10 @@ STEP = record(
     stride_weight="f8",  # 0 if the stride is all noise, 1 if its length and direction are real
     interval_s="f8",
     relief="f8",  # the share of a long detour's cost that is let off
-    **dict.fromkeys(
-        ("labels", "queued", "keys", "states", "links", "legs", "points", "rows"), "i8"
-    ),
+    labels="u4",
+    queued="u4",
+    taken="?",  # the top of the queue is spent
+    **dict.fromkeys(("keys", "states", "links", "legs", "points", "rows"), "i8"),
     full="?",  # the trip does not fit in the workspace
 )
 LEG = record(edge="i8", from_m="f8", to_m="f8", along_m="f8")

@@ -3,8 +3,9 @@
 import math
 
 from odograph.arrays import Array
-from odograph.geo import METRES_PER_DEGREE, wrap_deg
+from odograph.geo import METRES_PER_DEGREE
 from odograph.jit import bare_helper
+from odograph.matching.observation import wrapped
 from odograph.matching.records import Lattice, Output, widen
 from odograph.roads.layout import BACKWARD, Graph, Record, WayTable
 
@@ -99,12 +100,11 @@ def _draw_leg(
         a, b = points[i], points[i + stride]
         start_m, stop_m = abs(a.along_m - origin_m), abs(b.along_m - origin_m)
         scale = 1.0 / max(stop_m - start_m, 1e-9)
-        east, north = wrap_deg(b.lon - a.lon) * scale, (b.lat - a.lat) * scale
+        east, north = wrapped(b.lon - a.lon) * scale, (b.lat - a.lat) * scale
         point = path[step.points]
         step.points += 1
         point.lat, point.lon = a.lat + north * (at_m - start_m), a.lon + east * (at_m - start_m)
-        if abs(point.lon) > 180.0:
-            point.lon = wrap_deg(point.lon)
+        point.lon = wrapped(point.lon)
         point.distance_m = leg.along_m + at_m - leg.from_m
         point.east, point.north, point.east_m = east * east_m, north * METRES_PER_DEGREE, east_m
         point.offset_m, point.row, point.part = origin_m + stride * at_m, step.rows - 1, row.part

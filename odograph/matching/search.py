@@ -20,9 +20,10 @@ from odograph.matching.costs import (
     transition,
     turn_cost,
 )
+from odograph.matching.heap import push, release, take
 from odograph.matching.observation import offset_of
 from odograph.matching.prefetching import prefetch
-from odograph.matching.records import JOINED, MAX_LABELS, STAYED, TURNED, Search, widen
+from odograph.matching.records import JOINED, MAX_LABELS, STAYED, TURNED, Search, unsigned, widen
 from odograph.roads.grid import pieces_near
 from odograph.roads.layout import FERRY, Graph, Record
 
@@ -49,7 +50,8 @@ def search_step(
             if not turned:
                 until = min(until, state.cost + step.u_turn_cost - step.rate * state.distance_m)
         while step.queued and search.queue[0].priority < min(step.horizon, until):
-            _go_on(graph, model, step, search, states, _pop(search.queue, step))
+            _go_on(graph, model, step, search, states, take(search.queue, step))
+            release(search.queue, step)
 
 
 @bare_helper
@@ -85,7 +87,7 @@ def _go_on(
     """Take each turn at the end of a label's edge."""
     label, end = search.labels[parent], search.ends[parent]
     edge = graph.edges[label.edge]
-    if label.closed or not _is_promising(model, step, edge, end.cost, label.ahead):
+    if label.closed or not _is_promising(step, end.cost + label.ahead, label.dubious):
         return
     label.closed = True
     for turn in range(edge.turns_start, edge.turns_stop):
@@ -113,7 +115,8 @@ def join_roads(
         edge = graph.edges[piece]
         ends_m = _end_m(step, edge), _end_m(step, graph.edges[piece + 1])
         nearest_m = 0.5 * (ends_m[0] + ends_m[1] - edge.length_m)
-        if nearest_m >= reach_of(step, model, edge, states[source], step.bound - base):
+        reach_m = reach_of(step, model, edge, states[source], step.bound - base)
+        if nearest_m >= reach_m:
             continue
         for backward in range(2):
             if step.labels < MAX_LABELS:
@@ -122,6 +125,8 @@ def join_roads(
                 edge = graph.edges[label.edge]
                 if not label.projected:
                     _project(graph.points, model, step, edge, label)
+                if label.distance_m >= reach_m:
+                    break  # nor is the other direction any nearer
                 cost = base + emission(step, model, edge, label, states[source])
                 cost += model.access_entry_costs[edge.access]
                 if cost < min(stop.cost, step.bound):
@@ -145,10 +150,9 @@ def _narrow(model: Record, step: Record, best: float) -> None:
 
 
 @bare_helper
-def _is_promising(model: Record, step: Record, edge: Record, cost: float, ahead: float) -> bool:
-    """Whether to go on from the end of an edge, by its cost and the least that is to come."""
-    doubt = step.doubt * (model.class_weights[edge.road_class] - 1.0 + DOUBT_OF_ANY) * ahead
-    return cost + ahead + min(doubt, step.most_doubt) < step.horizon
+def _is_promising(step: Record, priority: float, dubious: float) -> bool:
+    """Whether to go on from the end of an edge, by the least that a route through it can cost."""
+    return priority + min(step.doubt * dubious, step.most_doubt) < step.horizon
 
 
 @bare_helper
@@ -161,9 +165,9 @@ def _end_m(step: Record, edge: Record) -> float:
 @bare_helper
 def _label(step: Record, search: Search, edge: int, end_m: float) -> int:
     """The number of the edge's label, which is made if this step has not met the edge."""
-    number = widen(search.slots[edge])
+    number = widen(search.slots[unsigned(edge)])
     if number >= step.labels or search.labels[number].edge != edge:
-        number = search.slots[edge] = step.labels
+        number = search.slots[unsigned(edge)] = widen(step.labels)
         step.labels += 1
         label, stop, end = search.labels[number], search.stops[number], search.ends[number]
         label.edge, label.end_m = edge, end_m
@@ -189,20 +193,22 @@ def _drive(
     source: int,
 ) -> None:
     """Drive an edge from an offset to its two arrivals. It starts `start_m` from the fix."""
-    edge, state = graph.edges[onto], states[source]
+    edge, state = graph.edges[unsigned(onto)], states[unsigned(source)]
     per_metre, end_m = metre_cost(step, model, edge), _end_m(step, edge)
     end_cost = cost + per_metre * (edge.length_m - from_m)
     end_route_m = route_m + edge.length_m - from_m
     ahead = _cost_ahead(model, step, edge, end_m)
     in_time = end_route_m + max(end_m - radius_of(step, model, edge), 0.0) <= state.reach_m
     has_turns = edge.turns_start < edge.turns_stop
-    leads_on = has_turns & in_time & _is_promising(model, step, edge, end_cost, ahead)
+    dubious = (model.class_weights[edge.road_class] - (1.0 - DOUBT_OF_ANY)) * ahead
+    leads_on = has_turns & in_time & _is_promising(step, end_cost + ahead, dubious)
     nearest_m = 0.5 * (start_m + end_m - edge.length_m)
-    near = nearest_m < radius_of(step, model, edge)
-    if near:
-        least = cost + step.rate * max(start_m - from_m - radius_of(step, model, edge), 0.0)
+    reach_m = radius_of(step, model, edge)
+    if nearest_m < reach_m:
+        least = cost + step.rate * max(start_m - from_m - reach_m, 0.0)
         slack = step.bound - state.cost - max(relieved(step, model, least - state.cost), 0.0)
-        near = nearest_m < reach_of(step, model, edge, state, slack)
+        reach_m = reach_of(step, model, edge, state, slack)
+    near = nearest_m < reach_m
     if not (near | leads_on):  # most edges of a long stride, which then need no label
         return
     number = _label(step, search, onto, end_m)
@@ -211,7 +217,7 @@ def _drive(
         _project(graph.points, model, step, edge, label)
 
     # An edge that is nearest at its very start says no more than the one that led to it.
-    if near and (label.offset_m > from_m or parent == STAYED):
+    if near and label.distance_m <= reach_m and (label.offset_m > from_m or parent == STAYED):
         driven_m = max(label.offset_m - from_m, 0.0)
         summed, stop = cost + per_metre * driven_m, search.stops[number]
         if summed + label.misfit < step.limit and route_m + driven_m <= state.reach_m:
@@ -228,13 +234,13 @@ def _drive(
 
     if leads_on:
         prefetch(graph.edges, graph.turns[edge.turns_start].edge)
-        prefetch(graph.edges, graph.turns[edge.turns_stop - 1].edge)
+        prefetch(graph.edges, graph.turns[unsigned(edge.turns_stop - 1)].edge)
         end = search.ends[number]
         if label.closed:
             end_cost = max(end_cost, end.cost)  # its successors have built on it already
         if _offer(end, states, end_cost, parent, source) and step.queued < MAX_LABELS:
-            end.route_m, label.ahead = end_route_m, ahead
-            _push(search.queue, step, end_cost + ahead, number)
+            end.route_m, label.ahead, label.dubious = end_route_m, ahead, dubious
+            push(search.queue, step, end_cost + ahead, number)
 
 
 @bare_helper
@@ -253,7 +259,7 @@ def _offer(arrival: Record, states: Array, cost: float, parent: int, source: int
         loser = arrival.source if better else source
         if better:
             arrival.margin += margin
-        distinct = states[source].road != states[arrival.source].road
+        distinct = states[unsigned(source)].road != states[unsigned(arrival.source)].road
         if margin < arrival.margin and distinct and not states[loser].overshot:
             arrival.rival, arrival.margin = loser, margin
     if better:
@@ -265,21 +271,23 @@ def _offer(arrival: Record, states: Array, cost: float, parent: int, source: int
 def _project(points: Array, model: Record, step: Record, edge: Record, label: Record) -> None:
     """Find the edge's nearest point to the fix, and what it would cost to be there."""
     stride = 1 if edge.last > edge.first else -1
-    x, y = offset_of(step, points[edge.first].lat, points[edge.first].lon)
-    least, at, i = math.inf, widen(edge.first), widen(edge.first)
+    i, origin = widen(edge.first), points[unsigned(edge.first)]
+    x, y = offset_of(step, origin.lat, origin.lon)
+    least, at = math.inf, i
     while i != edge.last:
-        next_x, next_y = offset_of(step, points[i + stride].lat, points[i + stride].lon)
+        b = points[unsigned(i + stride)]
+        next_x, next_y = offset_of(step, b.lat, b.lon)
         squared = _foot(x, y, next_x - x, next_y - y)[1]
         at, least = i if squared < least else at, min(least, squared)
         i, x, y = i + stride, next_x, next_y
     label.projected, label.distance_m, label.misfit = True, math.sqrt(least), math.inf
     label.offset_m = label.east = label.north = label.side_m = 0.0
     if label.distance_m <= radius_of(step, model, edge):
-        a, b = points[at], points[at + stride]
+        a, b = points[unsigned(at)], points[unsigned(at + stride)]
         x, y = offset_of(step, a.lat, a.lon)
         next_x, next_y = offset_of(step, b.lat, b.lon)
         span_m, share = abs(b.along_m - a.along_m), _foot(x, y, next_x - x, next_y - y)[0]
-        label.offset_m = abs(a.along_m - points[edge.first].along_m) + share * span_m
+        label.offset_m = abs(a.along_m - origin.along_m) + share * span_m
         label.east, label.north = (next_x - x) / (span_m + 1e-9), (next_y - y) / (span_m + 1e-9)
         label.side_m = x * label.north - y * label.east
         label.misfit = misfit(step, model, edge, label)
@@ -290,29 +298,3 @@ def _foot(x: float, y: float, east: float, north: float) -> tuple[float, float]:
     """Where along a segment the origin is nearest, as a share, and its squared distance there."""
     share = min(max(-(x * east + y * north) / (east * east + north * north + 1e-12), 0.0), 1.0)
     return share, (x + share * east) ** 2 + (y + share * north) ** 2
-
-
-@bare_helper
-def _push(queue: Array, step: Record, priority: float, label: int) -> None:
-    """Add to a binary heap of `step.queued` records. numba's `heapq` needs an allocated list."""
-    i = step.queued
-    step.queued += 1
-    while i and queue[(i - 1) >> 1].priority > priority:
-        queue[i] = queue[(i - 1) >> 1]
-        i = (i - 1) >> 1
-    queue[i].priority, queue[i].label = priority, label
-
-
-@bare_helper
-def _pop(queue: Array, step: Record) -> int:
-    top = widen(queue[0].label)
-    size = step.queued = step.queued - 1
-    i, child = 0, 1
-    while child < size:
-        child += queue[child + 1].priority < queue[child].priority
-        if child == size or queue[child].priority >= queue[size].priority:
-            break
-        queue[i] = queue[child]
-        i, child = child, 2 * child + 1
-    queue[i] = queue[size]
-    return top

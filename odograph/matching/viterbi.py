@@ -15,6 +15,8 @@ from odograph.matching.records import (
     Lattice,
     Search,
     Trace,
+    unsigned,
+    widen,
 )
 from odograph.matching.route import road_of
 from odograph.matching.search import join_roads, search_step
@@ -146,7 +148,7 @@ def _leave_roads(state: Record, cost: float, fix: int, parent: int) -> None:
 def _keep_candidates(graph: Graph, step: Record, search: Search, lattice: Lattice) -> None:
     """Turn the labels within the beam into states, each with its route, and the best first."""
     states, first = lattice.states, step.states
-    count = step.labels
+    count = widen(step.labels)
     while count > MAX_STATES:
         count = 0
         for number in range(step.labels):
@@ -177,7 +179,8 @@ def _keep_candidates(graph: Graph, step: Record, search: Search, lattice: Lattic
                 return
             lattice.links[step.links] = label.edge
             step.links += 1
-            label, arrival = search.labels[arrival.parent], search.ends[arrival.parent]
+            parent = unsigned(arrival.parent)
+            label, arrival = search.labels[parent], search.ends[parent]
             if arrival.margin < state.margin:
                 state.rival, state.margin = arrival.rival, arrival.margin
         state.turned, state.joined = arrival.parent == TURNED, arrival.parent == JOINED

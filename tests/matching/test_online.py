@@ -155,3 +155,7 @@ def test_goes_on_with_the_keys_and_the_noise_of_the_whole_trip(town):
     same = whole[whole["fix"] >= dropped][: len(visits)]
     assert (visits["fix"] + dropped).tolist() == same["fix"].tolist()
     np.testing.assert_allclose(visits["noise_m"], same["noise_m"], 0.01)
+
+    visits["fix"][-1] = trip.fixes.rows
+    with pytest.raises(odograph.InputError, match="damaged"):
+        OnlineState.from_bytes(matcher.state.to_bytes())
