@@ -60,7 +60,7 @@ def of_fleet(
             if not batch:
                 break
             sliced, trip = batch.slices, batch.last
-            most_slices = min(2 * most_slices, BATCH_SLICES)
+            most_slices = min(4 * most_slices, BATCH_SLICES)
             if not len(sliced):
                 continue
             labels = words.stored(db, sliced, speed_unit)
