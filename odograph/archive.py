@@ -11,7 +11,7 @@ from typing import Any, ClassVar, NamedTuple, Self
 import numpy as np
 
 from odograph.arrays import Array
-from odograph.errors import InputError
+from odograph.errors import InputError, existing_file
 
 _MAGIC = b"odograph"
 _ALIGN = 64
@@ -59,7 +59,7 @@ class Stored:
     @classmethod
     def load(cls, path: str | PathLike[str]) -> Self:
         """Memory-map a saved file, so that it opens at once and processes share it."""
-        with Path(path).open("rb") as file:
+        with existing_file(path).open("rb") as file:
             if not file.read(1):
                 return cls.from_bytes(b"")
             return cls.from_bytes(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ))
@@ -74,7 +74,11 @@ class Stored:
         )
         if len(data) < 16 + size:
             raise cut_short
-        header = json.loads(data[16 : 16 + size])
+        try:
+            header = json.loads(data[16 : 16 + size])
+        except ValueError:
+            detail = f"This saved {cls.KIND} is damaged. Copy it again."
+            raise InputError("damaged_file", detail) from None
         if header["kind"] != cls.KIND:
             raise InputError("wrong_format", f"This is a {header['kind']}, not a {cls.KIND}.")
         if header["format"] > cls.FORMAT:

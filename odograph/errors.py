@@ -2,6 +2,8 @@
 
 from collections.abc import Collection, Iterable, Mapping
 from difflib import get_close_matches
+from os import PathLike
+from pathlib import Path
 from types import UnionType
 from typing import TypeVar
 
@@ -18,6 +20,17 @@ class InputError(ValueError):
 
     def __str__(self) -> str:
         return self.detail
+
+
+class MissingFileError(InputError, FileNotFoundError):
+    pass
+
+
+def existing_file(path: str | PathLike[str]) -> Path:
+    file = Path(expect(path, str | PathLike, "the path of a file"))
+    if not file.is_file():
+        raise MissingFileError("file_not_found", f"There is no file {path}.")
+    return file
 
 
 def require(what: str, rules: Mapping[str, bool]) -> None:

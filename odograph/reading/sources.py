@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from odograph.errors import InputError
+from odograph.errors import InputError, existing_file
 from odograph.fixes import SCHEMA
 from odograph.reading.containers.archives import members
 from odograph.reading.containers.member import Member, damaged
@@ -113,10 +113,8 @@ def _sheets(
         return
     with ExitStack() as stack:
         if isinstance(source, str | os.PathLike):
-            if not Path(source).is_file():
-                raise InputError("file_not_found", f"There is no file {source}.")
             name = name or Path(source).name
-            source = stack.enter_context(Path(source).open("rb"))
+            source = stack.enter_context(existing_file(source).open("rb"))
         elif isinstance(source, io.TextIOBase) or not hasattr(source, "seek"):
             detail = f"Expected a path, a binary file or a data frame, not {type(source).__name__}."
             raise InputError("wrong_type", detail)

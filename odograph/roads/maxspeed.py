@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from odograph.arrays import Array, Floats
-from odograph.errors import InputError
+from odograph.errors import InputError, existing_file
 from odograph.fixes import VEHICLE_TYPES
 from odograph.localtime import zone_at
 from odograph.roads.conditions import clauses, periods
@@ -75,10 +75,8 @@ def implicit_limits(extra: ImplicitLimits = None) -> dict[str, Limit]:
 
 
 def _read_codes(path: str | PathLike[str]) -> dict[str, str]:
-    if not Path(path).is_file():
-        raise InputError("file_not_found", f"There is no file {path}.")
     # Codes and limits are ASCII. Any other column, such as a note, may be in any encoding.
-    with Path(path).open(encoding="utf-8-sig", errors="replace", newline="") as file:
+    with existing_file(path).open(encoding="utf-8-sig", errors="replace", newline="") as file:
         rows = csv.DictReader(file, restval="")
         if not {"code", "maxspeed"} <= set(rows.fieldnames or ()):
             raise InputError("bad_implicit_limit", f"{path} needs the header line code,maxspeed.")

@@ -11,7 +11,7 @@ from typing import IO, Any
 
 import shapely
 
-from odograph.errors import InputError, expect
+from odograph.errors import InputError, existing_file, expect
 from odograph.roads.assembly import Lines, Restriction, assemble, merge_lines
 from odograph.roads.maxspeed import ImplicitLimits
 from odograph.roads.osm import read_extract
@@ -57,9 +57,7 @@ def _read_extract(path: Path, within: shapely.Geometry | None) -> tuple[Lines, l
 
 def path_kind(path: str | PathLike[str]) -> str:
     """As `file_kind`, or `saved` for a file that `Roads.save` wrote."""
-    if not Path(path).is_file():
-        raise InputError("file_not_found", f"There is no file {path}.")
-    with Path(path).open("rb") as file:
+    with existing_file(path).open("rb") as file:
         return "saved" if file.read(8) == b"odograph" else file_kind(file)
 
 

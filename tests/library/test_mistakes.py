@@ -2,6 +2,7 @@
 
 import inspect
 import io
+import pickle
 from dataclasses import fields
 
 import pandas as pd
@@ -132,3 +133,23 @@ def test_the_message_says_what_to_change(roads, trips):
 
 def test_a_truck_takes_a_car_s_rules():
     assert ScoreParams(truck=VehicleRules(cap_kmh=90)).truck.cap_kmh == 90
+
+
+@pytest.mark.parametrize(
+    "opens",
+    [odograph.read_trajectories, odograph.read_roads, odograph.read_weather]
+    + [kind.load for name in odograph.__all__ if hasattr(kind := getattr(odograph, name), "load")],
+)
+def test_a_file_that_is_not_there(opens, tmp_path):
+    for path in (tmp_path / "absent", tmp_path):
+        with pytest.raises(InputError, match="There is no file") as raised:
+            opens(path)
+        assert isinstance(raised.value, FileNotFoundError)
+        assert pickle.loads(pickle.dumps(raised.value)).code == "file_not_found"
+    with pytest.raises(InputError):
+        opens(None)
+
+
+def test_a_saved_file_whose_header_is_damaged(roads):
+    with pytest.raises(InputError, match="damaged"):
+        type(roads).from_bytes(roads.to_bytes().replace(b"{", b"\xff", 1))
