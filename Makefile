@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo start test lint bench
+.PHONY: demo start test lint bench bench-year
 
 demo: $(VENV)/.has-core
 	@$(BIN)/odograph demo $(if $(ROADS),--roads "$(ROADS)") $(if $(TRACES),--traces "$(TRACES)")
@@ -28,6 +28,10 @@ bench:
 	@python=$$(benchmarks/find-python $(PYTHON)) && $(MAKE) --no-print-directory .venv-bench/.has-bench VENV=.venv-bench \
 		PYTHON="$$python"
 	.venv-bench/bin/python -m benchmarks $(ONLY)
+
+# 100 million fixes. It needs about 30 GB in TMPDIR.
+bench-year:
+	@$(MAKE) --no-print-directory bench ONLY=year
 
 node_modules/.package-lock.json: package-lock.json
 	npm ci --no-audit --no-fund

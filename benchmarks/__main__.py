@@ -6,7 +6,8 @@ from pathlib import Path
 
 from benchmarks import harness
 
-NEED_NO_DATA = ("faults", "history", "interfaces", "roads", "service")
+NEED_NO_DATA = ("faults", "history", "interfaces", "roads", "service", "year")
+ONLY_BY_NAME = ("year",)
 NO_DATA = (
     f"There is no data in {harness.DATA}. Simulated driving in central Helsinki stands in wherever "
     "Porto or Baltimore is named, so the figures are not those of the manual."
@@ -41,7 +42,7 @@ def summarise(failed):
 def main():
     files = Path(__file__).parent.glob("bench_*.py")
     known = sorted(path.stem.removeprefix("bench_") for path in files)
-    names = sys.argv[1:] or known
+    names = sys.argv[1:] or [name for name in known if name not in ONLY_BY_NAME]
     if unknown := set(names) - set(known):
         sys.exit(f"No benchmark named {', '.join(unknown)}. Choose from: {', '.join(known)}.")
     skipped = [] if harness.HAS_DATA else [name for name in names if name not in NEED_NO_DATA]

@@ -50,7 +50,7 @@ def porto_day(number=0, fixes=DAY_FIXES, vehicles=DAY_VEHICLES):
         "vehicle_id": trip % vehicles,
         "trip_id": number * 10**6 + trip,
         "time": pd.to_datetime(time_s, unit="s", utc=True),
-        **_jittered(porto.iloc[rows], rng),
+        **jittered(porto.iloc[rows], rng),
     }
     return pd.DataFrame(columns)
 
@@ -67,7 +67,7 @@ def commuter_days(count):
         yield fixes.assign(
             vehicle_id=fixes.vehicle_id + suffix,
             trip_id=fixes.trip_id + suffix,
-            **_jittered(fixes, np.random.default_rng(number)),
+            **jittered(fixes, np.random.default_rng(number)),
         )
 
 
@@ -96,7 +96,7 @@ def _commuters_by_day():
     return [day for date, day in fixes.groupby(start.dt.normalize()) if date.weekday() < 5]
 
 
-def _jittered(fixes, rng):
+def jittered(fixes, rng):
     return {
         name: (fixes[name].to_numpy() + rng.normal(0, JITTER_DEG, len(fixes))).round(6)
         for name in ("lat", "lon")
