@@ -47,7 +47,7 @@ WHOLE_FLEET: Sequence[Stage[Any]] = (
     *AFTER_CUTTING,
     erasure.SWEEP,
 )
-FOLLOW_UPS = (catching_up.follow_up, fleet_model.follow_up, topics.follow_up)
+FOLLOW_UPS = (catching_up.follow_up, fleet_model.follow_up)
 
 
 def _correction(
@@ -101,9 +101,9 @@ CHORES: dict[Chore, timedelta] = {
     changes.number_changes: timedelta(minutes=2),
     notices.drop_old_notices: timedelta(minutes=2),
     fleet_model.recount_large_fleets: timedelta(minutes=5),
+    topics.refit_when_idle: timedelta(minutes=10),
     closing.drop_old_live_jobs: timedelta(minutes=10),
     catching_up.looking_for_leftovers(WHOLE_FLEET): timedelta(hours=1),
-    topics.fit_leftovers: timedelta(hours=1),
     webhooks.drop_old_deliveries: timedelta(hours=1),
     access.drop_ended_sessions: timedelta(hours=1),
     pruning.drop_old_jobs: timedelta(hours=1),

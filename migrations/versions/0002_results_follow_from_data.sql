@@ -428,6 +428,21 @@ CREATE TABLE change_feeds (
     forgotten bigint NOT NULL DEFAULT 0
 );
 
+CREATE INDEX trajectories_cut ON trajectories (fleet_id, vehicle_id, start) WHERE NOT given;
+
+-- Topics are fitted when they are asked for, and a driver's own do not wait for the fleet's.
+
+TRUNCATE driver_topics;
+ALTER TABLE driver_topics DROP fleet_topics_id, DROP profile, ADD params jsonb NOT NULL;
+
+CREATE TABLE topic_profiles (
+    driver_model_id bigint PRIMARY KEY REFERENCES driver_models ON DELETE CASCADE,
+    fleet_id integer NOT NULL REFERENCES fleets ON DELETE CASCADE,
+    fix_count bigint NOT NULL,
+    fleet_topics_id uuid NOT NULL,
+    shares double precision[]
+);
+
 -- Rows also go when their fleet is deleted, and then there is nobody to tell.
 CREATE OR REPLACE FUNCTION note_changes() RETURNS trigger LANGUAGE plpgsql AS $$
 BEGIN

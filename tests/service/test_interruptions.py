@@ -156,5 +156,5 @@ def test_old_jobs_and_replaced_models_are_pruned(fleet):
         models.drop_old_models(db)
         assert not db.scalars(select(steps.c.id).filter_by(**ours)).all()
     assert [model["active"] for model in fleet.items("/v1/behaviour-models")] == [True]
-    assert {job["kind"] for job in fleet.items("/v1/jobs")} <= {"upload", "topics"}
+    assert {job["kind"] for job in fleet.items("/v1/jobs")} == {"upload"}
     assert fleet.items("/v1/uploads")[0]["job"]["state"] == "succeeded"

@@ -1,6 +1,10 @@
 import pandas as pd
 import pytest
+from sqlalchemy import text
 
+from app.db.engine import engine
+from app.services.errors import Conflict
+from app.services.topics import job
 from tests.service.harness import new_fleet
 from tests.topics.commuters import commuter
 
@@ -12,10 +16,8 @@ def commutes(name, **options):
     return fixes[["vehicle_id", "trip_id", "time", "lat", "lon", "speed_kmh", "rpm"]]
 
 
-def followed(fleet, result):
-    """The result of the topics job that a job's result lists."""
-    (job,) = [job for job in result["follow_ups"] if job["kind"] == "topics"]
-    return fleet.result(job)
+def jobs_of_topics(fleet):
+    return [job["result"] for job in fleet.items("/v1/jobs") if job["kind"] == "topics"]
 
 
 @pytest.fixture(scope="module")
@@ -26,8 +28,7 @@ def drivers(service):
             commutes("twin", trips=8, hours=(8, 8, 8, 17), seed=1),
             commutes("slow", trips=4, hours=(13,), pace=0.5, seed=2),
         ]
-        result = followed(fleet, fleet.upload(pd.concat(fixes)))
-        assert (result["drivers"], result["fleet_topics_fitted"]) == (3, True)
+        fleet.upload(pd.concat(fixes))
         yield fleet
 
 
@@ -83,32 +84,67 @@ def test_another_fleet_sees_none_of_it(drivers, fleet):
     assert fleet.json("/v1/topics")["items"] == fleet.items("/v1/topics/profiles") == []
 
 
-def test_topics_follow_new_and_deleted_trips(fleet):
+def test_topics_are_fitted_when_asked_for_and_follow_the_trips(fleet):
     fixes = commutes("a", trips=6)
     first = fleet.upload(fixes[fixes.trip_id < "5"])
-    followed(fleet, first)
-    second = fleet.upload(fixes[fixes.trip_id == "5"])
-    assert followed(fleet, second) == {"kind": "topics", "drivers": 1, "fleet_topics_fitted": False}
-    assert fleet.json("/v1/drivers/a/topics")["trips"] == 6
+    fitted_at = fleet.json("/v1/drivers/a/topics")["fitted_at"]
+    assert fleet.json("/v1/drivers/a/topics")["fitted_at"] == fitted_at
+    assert jobs_of_topics(fleet) == []
+    assert fleet.json("/v1/topics")["items"]
 
-    followed(fleet, fleet.result(fleet.delete(f"/v1/uploads/{first['upload_id']}")))
+    second = fleet.upload(fixes[fixes.trip_id == "5"])
+    assert len(jobs_of_topics(fleet)) == 1
+    assert fleet.json("/v1/drivers/a/topics")["trips"] == 6
+    assert fleet.items("/v1/topics/profiles") == fleet.items("/v1/topics/profiles") != []
+    assert jobs_of_topics(fleet) == [
+        {"kind": "topics", "drivers": 1, "fleet_topics_fitted": anew} for anew in (False, True)
+    ]
+
+    fleet.result(fleet.delete(f"/v1/uploads/{first['upload_id']}"))
     assert fleet.json("/v1/drivers/a/topics")["trips"] == 1
-    followed(fleet, fleet.result(fleet.delete(f"/v1/uploads/{second['upload_id']}")))
+    fleet.result(fleet.delete(f"/v1/uploads/{second['upload_id']}"))
     assert fleet.get("/v1/drivers/a/topics").status_code == 404
     assert fleet.json("/v1/topics")["model_id"] is None
+
+
+def test_an_idle_service_refits_only_for_fleets_that_have_asked(fleet, service):
+    fixes = commutes("a", trips=4)
+    with new_fleet(service) as other:
+        for one in (fleet, other):
+            one.upload(fixes[fixes.trip_id < "3"])
+        fleet.json("/v1/topics")
+        for one in (fleet, other):
+            one.upload(fixes)
+    waiting = text("SELECT fleet_id FROM jobs WHERE kind = 'topics' AND finished_at IS NULL")
+    with engine().connect() as db:  # never committed
+        db.info["on_commit"] = {}
+        job.refit_when_idle(db)
+        assert fleet.fleet_id not in db.scalars(waiting).all()
+        db.execute(text("UPDATE jobs SET finished_at = now() - interval '1 hour'"))
+        job.refit_when_idle(db)
+        assert {fleet.fleet_id, other.fleet_id} & set(db.scalars(waiting)) == {fleet.fleet_id}
+
+
+def test_a_request_that_has_waited_too_long_names_the_job(fleet, monkeypatch):
+    fleet.upload(commutes("a", trips=3))
+    monkeypatch.setattr(job, "MOST_WAIT_S", 0)
+    with pytest.raises(Conflict, match="see /v1/jobs/"):
+        job.bring_up_to_date(fleet.fleet_id)
+    assert fleet.json("/v1/topics")["items"]
 
 
 def test_the_fleet_chooses_the_signals(fleet):
     def choose(*signals):
         return fleet.patch("/v1/settings", json={"topics": {"signals": signals}})
 
-    followed(fleet, fleet.upload(commutes("a", trips=3), signals="rpm"))
-    followed(fleet, fleet.result(choose("signal_rpm", "turn_rate_dps")))
+    fleet.upload(commutes("a", trips=3), signals="rpm")
+    assert fleet.json("/v1/drivers/a/topics")["signals"][0]["name"] == "speed_kmh"
+    fleet.result(choose("signal_rpm", "turn_rate_dps"))
     reply = fleet.json("/v1/drivers/a/topics")
     assert [signal["name"] for signal in reply["signals"]] == ["signal_rpm", "turn_rate_dps"]
     assert fleet.get("/v1/drivers/a/topics/map?hour=8").json()["code"] == "unknown_signal"
 
-    followed(fleet, fleet.result(choose("signal_absent")))
+    fleet.result(choose("signal_absent"))
     reply = fleet.json("/v1/drivers/a/topics")
     assert reply["items"] == fleet.json("/v1/drivers/a/topics/map")["features"] == []
     assert "signal_absent" in reply["reason"]

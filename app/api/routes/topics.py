@@ -69,9 +69,7 @@ class TopicEvaluation(BaseModel):
 
 
 class DriverTopics(TopicPage):
-    refit_pending: bool = Field(
-        description="The trips have changed, and a job will refit the topics."
-    )
+    refit_pending: bool = Field(description="Always false, since the call itself refits them.")
     trips: int
     fixes: int = Field(description="Those in a road state, with every signal.")
     road_states: int
@@ -108,8 +106,7 @@ def list_driver_topics(fleet_id: Reader, driver_id: DriverId, paging: Paging) ->
     """List a driver's topics.
 
     A topic is a recurring driving situation. From 20 trips on, the reply also says how well the
-    topics predict. A follow-up job fits them after each upload. Until it has run, the reply holds
-    the earlier topics with `refit_pending`, or none with a `reason`.
+    topics predict. They are fitted during the first call, and the first after the trips change.
     """
     topics = reading.of_driver(fleet_id, driver_id)
     return DriverTopics.model_validate(
@@ -172,7 +169,9 @@ def list_similar_drivers(
 def list_fleet_topics(fleet_id: Reader, paging: Paging) -> FleetTopics:
     """List the fleet's topics.
 
-    All drivers share these topics, and are compared through them.
+    All drivers share these topics, and are compared through them. If they are out of date, this
+    call, like the profiles and similar drivers, starts a job and waits for it. After 50 s it gives
+    409, and the job carries on.
     """
     model, summary = reading.of_fleet(fleet_id)
     return FleetTopics.model_validate(

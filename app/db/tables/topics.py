@@ -23,11 +23,20 @@ driver_topics = Table(
     metadata,
     owned_by("driver_model_id", "driver_models.id", primary_key=True),
     fleet_id(),
+    required("params", JSONB),
     required("fix_count", BigInteger),  # the driver's, at the fit
     required("fitted_at", Time),
-    Column("model", LargeBinary),  # TopicModel; null with a reason, or until it is asked for
+    Column("model", LargeBinary),  # TopicModel; null with a reason
     Column("reason", Text),
     Column("evaluation", JSONB(none_as_null=True)),
+)
+
+topic_profiles = Table(
+    "topic_profiles",
+    metadata,
+    owned_by("driver_model_id", "driver_models.id", primary_key=True),
+    fleet_id(),
+    required("fix_count", BigInteger),  # the driver's, at the time
     required("fleet_topics_id", Uuid),
-    Column("profile", ARRAY(Double)),  # shares of those topics
+    Column("shares", ARRAY(Double)),  # of those topics; null if no fix had every signal
 )

@@ -49,6 +49,9 @@ trajectories = Table(
     Index(None, "fleet_id", "driver_id", "start", "id", postgresql_include=["end"]),
     Index(None, "fleet_id", "trip_id"),
     Index(None, "fleet_id", "sent_driver_id", postgresql_where=text("sent_driver_id IS NOT NULL")),
+    Index(
+        "trajectories_cut", "fleet_id", "vehicle_id", "start", postgresql_where=text("NOT given")
+    ),
     Index("trajectories_duration", "fleet_id", text('("end" - start)')),
     Index(None, "extent", postgresql_using="gist"),
     info={"derived": True},

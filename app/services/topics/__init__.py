@@ -1,1 +1,1 @@
-"""Topics: fitted in a follow-up job, and read back."""
+"""Topics: fitted when they are asked for, and read back."""

@@ -6,8 +6,7 @@ from dataclasses import asdict
 from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
-from sqlalchemy import Connection, func, select
+from sqlalchemy import ColumnElement, Connection, case, func, select
 
 from app.db.queries import among
 from app.db.tables.trajectories import trajectories
@@ -22,8 +21,10 @@ from odograph.topics.evaluation import MEASURES
 
 MOST_FIXES = 1_000_000  # of one driver: the latest
 FEWEST_TRIPS_TO_EVALUATE = 20
-# A driver's own topics of fewer fixes are quick to fit, and wait until someone asks for them.
-FITTED_AHEAD_FIXES = 5_000
+# A driver with a long history is fitted again only when it has grown by this share, or changed.
+LONG_HISTORY_FIXES = 50_000
+GROWTH = 0.05
+KEPT_FROM_FIXES = 5_000  # a smaller driver model is quick to fit again, and need not be stored
 
 
 class Driving(NamedTuple):
@@ -32,13 +33,19 @@ class Driving(NamedTuple):
     driver: Ints  # of each trip: a position in `model_ids`
 
 
+def outgrown(now: ColumnElement[int], then: ColumnElement[int]) -> ColumnElement[bool]:
+    """Of a driver's counts of fixes. `then` is null if there has been no fit."""
+    enough = case((now > LONG_HISTORY_FIXES, then * (1 + GROWTH)), else_=then)
+    return then.is_(None) | (now > enough)
+
+
 def load(
     db: Connection,
     fleet_id: int,
     names: Sequence[str],
     params: TopicParams,
     most_fixes: int = MOST_FIXES,
-    kept_from_fixes: int = FITTED_AHEAD_FIXES,  # a driver's own topics name their model's states
+    kept_from_fixes: int = KEPT_FROM_FIXES,  # a driver's own topics name their model's states
 ) -> Driving:
     """The latest trips of those drivers who have a model, with their road states and signals."""
     models, t = load_models(db, fleet_id, names, kept_from_fixes), trajectories.c
@@ -59,26 +66,17 @@ def load(
 
 
 def fit_shared(driving: Driving, params: TopicParams) -> bytes | None:
-    """None without any word. Each driver's own fit then records the reason."""
+    """None without any word. A driver's own fit gives the reason."""
     with suppress(InputError):
         return FleetTopics(params).learn(driving.observed, driving.driver).to_bytes()
     return None
 
 
-def fit_each(driving: Driving, params: TopicParams, fleet: FleetTopics | None) -> dict[int, Json]:
-    """By the id of the driver's model, columns of `driver_topics`."""
+def profiles(driving: Driving, fleet: FleetTopics) -> dict[int, list[float]]:
+    """By the id of the driver's model. One without any word is left out."""
     model_ids, observed, driver = driving
-    profiles = np.full((len(model_ids), 1), np.nan)
-    if fleet:
-        profiles = fleet.shares(observed, driver, len(model_ids))
-    fits, trips_of = {}, pd.Series(driver).groupby(driver).indices
-    for number, model_id in enumerate(model_ids):
-        profile = None if np.isnan(profiles[number, 0]) else profiles[number].tolist()
-        own = observed.take(trips_of.get(number, []))
-        fits[model_id] = {"profile": profile, "model": None, "reason": None, "evaluation": None}
-        if own.rows >= FITTED_AHEAD_FIXES:
-            fits[model_id] |= fit_one(own, params)
-    return fits
+    rows = zip(model_ids, fleet.shares(observed, driver, len(model_ids)), strict=True)
+    return {id: shares.tolist() for id, shares in rows if not np.isnan(shares[0])}
 
 
 def fit_one(observed: Ragged, params: TopicParams) -> Json:

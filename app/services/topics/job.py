@@ -1,23 +1,26 @@
-"""The follow-up job that fits topics.
+"""The job that fits the fleet's topics, and each driver's profile in them.
 
-It takes whichever drivers are due when it runs, so a burst of uploads costs one fit. No driver's
-model is locked while topics are being fitted.
+It runs when they are asked for and out of date. From then on it also runs when the service is idle.
+No driver's model is locked meanwhile.
 """
 
+import time
 from dataclasses import asdict
+from datetime import timedelta
 from typing import Any, Literal
 from uuid import uuid4
 
 from pydantic import BaseModel, Field
-from sqlalchemy import Connection, Row, Select, case, delete, func, select
+from sqlalchemy import Connection, Row, Select, delete, exists, func, select
 from sqlalchemy.dialects.postgresql import insert
 
-from app.db.engine import lock
+from app.db.engine import lock, transaction
 from app.db.queries import among
 from app.db.tables.drivers import driver_models
-from app.db.tables.fleets import fleets
-from app.db.tables.topics import driver_topics, fleet_topics
+from app.db.tables.jobs import jobs as job_table
+from app.db.tables.topics import fleet_topics, topic_profiles
 from app.services import jobs
+from app.services.errors import Conflict
 from app.services.fleet_settings import settings_of
 from app.services.jobs import Job, Request, Stage
 from app.services.topics import fitting
@@ -25,14 +28,15 @@ from odograph.topics import FleetTopics, TopicParams
 
 FLEET_SAMPLE_DRIVERS = 200
 FLEET_SAMPLE_FIXES = 300_000
-# A driver with a long history is fitted again only when it has grown by this share, or changed.
-LONG_HISTORY_FIXES = 50_000
-GROWTH = 0.05
+PROFILE_FIXES = 50_000  # of each driver: the latest
+IDLE_FOR = timedelta(minutes=5)
+MOST_WAIT_S, POLL_S = 50, 0.05  # of a request; proxies tend to give up after a minute
 
-_m, _d, _f = driver_models.c, driver_topics.c, fleet_topics.c
-DRIVERS = driver_models.outerjoin(driver_topics).outerjoin(fleet_topics, _f.fleet_id == _m.fleet_id)
-_ENOUGH = case((_m.fix_count > LONG_HISTORY_FIXES, _d.fix_count * (1 + GROWTH)), else_=_d.fix_count)
-DUE = _d.fix_count.is_(None) | (_m.fix_count > _ENOUGH) | _d.fleet_topics_id.is_distinct_from(_f.id)
+_m, _p, _f, _j = driver_models.c, topic_profiles.c, fleet_topics.c, job_table.c
+DRIVERS = driver_models.outerjoin(topic_profiles).outerjoin(
+    fleet_topics, _f.fleet_id == _m.fleet_id
+)
+_DUE = fitting.outgrown(_m.fix_count, _p.fix_count) | _p.fleet_topics_id.is_distinct_from(_f.id)
 
 
 class TopicsRequest(Request):
@@ -46,20 +50,33 @@ class Fitted(BaseModel):
 
 class TopicsResult(BaseModel):
     kind: Literal["topics"] = "topics"
-    drivers: int = Field(description="How many were fitted. An overlapping job may take some.")
+    drivers: int = Field(description="How many got a new profile.")
     fleet_topics_fitted: bool
 
 
-def follow_up(db: Connection, job: Job) -> None:
-    if _any_due(db, job.fleet_id):
-        jobs.submit(db, job.fleet_id, TopicsRequest(), parent=job)
+def bring_up_to_date(fleet_id: int) -> None:
+    """For a request: start the job if anything is due, and wait for it."""
+    with transaction() as db:
+        if not _any_due(db, fleet_id):
+            return
+        job_id = jobs.submit_once(db, fleet_id, TopicsRequest(), background=False)
+    deadline = time.monotonic() + MOST_WAIT_S
+    while (state := jobs.get(fleet_id, job_id)["state"]) != "succeeded":
+        if state not in jobs.UNFINISHED or time.monotonic() > deadline:
+            detail = (
+                f"The job that fits them is {state}: see {jobs.url_of(job_id)}, then ask again."
+            )
+            raise Conflict("topics_not_ready", detail)
+        time.sleep(POLL_S)
 
 
-def fit_leftovers(db: Connection) -> None:
-    """Those of a job that was cancelled or failed."""
-    for fleet_id in db.scalars(select(fleets.c.id)).all():
-        if _any_due(db, fleet_id):
-            jobs.submit_once(db, fleet_id, TopicsRequest())
+def refit_when_idle(db: Connection) -> None:
+    """For the fleets that have asked. Live trips may never pause, so their jobs do not count."""
+    lately = _j.finished_at.is_(None) | (_j.finished_at > func.now() - IDLE_FOR)
+    if not db.scalar(select(exists().where(lately, _j.kind != "live"))):
+        for fleet_id in db.scalars(select(_f.fleet_id)).all():
+            if _any_due(db, fleet_id):
+                jobs.submit_once(db, fleet_id, TopicsRequest())
 
 
 def _any_due(db: Connection, fleet_id: int) -> bool:
@@ -120,30 +137,30 @@ def _fit_drivers(db: Connection, job: Job, ids: list[int]) -> Fitted:
     )
     if shared is None or not due:
         return Fitted()
-    params, fleet = _params(shared), FleetTopics.from_bytes(shared.model) if shared.model else None
-    driving = fitting.load(db, job.fleet_id, [row.driver_id for row in due], params)
-    fits = fitting.fit_each(driving, params, fleet)
+    shares = {}
+    if shared.model:
+        names = [row.driver_id for row in due]
+        driving = fitting.load(db, job.fleet_id, names, _params(shared), PROFILE_FIXES)
+        shares = fitting.profiles(driving, FleetTopics.from_bytes(shared.model))
 
     # A model that is being replaced or erased is left to the job that does so.
-    held = select(_m.id).where(among(_m.id, fits))
+    held = select(_m.id).where(among(_m.id, ids))
     kept = set(db.scalars(held.with_for_update(read=True, key_share=True, skip_locked=True)))
     rows = [
-        {"driver_model_id": row.id, "fix_count": row.fix_count, **fits[row.id]}
+        {"driver_model_id": row.id, "fix_count": row.fix_count, "shares": shares.get(row.id)}
         for row in due
         if row.id in kept
     ]
     if rows:
-        common = {"fleet_id": job.fleet_id, "fleet_topics_id": shared.id, "fitted_at": func.now()}
-        store = insert(driver_topics).values(common)
-        newer = store.excluded.fitted_at > _d.fitted_at
-        key = driver_topics.primary_key
-        db.execute(store.on_conflict_do_update(key, set_=dict(store.excluded), where=newer), rows)
+        store = insert(topic_profiles).values(fleet_id=job.fleet_id, fleet_topics_id=shared.id)
+        key = topic_profiles.primary_key
+        db.execute(store.on_conflict_do_update(key, set_=dict(store.excluded)), rows)
     return Fitted(drivers=len(rows))
 
 
 def _due(fleet_id: int) -> Select[Any]:
     drivers = select(_m.id, _m.driver_id, _m.fix_count).select_from(DRIVERS)
-    return drivers.where(_m.fleet_id == fleet_id, DUE).order_by(_m.id)
+    return drivers.where(_m.fleet_id == fleet_id, _DUE).order_by(_m.id)
 
 
 def _shared(db: Connection, fleet_id: int) -> Row[Any] | None:

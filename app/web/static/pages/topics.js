@@ -5,7 +5,7 @@ import { driverPath, get, getAll, ifAbsent } from "../lib/api.js";
 import { category } from "../lib/colours.js";
 import { h } from "../lib/dom.js";
 import { count, percent } from "../lib/format.js";
-import { go, link, redraw } from "../lib/links.js";
+import { go, link } from "../lib/links.js";
 import { analysisHeading } from "../parts/analysis.js";
 import { noTripsYet } from "../parts/nothing-yet.js";
 import { topicMap } from "../parts/topics/map.js";
@@ -30,13 +30,7 @@ async function topicsOf(path) {
     items: [],
     reason: "This driver has no finished trip.",
   };
-  if (!found.items.length) {
-    const why = found.refit_pending
-      ? "They are being learned. This takes a moment after an upload."
-      : found.reason;
-    const again = found.refit_pending && h("p", button("Look again", redraw));
-    return emptyCard("No topics yet", why, again);
-  }
+  if (!found.items.length) return emptyCard("No topics yet", found.reason);
   const topics = found.items.filter((topic) => topic.share > 0);
   const map = topicMap(path, (await get(`${path}/map`)).features, found.items);
   const note = `A topic is a situation that recurs: a spread of speeds and times of day. ${count(found.trips, "trip")} hold ${count(topics.length, "topic")}, here with their shares of the fixes. Choose one to see its roads alone.`;
