@@ -113,7 +113,10 @@ def describe(api, fixes, empty_bytes):
         ("fixes", f"{fixes:,}"),
         ("MB of the database, vacuumed", f"{stored / 1e6:,.0f}"),
         ("bytes a fix", f"{(stored - empty_bytes) / fixes:.0f}"),
-        *((f"  {name}, {n:,} rows", f"{size / fixes:.1f}") for name, size, n in sql(server, largest)),
+        *(
+            (f"  {name}, {n:,} rows", f"{size / fixes:.1f}")
+            for name, size, n in sql(server, largest)
+        ),
         ("MB of the data folder", f"{folder_bytes(server.data_dir) / 1e6:,.0f}"),
         ("peak MB of the largest process", f"{uploads.peak_mb(server):,.0f}"),
         ("MB held now by all processes, with PostgreSQL", f"{held_mb(server):,.0f}"),
@@ -190,7 +193,9 @@ def get_s(api, url, query):
 
 
 def judge(name, small_s, large_s):
-    name = f"{name}, the year over its first weeks ({1e3 * small_s:,.1f} to {1e3 * large_s:,.1f} ms)"
+    name = (
+        f"{name}, the year over its first weeks ({1e3 * small_s:,.1f} to {1e3 * large_s:,.1f} ms)"
+    )
     harness.target(name, large_s / small_s, at_most=MOST_GROWTH)
 
 

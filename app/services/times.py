@@ -35,6 +35,11 @@ class Window(NamedTuple):
 # Windows as the table `w` of a query. `bound` gives its parameters.
 WINDOWS = """unnest(CAST(:vehicles AS text[]), CAST(:starts AS float8[]), CAST(:ends AS float8[]))
              WITH ORDINALITY AS w (vehicle_id, start_s, end_s, number)"""
+# No trip that reaches into a window began before this, which spares reading the vehicle's past.
+EARLIEST_START = """
+    to_timestamp(w.start_s)
+    - (SELECT max("end" - start) FROM trajectories WHERE fleet_id = :fleet_id)
+"""
 
 
 def bound(fleet_id: int, windows: Sequence[Window]) -> dict[str, Any]:

@@ -21,7 +21,7 @@ from app.services.intake import assignment, vehicles, windows
 from app.services.intake.counting import Counts
 from app.services.intake.windows import Stale
 from app.services.jobs import Job, Json, Stage
-from app.services.times import WINDOWS, Window, bound, datetimes, just_after, within
+from app.services.times import EARLIEST_START, WINDOWS, Window, bound, datetimes, just_after, within
 from app.services.trips import idling, staleness, stops
 from app.services.trips.staleness import Changes
 from odograph.cutting import CONTEXT_S
@@ -40,13 +40,17 @@ _PREVIOUS = text(f"""
         UNION ALL
         SELECT start, "end" FROM trajectories
         WHERE fleet_id = :fleet_id AND vehicle_id = w.vehicle_id AND given
+          AND start >= {EARLIEST_START}
           AND start < to_timestamp(w.start_s) AND "end" >= to_timestamp(w.start_s)
     ) t
 """)
 _STORED = text(f"""
-    SELECT DISTINCT id FROM {WINDOWS} JOIN trajectories t
-      ON t.fleet_id = :fleet_id AND t.vehicle_id = w.vehicle_id
-     AND t.start < to_timestamp(w.end_s) AND t."end" >= to_timestamp(w.start_s)
+    SELECT DISTINCT id FROM {WINDOWS}, LATERAL (
+        SELECT id FROM trajectories
+        WHERE fleet_id = :fleet_id AND vehicle_id = w.vehicle_id AND start >= {EARLIEST_START}
+          AND start < to_timestamp(w.end_s) AND "end" >= to_timestamp(w.start_s)
+        OFFSET 0
+    ) t
 """)
 
 

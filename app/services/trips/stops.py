@@ -4,13 +4,15 @@ from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
-from sqlalchemy import Connection, select, text
+from sqlalchemy import Connection, func, literal, select, text, true
 
 from app.db.bulk import copy
 from app.db.queries import Cursor, dicts, page, seconds
+from app.db.tables.base import Time
 from app.db.tables.stops import vehicle_stops
+from app.db.tables.uploads import vehicles
 from app.services.jobs import Json
-from app.services.times import EVER_S, WINDOWS, Window, bound, just_after, within
+from app.services.times import EARLIEST_START, EVER_S, WINDOWS, Window, bound, just_after, within
 from app.services.trips.filters import Filter
 from odograph.cutting.stops import stops_between
 from odograph.units import DAY_S
@@ -33,8 +35,7 @@ _TRIPS = text(f"""
            date_part('epoch', "end"), end_lat, end_lon
     FROM {WINDOWS}, LATERAL (
         SELECT start, start_lat, start_lon, "end", end_lat, end_lon FROM trajectories
-        WHERE {_OF_VEHICLE} AND start < to_timestamp(w.end_s) AND start >= to_timestamp(w.start_s)
-            - (SELECT max("end" - start) FROM trajectories WHERE fleet_id = :fleet_id)
+        WHERE {_OF_VEHICLE} AND start < to_timestamp(w.end_s) AND start >= {EARLIEST_START}
         OFFSET 0
     ) t
 """)
@@ -78,12 +79,21 @@ def refresh(db: Connection, fleet_id: int, changed: Sequence[Window]) -> None:
 
 def listing(fleet_id: int, which: Filter, after: Cursor, limit: int) -> list[Json]:
     """By vehicle, then start. A vehicle's stops do not overlap, so they end in that order too."""
-    query = select(vehicle_stops, seconds(_s.end - _s.start).label("duration_s"))
-    query = query.where(_s.fleet_id == fleet_id)
+    v, next_ = vehicles.c, vehicle_stops.alias().c
+    own = select(vehicle_stops, seconds(_s.end - _s.start).label("duration_s"))
+    own = own.where(_s.fleet_id == fleet_id, _s.vehicle_id == v.vehicle_id)
+    names = [v.fleet_id == fleet_id]
     if which.vehicle_id is not None:
-        query = query.where(_s.vehicle_id == which.vehicle_id)
+        names.append(v.vehicle_id == which.vehicle_id)
     if which.since:
-        query = query.where(_s.end >= which.since)
-    if which.until:
-        query = query.where(_s.start < which.until)
-    return dicts(page(query, (_s.vehicle_id, _s.end), after, limit))
+        own = own.where(_s.end >= which.since)
+    if which.until:  # the search ends with the first stop that lasts until then
+        last = select(func.min(next_.end)).filter_by(fleet_id=fleet_id, vehicle_id=v.vehicle_id)
+        last = last.where(next_.end >= which.until).correlate(vehicles)
+        ends_by = func.coalesce(last.scalar_subquery(), literal(which.until, Time))
+        own = own.where(_s.start < which.until, _s.end <= ends_by)
+    if after:
+        names.append(v.vehicle_id >= after[0])
+    found = page(own, (_s.vehicle_id, _s.end), after, limit).lateral()
+    query = select(found).select_from(vehicles.join(found, true())).where(*names)
+    return dicts(query.order_by(v.vehicle_id, found.c.end).limit(limit))
