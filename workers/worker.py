@@ -7,7 +7,7 @@ import time
 from celery import signals
 
 from app import queue
-from app.services import startup, workflows
+from app.services import workflows
 from app.services.jobs import chores, runner
 from workers import live
 
@@ -35,8 +35,7 @@ def _start_pulse(**_: object) -> None:
 
 
 def main(processes: int) -> None:
-    """Kernels are warmed first, so that every forked child has them."""
-    startup.warm_up()
+    """The kernels must be warm, so that every forked child has them."""
     gc.freeze()  # so that collections neither go through the libraries nor copy their pages
     live.keep_running()
     app = queue.celery()

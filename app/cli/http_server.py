@@ -25,15 +25,11 @@ def listening(host: str, port: int) -> socket.socket:
 
 @contextmanager
 def serving(listener: socket.socket) -> Iterator[str]:
-    """Warm the kernels, then serve from a thread, so that signals stay with the main one."""
+    """Serve from a thread, so that signals stay with the main one."""
     import uvicorn
 
     from app.api.application import create
-    from app.cli import kernels
-    from app.services import startup
 
-    with kernels.announced():
-        startup.warm_up(reverse=True)  # a worker that starts meanwhile begins at the other end
     app = create()
     # No access log: a URL can hold a position.
     config = uvicorn.Config(

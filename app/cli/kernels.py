@@ -1,5 +1,6 @@
-"""Saying why a command is waiting, when it is compiling kernels."""
+"""Getting the kernels ready, and saying why a command waits when it is compiling them."""
 
+import multiprocessing
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -32,3 +33,18 @@ def announced() -> Iterator[None]:
     """Name each package on standard error as the block begins to compile its kernels."""
     with event.install_listener("numba:compile", _Announcer()):
         yield
+
+
+def warm_up() -> None:
+    """Load or compile them all. A helper begins at the other end, which halves any compiling."""
+    from app.services import startup
+
+    forking = multiprocessing.get_context("fork")
+    helper = forking.Process(target=startup.warm_up, kwargs={"reverse": True})
+    helper.start()
+    try:
+        with announced():
+            startup.warm_up()
+    finally:
+        helper.kill()
+        helper.join()

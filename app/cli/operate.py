@@ -19,16 +19,9 @@ STUCK_S = HOUR_S  # of a job that has not finished
 
 def compile() -> None:
     """Compile the kernels now, once for this install, rather than at the first start."""
-    from concurrent.futures import ProcessPoolExecutor
-
     from app.cli import kernels
-    from app.services import startup
 
-    with ProcessPoolExecutor(1) as other:
-        backwards = other.submit(startup.warm_up, reverse=True)
-        with kernels.announced():
-            startup.warm_up()
-        backwards.result()
+    kernels.warm_up()
     print("The kernels are compiled.")
 
 

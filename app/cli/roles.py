@@ -1,8 +1,9 @@
 """Running the service: the API, the workers, or both with servers of their own.
 
-Libraries are imported late: after their threads are limited, and beside the workers' start.
+Libraries are imported late: after their threads are limited.
 """
 
+import gc
 import os
 import signal
 import sys
@@ -13,14 +14,17 @@ from pathlib import Path
 
 from app import logs
 from app.cli import http_server, local
+from app.cli.options import MOST_DEFAULT_WORKERS
 from app.settings import settings
 from odograph.errors import InputError
 
 POLL_S = 0.05  # while the workers start
+_ONE_PER_CORE = min(os.cpu_count() or 1, MOST_DEFAULT_WORKERS)
 
 
 def api(host: str, port: int) -> None:
     _begin_role()
+    from app.cli import kernels
     from app.services import access
 
     with http_server.listening(host, port) as listener:
@@ -29,18 +33,19 @@ def api(host: str, port: int) -> None:
         elif not access.has_keys():
             access.set_first_key(key := access.make_key())
             _say(f"Your API key, shown only this once: {key}")
+        kernels.warm_up()
         with http_server.serving(listener) as url:
             _say(f"The API is at {url}")
             signal.pause()
 
 
-def worker(processes: int) -> None:
+def worker(processes: int | None) -> None:
     _begin_role()
     from app.cli import kernels
     from workers import worker
 
-    with kernels.announced():
-        worker.main(processes)
+    kernels.warm_up()
+    worker.main(processes or _ONE_PER_CORE)
 
 
 @contextmanager
@@ -51,30 +56,37 @@ def everything(
     _begin()
     print("Starting odograph.", file=sys.stderr)
     from app.embedded.log_files import rotating
-    from app.embedded.process import tethered
+    from app.embedded.process import forked
     from app.embedded.servers import private_servers
 
     data_dir = data_dir or settings().data_dir
     with ExitStack() as stack:
         listener = stack.enter_context(http_server.listening(host, port))
         stack.enter_context(private_servers(data_dir)).adopt()
-        stack.enter_context(rotating(data_dir))
-        # -P: a folder named `app` in the working directory must not shadow ours.
-        command = [sys.executable, "-P", "-m", "app.cli", "worker"]
-        command += ["--workers", str(workers)] if workers else []
-        log = stack.enter_context((data_dir / "worker.log").open("ab"))
-        pool = stack.enter_context(tethered(command, signal.SIGTERM, stdout=log, stderr=log))
 
+        # The workers are forked once everything is loaded, so that memory holds one copy of it.
+        from app.api import application  # noqa: F401
+        from app.cli import kernels
         from app.services import access, startup, status
+        from workers import worker
 
+        def work() -> None:
+            startup.migrate()
+            worker.main(workers or _ONE_PER_CORE)
+
+        kernels.warm_up()
+        gc.freeze()  # a collection would write to the shared pages
+        log = data_dir / "worker.log"
+        pool_has_ended = stack.enter_context(forked(work, signal.SIGTERM, log))
+        stack.enter_context(rotating(data_dir))
         startup.migrate()
         key = settings().api_key or _own_key(data_dir / "api-key")
         access.set_first_key(key)
         server = local.Server(stack.enter_context(http_server.serving(listener)), key)
         stack.enter_context(local.announced(server))
         while not all(status.health().values()):
-            if pool.poll() is not None:
-                raise InputError("start_failed", f"The workers did not start. See {log.name}.")
+            if pool_has_ended():
+                raise InputError("start_failed", f"The workers did not start. See {log}.")
             time.sleep(POLL_S)
         yield server
 

@@ -1,12 +1,11 @@
 """`odograph serve`, `api` and `worker`."""
 
-import os
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-MOST_DEFAULT_WORKERS = 16
+from app.cli.options import MOST_DEFAULT_WORKERS
 
 Host = Annotated[str, typer.Option(help="The address to listen on.")]
 Port = Annotated[int, typer.Option(min=0, max=65535, help="0 takes any free port.")]
@@ -40,4 +39,4 @@ def worker(workers: Workers = None) -> None:
     """Run workers alone, on ODOGRAPH_DATABASE_URL and ODOGRAPH_BROKER_URL."""
     from app.cli import roles
 
-    roles.worker(workers or min(os.cpu_count() or 1, MOST_DEFAULT_WORKERS))
+    roles.worker(workers)
