@@ -18,7 +18,7 @@ from app.services.jobs.chores import Chore
 from app.services.live import closing, handover
 from app.services.networks import applying, updating
 from app.services.notifications import notices, webhooks
-from app.services.privacy import erasure
+from app.services.privacy import compacting, erasure
 from app.services.reports import schedules
 from app.services.scoring import assessing, fitting, review
 from app.services.slices import analysis
@@ -47,7 +47,7 @@ WHOLE_FLEET: Sequence[Stage[Any]] = (
     *AFTER_CUTTING,
     erasure.SWEEP,
 )
-FOLLOW_UPS = (catching_up.follow_up, fleet_model.follow_up)
+FOLLOW_UPS = (catching_up.follow_up, fleet_model.follow_up, compacting.follow_up)
 
 
 def _correction(
@@ -87,6 +87,7 @@ _KINDS = (
     Kind(evaluation.EvaluationResult, (evaluation.EVALUATE,)),
     Kind(evaluation.WeightsResult, (evaluation.FIT_WEIGHTS,)),
     Kind(topics.TopicsResult, (topics.FIT_FLEET, topics.FIT_DRIVERS), topics.summarise),
+    Kind(compacting.CompactionResult, compacting.STAGES, compacting.summarise),
     Kind(schedules.ReportResult, schedules.STAGES),
     Kind(weather.WeatherResult, (weather.READ,)),
 )

@@ -2,7 +2,7 @@ import pandas as pd
 import pytest
 from sqlalchemy import text
 
-from app.db.engine import engine
+from app.db.engine import engine, lock, transaction
 from app.services.errors import Conflict
 from app.services.topics import job
 from tests.service.harness import new_fleet
@@ -128,7 +128,8 @@ def test_an_idle_service_refits_only_for_fleets_that_have_asked(fleet, service):
 def test_a_request_that_has_waited_too_long_names_the_job(fleet, monkeypatch):
     fleet.upload(commutes("a", trips=3))
     monkeypatch.setattr(job, "MOST_WAIT_S", 0)
-    with pytest.raises(Conflict, match="see /v1/jobs/"):
+    with transaction() as db, pytest.raises(Conflict, match="see /v1/jobs/"):
+        lock(db, fleet.fleet_id, "fleet_topics")
         job.bring_up_to_date(fleet.fleet_id)
     assert fleet.json("/v1/topics")["items"]
 
