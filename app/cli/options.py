@@ -9,6 +9,8 @@ from typing import Annotated, Any
 
 import typer
 
+MOST_DEFAULT_WORKERS = 16
+
 _HELP = {
     "timezone": "Of times without an offset, as Europe/Lisbon.",
     "speed_unit": "kmh, mph, mps or knots.",

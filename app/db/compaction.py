@@ -16,6 +16,7 @@ LEAST_BYTES = 16 * 2**20  # a smaller table is left as it is
 SAMPLED_PAGES = 1000
 PAGE_BYTES, ROW_HEADER_BYTES = 8192, 32
 INLINE_BYTES = 2000  # a longer row has its longest values stored apart, in a file of their own
+MOST_WAIT_S = 60  # for a long reader, such as a backup. The step is then tried again.
 SLACK = 1.2  # rows do not fill a page exactly
 
 _PAGE = "CAST((CAST(CAST(ctid AS text) AS point))[0] AS integer)"
@@ -72,8 +73,13 @@ def vacuum(table: Table) -> None:
         db.execute(text(f"VACUUM (INDEX_CLEANUP ON) {table.name}"))
 
 
-def rebuild_indexes(table: Table) -> None:
-    """One that an earlier try left half built is dropped. Only one caller may be at it."""
+def rebuild_indexes(caller: Connection, table: Table) -> None:
+    """One that an earlier try left half built is dropped. Only one caller may be at it.
+
+    A rebuild waits for every older snapshot. The caller's last query holds one, until the caller
+    runs a statement that has no parameters.
+    """
+    caller.execute(text("SELECT"))
     with _outside_transactions() as db:
         for name, half_built in db.execute(_INDEXES, {"name": table.name}).all():
             db.execute(text(f"{'DROP' if half_built else 'REINDEX'} INDEX CONCURRENTLY {name}"))
@@ -88,4 +94,6 @@ def _row_bytes(table: Table) -> str:
 @contextmanager
 def _outside_transactions() -> Iterator[Connection]:
     with engine().connect().execution_options(isolation_level="AUTOCOMMIT") as db:
+        db.detach()  # so that its setting goes with it
+        db.execute(text(f"SET lock_timeout = '{MOST_WAIT_S}s'"))
         yield db

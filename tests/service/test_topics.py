@@ -128,9 +128,10 @@ def test_an_idle_service_refits_only_for_fleets_that_have_asked(fleet, service):
 def test_a_request_that_has_waited_too_long_names_the_job(fleet, monkeypatch):
     fleet.upload(commutes("a", trips=3))
     monkeypatch.setattr(job, "MOST_WAIT_S", 0)
-    with transaction() as db, pytest.raises(Conflict, match="see /v1/jobs/"):
+    with transaction() as db:
         lock(db, fleet.fleet_id, "fleet_topics")
-        job.bring_up_to_date(fleet.fleet_id)
+        with pytest.raises(Conflict, match="see /v1/jobs/"):
+            job.bring_up_to_date(fleet.fleet_id)
     assert fleet.json("/v1/topics")["items"]
 
 

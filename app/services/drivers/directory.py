@@ -1,15 +1,19 @@
 """The list of a fleet's drivers."""
 
 import unicodedata
+from typing import Any
 
-from sqlalchemy import func, select, true
+from sqlalchemy import ColumnElement, Label, func, select
 
-from app.db.queries import Cursor, among, dicts
+from app.db.queries import Cursor, among, dicts, looked_up, seconds
+from app.db.tables.drivers import driver_models
+from app.db.tables.staleness import stale_drivers
 from app.db.tables.trajectories import trajectories
 from app.services import teams
 from app.services.errors import not_found
 from app.services.jobs import Json
 from app.services.teams import Drivers
+from app.services.trips.filters import longest_trip
 
 _t = trajectories.c
 _STROKED = str.maketrans("øłđħı", "oldhi")  # Unicode does not take these letters apart
@@ -31,16 +35,31 @@ def listing(
         found = [row["name"] for row in dicts(shown) if wanted in _plain(row["name"])]
         shown = shown.where(among(names.c.name, found[:limit]))
     name = shown.limit(limit).subquery()
-    totals = select(
-        func.count().label("trajectories"),
-        func.min(_t.start).label("first_start"),
-        func.max(_t.end).label("last_end"),
-    )
-    own = totals.where(_t.fleet_id == fleet_id, _t.driver_id == name.c.name).lateral()
     members = teams.members(fleet_id).c
     team = select(members.team).where(members.driver_id == name.c.name).limit(1).label("team")
-    query = select(name.c.name.label("driver_id"), own, team).select_from(name.join(own, true()))
+    query = select(name.c.name.label("driver_id"), *_totals(fleet_id, name.c.name), team)
     return dicts(query.order_by(name.c.name))
+
+
+def _totals(fleet_id: int, name: ColumnElement[str]) -> list[Label[Any]]:
+    """From the ends of an index and the count that their model keeps, not from all their trips."""
+    m, s, other = driver_models.c, stale_drivers.c, trajectories.alias().c
+
+    def of_trips(c: Any, value: Any, *conditions: ColumnElement[bool]) -> Any:
+        found = select(value).where(c.fleet_id == fleet_id, c.driver_id == name, *conditions)
+        return found.correlate_except(c.id.table).scalar_subquery()
+
+    # A trip that a tracker has just begun is not in the model yet.
+    later = _t.start >= func.to_timestamp(m.latest_s), seconds(_t.start) > m.latest_s
+    kept = select(m.trip_count + of_trips(_t, func.count(), *later))
+    kept = kept.where(m.fleet_id == fleet_id, m.driver_id == name).correlate_except(driver_models)
+    kept = kept.where(~looked_up(s.fleet_id == fleet_id, s.driver_id == m.driver_id))
+    lately = _t.start >= of_trips(other, func.max(other.start)) - longest_trip(fleet_id)
+    return [
+        func.coalesce(kept.scalar_subquery(), of_trips(_t, func.count())).label("trajectories"),
+        of_trips(_t, func.min(_t.start)).label("first_start"),
+        of_trips(_t, func.max(_t.end), lately).label("last_end"),
+    ]
 
 
 def get(fleet_id: int, driver_id: str) -> Json:

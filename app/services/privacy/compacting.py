@@ -84,7 +84,7 @@ def _shrink(db: Connection, job: Job, name: str) -> None:
     if not try_lock(db, "compaction"):  # two rebuilds would wait for each other
         raise Later
     compaction.vacuum(_TABLES[name])
-    compaction.rebuild_indexes(_TABLES[name])
+    compaction.rebuild_indexes(db, _TABLES[name])
 
 
 def summarise(db: Connection, job: Job) -> CompactionResult:
