@@ -9,6 +9,7 @@ import tempfile
 import time
 from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from functools import partial
 from itertools import groupby
 from pathlib import Path
@@ -34,8 +35,8 @@ MOST_GROWTH = 1.5
 DAY = pd.Timedelta(days=1)
 
 PAGE_ITEMS = 100
-LEAST_ROUNDS, MOST_ROUNDS, ENOUGH_S = 3, 21, 0.3
-SLOW_S = 1.5  # a list whose plain page takes longer is not tried with each of its parameters
+MOST_ROUNDS, ENOUGH_S = 21, 0.3
+FEWEST_ROUNDS, SLOW_S = 3, 1.0  # a slower list gets one round, and none with its parameters
 
 _began = time.monotonic()
 
@@ -148,25 +149,42 @@ def compare_days(apis, lasts, files):
 
 def compare_lists(apis):
     """Each list of the OpenAPI document, plain and with each of its parameters."""
-    document, everyones = apis[0].json("/openapi.json"), []
+    everyones = [list(list_reads(api)) for api in apis]
     for api in apis:
-        values = subjects.parameter_values(api) | {"team": "north"}
-        api.patch(f"/v1/drivers/{values['driver_id']}", json={"team": "north"}).raise_for_status()
-        town.settle(api)
-        everyones.append([r for r in reads._reads(document, values, True) if r.is_list])
-    pairs = zip(*everyones, strict=True)
+        say(f"The first call for the fleet's topics took {fit_topics(api):.1f} s.")
+    named = {read.name: read for read in everyones[1]}
+    pairs = [(read, named[read.name]) for read in everyones[0] if read.name in named]
     for _, variants in groupby(pairs, lambda pair: pair[0].url):
         found = {}
         for pair in variants:
             if both := page_seconds(apis, pair):
                 found[pair[0].name] = both
-                if len(found) == 1 and min(both) > SLOW_S:
+                if len(found) == 1 and max(both) > SLOW_S:
                     say(f"{pair[0].name} is too slow to try with each of its parameters.")
                     break
         growth = {name: large_s / small_s for name, (small_s, large_s) in found.items()}
         for name in found:
             if growth[name] > MOST_GROWTH or growth[name] == max(growth.values()):
                 judge(name, *found[name])
+
+
+def list_reads(api):
+    """Without those that need what this fleet has none of, such as a webhook."""
+    document = api.json("/openapi.json")
+    values = subjects.parameter_values(api) | {"team": "north"}
+    api.patch(f"/v1/drivers/{values['driver_id']}", json={"team": "north"}).raise_for_status()
+    for path, operations in document["paths"].items():
+        if path == reads.ROAD_SPEEDS:  # the other benchmark gives it a period
+            yield reads.Read(f"GET {path}", path, {}, is_list=True, once=True)
+        if "get" in operations:
+            with suppress(KeyError):
+                found = reads._reads_of(path, operations["get"], document, values)
+                yield from (read for read in found if read.is_list)
+
+
+def fit_topics(api):
+    """The seconds until its job has ended, which the call may not wait for."""
+    return harness.timed(lambda: (api.get("/v1/topics"), town.settle(api)))[1]
 
 
 def page_seconds(apis, pair):
@@ -179,11 +197,9 @@ def page_seconds(apis, pair):
             return None
         lengths.append(len(reply.json()["items"]))
     page, rounds_s = {"limit": max(min(lengths), 1)}, []
-    while len(rounds_s) < LEAST_ROUNDS or (
-        len(rounds_s) < MOST_ROUNDS and np.sum(rounds_s) < ENOUGH_S
-    ):
+    while len(rounds_s) < FEWEST_ROUNDS or np.sum(rounds_s) < ENOUGH_S:
         rounds_s.append([get_s(a, r.url, r.query | page) for a, r in zip(apis, pair, strict=True)])
-        if min(rounds_s[0]) > SLOW_S:
+        if len(rounds_s) == MOST_ROUNDS or max(rounds_s[0]) > SLOW_S:
             break
     return np.median(rounds_s, axis=0).tolist()
 

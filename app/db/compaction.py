@@ -5,6 +5,7 @@ everyone out. So the rows are updated, unchanged, which has PostgreSQL write the
 free space. Then the end is empty.
 """
 
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -16,10 +17,16 @@ LEAST_BYTES = 16 * 2**20  # a smaller table is left as it is
 SAMPLED_PAGES = 1000
 PAGE_BYTES, ROW_HEADER_BYTES = 8192, 32
 INLINE_BYTES = 2000  # a longer row has its longest values stored apart, in a file of their own
-MOST_WAIT_S = 60  # for a long reader, such as a backup. The step is then tried again.
+MOST_WAIT_S = 60  # for a long reader, such as a backup.
+POLL_S = 0.05
 SLACK = 1.2  # rows do not fill a page exactly
 
 _PAGE = "CAST((CAST(CAST(ctid AS text) AS point))[0] AS integer)"
+_ANY_OLDER = text("""
+    SELECT count(*) FROM pg_stat_activity
+    WHERE datname = current_database() AND backend_type = 'client backend' AND query !~ '^VACUUM'
+      AND greatest(age(backend_xmin), age(backend_xid)) > age(CAST(:now AS xid))
+""")
 _INDEXES = text("""
     SELECT CAST(CAST(indexrelid AS regclass) AS text), NOT indisvalid FROM pg_index
     WHERE indrelid = CAST(:name AS regclass)
@@ -68,19 +75,19 @@ def move(db: Connection, table: Table, first: int, last: int, needed: int) -> No
     db.execute(text("DELETE FROM change_notes WHERE xmin = CAST(pg_current_xact_id() AS xid)"))
 
 
-def vacuum(table: Table) -> None:
-    with _outside_transactions() as db:
+def vacuum(caller: Connection, table: Table) -> None:
+    """It first lets the transactions end that may still see the dead rows."""
+    with _beside(caller) as db:
+        now = db.scalar(text("SELECT CAST(CAST(pg_current_xact_id() AS xid) AS text)"))
+        deadline = time.monotonic() + MOST_WAIT_S
+        while db.scalar(_ANY_OLDER, {"now": now}) and time.monotonic() < deadline:
+            time.sleep(POLL_S)
         db.execute(text(f"VACUUM (INDEX_CLEANUP ON) {table.name}"))
 
 
 def rebuild_indexes(caller: Connection, table: Table) -> None:
-    """One that an earlier try left half built is dropped. Only one caller may be at it.
-
-    A rebuild waits for every older snapshot. The caller's last query holds one, until the caller
-    runs a statement that has no parameters.
-    """
-    caller.execute(text("SELECT"))
-    with _outside_transactions() as db:
+    """One that an earlier try left half built is dropped. Only one caller may be at it."""
+    with _beside(caller) as db:
         for name, half_built in db.execute(_INDEXES, {"name": table.name}).all():
             db.execute(text(f"{'DROP' if half_built else 'REINDEX'} INDEX CONCURRENTLY {name}"))
 
@@ -92,7 +99,9 @@ def _row_bytes(table: Table) -> str:
 
 
 @contextmanager
-def _outside_transactions() -> Iterator[Connection]:
+def _beside(caller: Connection) -> Iterator[Connection]:
+    """A connection outside any transaction, which need not wait for the caller's snapshot."""
+    caller.execute(text("SELECT"))  # its last query keeps one, until a statement without parameters
     with engine().connect().execution_options(isolation_level="AUTOCOMMIT") as db:
         db.detach()  # so that its setting goes with it
         db.execute(text(f"SET lock_timeout = '{MOST_WAIT_S}s'"))

@@ -9,7 +9,7 @@ from numba.core import event
 
 import odograph
 from app.db import schema
-from app.db.engine import transaction
+from app.db.engine import engine, transaction
 from app.services import catching_up
 
 log = logging.getLogger(__name__)
@@ -20,6 +20,7 @@ def migrate() -> None:
     with transaction() as db:
         schema.upgrade(db)
         catching_up.take_up_waiting(db)
+    engine().dispose()  # the server process that made the schema holds on to much memory
 
 
 def warm_up(*, reverse: bool = False) -> None:

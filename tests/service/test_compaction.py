@@ -74,9 +74,10 @@ def test_rows_leave_sparse_pages_and_wait_for_nobody():
     """)
     table = metadata.tables["roster"]
     run("DELETE FROM roster WHERE id % 20 > 0")
-    compaction.vacuum(table)
+    with transaction() as db:
+        compaction.vacuum(db, table)
     with engine().connect() as other, transaction() as db:
-        held = other.scalar(text("SELECT id FROM roster ORDER BY id OFFSET 100 LIMIT 1 FOR UPDATE"))
+        held = other.scalar(text("SELECT id FROM roster WHERE id = 2000 FOR UPDATE"))
         sizes, needed = compaction.pages_to_move(db, table)
         compaction.move(db, table, sizes[-1][0], sizes[0][0], needed)
     assert run(f"SELECT id FROM roster WHERE ctid >= '({2 * needed},0)'") == [(held,)]

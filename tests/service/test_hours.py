@@ -26,7 +26,8 @@ def episodes(fleet, **params):
 def test_a_night_at_the_wheel_when_the_clocks_go_back(fleet):
     night = driven("2024-10-26 23:00", (6 * 3600, 25), vehicle_id="truck")
     fleet.upload(pd.concat([night, idling_day()]))
-    truck, van = fleet.items("/v1/hours")  # by the clock of the place, since the fleet has no zone
+    hours = fleet.json("/v1/hours", **{"from": "2020-01-01"})
+    truck, van = hours["items"]  # by the clock of the place, since the fleet has no zone
     assert (
         truck["night"]
         == truck["long_stint"]
@@ -35,12 +36,12 @@ def test_a_night_at_the_wheel_when_the_clocks_go_back(fleet):
     )
     assert (truck["idling"], bool(truck["no_idling_reason"])) == (None, True)
     assert van["idling"] == {"hours": 0.75, "episodes": 1}
-    assert fleet.json("/v1/hours")["total"]["idling"] == van["idling"]
+    assert hours["total"]["idling"] == van["idling"]
 
     rules = {"night_from": "00:00", "night_to": "04:00", "idling_s": 3000}
     fleet.result(fleet.patch("/v1/settings", json={"timezone": "Europe/Berlin", "hours": rules}))
     assert episodes(fleet, kind="night", driver_id="truck") == [("night", 5 * 3600)]
-    assert episodes(fleet, kind="idling") == []
+    assert episodes(fleet, kind="idling", **{"from": "2020-01-01"}) == []
     assert episodes(fleet, **{"from": "2024-10-27"}) == [("night", 5 * 3600)]
     assert len(episodes(fleet, to="2024-10-27", driver_id="truck")) == 2
     assert fleet.patch("/v1/settings", json={"hours": {"break_s": 1}}).status_code == 422
@@ -67,4 +68,4 @@ def test_idling_follows_from_the_fixes_however_they_come_and_go(fleet):
     assert (spell["driver_id"], spell["vehicle_id"]) == ("ana", "truck")
     assert spell["lat"] == pytest.approx(day["lat"][100], abs=1e-3)
     fleet.result(fleet.delete("/v1/drivers/ana"))
-    assert episodes(fleet, kind="idling") == []
+    assert episodes(fleet, kind="idling", **{"from": "2020-01-01"}) == []

@@ -58,7 +58,7 @@ def _mostly_empty(db: Connection, job: Job) -> list[str]:
 
 
 def _vacuum(db: Connection, job: Job, name: str) -> Vacuumed:
-    compaction.vacuum(_TABLES[name])
+    compaction.vacuum(db, _TABLES[name])
     return Vacuumed(table=name)
 
 
@@ -83,7 +83,7 @@ def _move(db: Connection, job: Job, pages: Pages) -> None:
 def _shrink(db: Connection, job: Job, name: str) -> None:
     if not try_lock(db, "compaction"):  # two rebuilds would wait for each other
         raise Later
-    compaction.vacuum(_TABLES[name])
+    compaction.vacuum(db, _TABLES[name])
     compaction.rebuild_indexes(db, _TABLES[name])
 
 
