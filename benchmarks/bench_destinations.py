@@ -1,6 +1,7 @@
 """Destination prediction on VED and on taxis through HTTP, and the driver model's speed.
 
-`python -m benchmarks.bench_destinations [training] [ved] [taxis] [routes]` runs some of the parts.
+`python -m benchmarks.bench_destinations [training] [ved] [taxis] [routes] [on_roads]` runs some of
+the parts.
 """
 
 import http.client
@@ -29,13 +30,13 @@ from tests.service.harness import Api, serving
 NEAR_ROUTE_M = 50
 ROUTES_EVERY = 3  # of the queries, for the chains
 TAXIS_EVERY = 8  # of the test fares
-WARM_DRIVERS = 20  # the models of all the taxis do not fit in the API's cache
+SOLVED_DRIVERS = 20  # whose chains are timed. Predictions are timed for all.
 NEW_DRIVER = "/v1/drivers/new/predictions"
 END_COLUMNS = ["start_time", "start_lat", "start_lon", "end_time", "end_lat", "end_lon"]
 
 
 def main(parts=None):
-    known = {part.__name__: part for part in (training, ved, taxis, routes)}
+    known = {part.__name__: part for part in (training, ved, taxis, routes, on_roads)}
     for name in parts or known:
         known[name]()
 
@@ -104,9 +105,11 @@ def taxis():
     )
 
 
-def _served(train, queries, as_new=()):
+def _served(train, queries, as_new=(), roads=None):
     """The replies for each query's own driver, and to `as_new` for one never seen."""
     with serving(ODOGRAPH_MAX_REQUESTS_PER_S="100000") as server, Api(server) as api:
+        if roads:
+            api.upload(roads.read_bytes(), "/v1/networks", name=roads.name)
         for follow_up in api.upload(train)["follow_ups"]:
             api.result(follow_up)
         ours = Client(server.url, server.key)
@@ -177,6 +180,13 @@ def routes():
     harness.table("Per cent of the route covered, Athens", header, [np.mean(rows, axis=0).round(1)])
 
 
+def on_roads():
+    """The time of a warm call in a fleet that has roads, along which each route is then found."""
+    train, test = destination_weights.split("Porto")
+    known = test[test["vehicle_id"].isin(train["vehicle_id"])]
+    _served(train, [*harness.scorer("score_destinations").queries(known)], roads=fleets.PORTO_ROADS)
+
+
 class Client:
     """So plain that the time measured is the server's."""
 
@@ -204,29 +214,26 @@ def _body(prefix):
 
 def _warm_calls(api, ours, requests, database_url):
     rng = np.random.default_rng(0)
-    cached = sorted({path for path, _ in requests})[:WARM_DRIVERS]
-    requests = [request for request in requests if request[0] in cached]
     predictions = [requests[k] for k in rng.choice(len(requests), 500)]
     absorptions = []
-    for driver in sorted({path.removesuffix("/predictions") for path, _ in predictions}):
+    for driver in sorted({path.removesuffix("/predictions") for path, _ in requests})[
+        :SOLVED_DRIVERS
+    ]:
         states = api.json(f"{driver}/states", kind="road", limit=1000)["items"]
         absorptions += [
             (f"{driver}/states/{s['id']}/destinations",) for s in rng.choice(states, 14)
         ]
     with bare_service(database_url) as url:
-        bare, calls = Client(url), list(zip(absorptions, predictions, strict=False))
+        bare, medians = Client(url), {}
         bare.call(urlsplit(url).path)
         ours.connection.close()  # it may have idled out
-        for _ in range(2):  # the first round warms
-            times = [
-                (bare.seconds(urlsplit(url).path), ours.seconds(*get), ours.seconds(*post))
-                for get, post in calls
-            ]
-    bare_s, get_s, post_s = np.median(times, axis=0)
-    shown = [[f"{1000 * seconds:.2f}" for seconds in (bare_s, get_s, post_s)]]
-    harness.table("Warm calls, median ms", ["Bare route", "Absorption", "Prediction"], shown)
-    harness.target("absorption over the bare route", get_s / bare_s, at_most=3)
-    harness.target("prediction over the bare route", post_s / bare_s, at_most=3)
+        for name, calls in (("prediction", predictions), ("absorption", absorptions)):
+            for _ in range(2):  # the first round warms
+                times = [(bare.seconds(urlsplit(url).path), ours.seconds(*call)) for call in calls]
+            medians[name] = np.median(times, axis=0)
+    for name, (bare_s, ours_s) in medians.items():
+        harness.say(f"A warm {name}: {1000 * ours_s:.2f} ms, beside {1000 * bare_s:.2f} ms")
+        harness.target(f"{name} over the bare route", ours_s / bare_s, at_most=3)
 
 
 def _predicted(reply):

@@ -51,6 +51,7 @@ def warm_up() -> None:
     fleet = FleetModel().fit(Trajectories.from_arrays(*fixes, lengths=[5] * 3, trips=drivers))
     roads = Roads.build(ways_from_lines([([(0.0, 0.0), (0.004, 0.0)], {})]))
     model.predict(trip, fleet=fleet, roads=roads)
+    fleet.predict(trip)
     underway = Underway.of(trip.fixes, model.params, "UTC")
     past = [Case(model.memory, 1, fleet.view, underway, model.known.trips[0, END_S:])]
     Examples.of(past)

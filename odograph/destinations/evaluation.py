@@ -13,6 +13,7 @@ from odograph.destinations.learning import END_LAT, START_LAT, START_LON
 from odograph.destinations.observations import TIME
 from odograph.destinations.params import DriverParams
 from odograph.destinations.prediction.answers import RADIUS_M
+from odograph.destinations.prediction.calibration import sharpness
 from odograph.destinations.prediction.examples import Case
 from odograph.destinations.prediction.forecast import History, forecast
 from odograph.destinations.prediction.weights import PredictionWeights
@@ -73,7 +74,7 @@ def judge(
     drivers: Iterable[list[Case]], weights: PredictionWeights, radius_m: float = RADIUS_M
 ) -> Evaluation:
     """How well some weights predict the moments of `replay.cases`."""
-    found = pd.DataFrame([_outcome(case, weights, radius_m) for own in drivers for case in own])
+    found = pd.DataFrame([row for own in drivers for row in _outcomes(own, weights, radius_m)])
     if found.empty:
         raise InputError("too_few_trips", "None of the later trips arrived anywhere. Add more.")
 
@@ -97,10 +98,22 @@ def judge(
     )
 
 
-def _outcome(case: Case, weights: PredictionWeights, radius_m: float) -> dict[str, Any]:
+def _outcomes(own: list[Case], weights: PredictionWeights, radius_m: float) -> list[dict[str, Any]]:
+    """Of one driver, who is calibrated on the trips before the first of these."""
+    if not own:
+        return []
+    factor = sharpness(own[0].memory, min(case.trips_known for case in own), weights)
+    return [_outcome(case, weights, factor, radius_m) for case in own]
+
+
+def _outcome(
+    case: Case, weights: PredictionWeights, factor: float, radius_m: float
+) -> dict[str, Any]:
     """How one prediction fared. What cannot be judged is left out."""
     memory, trips_known, fleet, trip, (end_s, end_lat, end_lon) = case
-    history = History(memory, trips_known, np.arange(memory.places, dtype=np.int32), weights)
+    history = History(
+        memory, trips_known, np.arange(memory.places, dtype=np.int32), weights, factor
+    )
     found = forecast(history, fleet, trip, radius_m, _TOP)
     right = [i for i in found.items if distance_m(i.lat, i.lon, end_lat, end_lon) <= radius_m]
     began_s = trip.rows[0, TIME]

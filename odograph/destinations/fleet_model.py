@@ -10,7 +10,7 @@ from odograph.archive import Contents, Stored
 from odograph.arguments import strict
 from odograph.arrays import readonly
 from odograph.destinations.fleet.outlook import FleetView
-from odograph.destinations.fleet.tallies import DRIVERS, NOTHING_SHARED, TRIPS, Tallies, tally
+from odograph.destinations.fleet.tallies import DRIVERS, TRIPS, Tallies, tally
 from odograph.destinations.fleet.tracks import tracks_of
 from odograph.destinations.fleet.weights import FleetWeights
 from odograph.destinations.hmm import by_driver
@@ -18,6 +18,7 @@ from odograph.destinations.params import DriverParams
 from odograph.destinations.prediction.answers import RADIUS_M
 from odograph.destinations.prediction.forecast import Prediction, forecast
 from odograph.destinations.underway import Underway, one_trip
+from odograph.errors import InputError
 from odograph.ragged import Ragged
 from odograph.roads.graph import Roads
 from odograph.trajectories import Trajectories
@@ -36,7 +37,8 @@ class FleetModel(Stored):
 
     def __init__(self, weights: FleetWeights | None = None) -> None:
         """`weights` replace those that ship, and are not saved with the model."""
-        self.tallies, self._weights = NOTHING_SHARED, weights
+        self._tallies: Tallies | None = None
+        self._weights = weights
 
     def fit(self, trajectories: Trajectories) -> Self:
         """Learn from all the drivers' trips, in any order."""
@@ -44,8 +46,14 @@ class FleetModel(Stored):
 
     def learn(self, tracks: Sequence[Ragged]) -> Self:
         """`fit`, for a caller that has kept each driver's tracks."""
-        self.tallies = tally(tracks)
+        self._tallies = tally(tracks)
         return self
+
+    @property
+    def tallies(self) -> Tallies:
+        if self._tallies is None:
+            raise InputError("not_fitted", "Call fit(trajectories) on this fleet model first.")
+        return self._tallies
 
     @property
     def drivers(self) -> int:
@@ -87,5 +95,8 @@ class FleetModel(Stored):
     @classmethod
     def restore(cls, contents: Contents) -> Self:
         model = cls()
-        model.tallies = Tallies(*(readonly(contents.arrays[name]) for name in Tallies._fields))
+        model._tallies = Tallies(*(readonly(contents.arrays[name]) for name in Tallies._fields))
         return model
+
+
+NO_FLEET = FleetModel().learn([])

@@ -19,7 +19,7 @@ from odograph.destinations.observations import (
     nearest_observations,
     observe,
 )
-from odograph.destinations.packing import pack, unpack
+from odograph.destinations.packing import pack, place_positions, unpack
 from odograph.destinations.params import PRESETS, DriverParams
 from odograph.destinations.queries import Chains
 from odograph.destinations.states import candidates
@@ -104,7 +104,12 @@ class HiddenMarkovModel(Stored):
 
     @cached_property
     def known(self) -> Learned:
-        return unpack(self._arrays, self.place_ids.size)
+        return self._unpacked()
+
+    @property
+    def place_positions(self) -> Floats:
+        """The lat and lon of each of `place_ids`, without unpacking the rest."""
+        return place_positions(self._arrays, self.place_ids.size)
 
     @cached_property
     def chains(self) -> Chains:
@@ -177,6 +182,9 @@ class HiddenMarkovModel(Stored):
         model.converged, model._ids_used = meta["converged"], meta["ids_used"]
         model._arrays, model.place_ids = arrays, arrays["place_ids"]
         return model
+
+    def _unpacked(self) -> Learned:
+        return unpack(self._arrays, self.place_ids.size)
 
     def _forget_cached(self) -> None:
         for name in list(vars(self)):

@@ -8,11 +8,12 @@ import pandas as pd
 
 from odograph.arguments import strict
 from odograph.arrays import Floats, Ints
-from odograph.destinations.fleet_model import FleetModel
+from odograph.destinations.fleet_model import NO_FLEET, FleetModel
 from odograph.destinations.hmm import FIRST_PLACE, HiddenMarkovModel
 from odograph.destinations.learning import END_S, START_LAT, START_LON, likeliest_nodes
 from odograph.destinations.observations import HEADING, INFERRED, LAT, LON, TIME
 from odograph.destinations.prediction.answers import RADIUS_M
+from odograph.destinations.prediction.calibration import sharpness
 from odograph.destinations.prediction.forecast import History, Prediction, forecast
 from odograph.destinations.prediction.memory import Memory, remember
 from odograph.destinations.prediction.weights import PredictionWeights
@@ -215,20 +216,42 @@ class DriverModel(HiddenMarkovModel):
         With a `fleet`, its shared places count too, the more so the less the driver's past says.
         With `roads`, the route follows them.
         """
-        fleet = fleet or FleetModel()
+        fleet = fleet or NO_FLEET
         if not self.trips_seen:
             return fleet.predict(trip, radius_m=radius_m, most=most, roads=roads)
-        weights = weights or PredictionWeights.default()
-        history = History(self.memory, self.trips_seen, self.place_ids, weights)
+        history = self._history(weights or PredictionWeights.default())
         underway = Underway.of(one_trip(trip), self.params, self.zone)
         return forecast(history, fleet.view, underway, radius_m, most, roads)
+
+    def _history(self, weights: PredictionWeights) -> History:
+        if (found := self._histories.get(weights)) is None:
+            factor = sharpness(self.memory, self.trips_seen, weights)
+            found = History(self.memory, self.trips_seen, self.place_ids, weights, factor)
+            self._histories.clear()
+            self._histories[weights] = found
+        return found
+
+    @cached_property
+    def _histories(self) -> dict[PredictionWeights, History]:
+        """For the weights last used."""
+        return {}
 
     @cached_property
     def zone(self) -> str:
         """The time zone of the driver's clock."""
-        latest = self.known.trips[-1]
+        latest = self._arrays["trips"][-1]
         return self.timezone or zone_at(latest[START_LAT], latest[START_LON])
 
     @cached_property
     def memory(self) -> Memory:
-        return remember(self.known, self.params, self.zone)
+        return remember(self._unpacked(), self.params, self.zone)  # which keeps less than `known`
+
+    @property
+    def nbytes(self) -> int:
+        """Roughly the memory held, which grows with what is asked."""
+        made = vars(self)
+        parts = [*self._arrays.values(), *made.get("memory", ())]
+        parts += [made.get(name) for name in ("chains", "node_rows", "node_visits")]
+        if known := made.get("known"):
+            parts += [*known, *known.walks]
+        return sum(getattr(part, "nbytes", 0) for part in parts)

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from odograph.arrays import Array
+from odograph.arrays import Array, Floats
 from odograph.destinations.learning import Learned
 from odograph.destinations.observations import HEADING
 from odograph.destinations.states import COUNT, STATE_COLUMNS
@@ -41,3 +41,7 @@ def unpack(arrays: Mapping[str, Array], places: int) -> Learned:
     )
     roads = len(states) - places
     return Learned(states[:roads], states[roads:], arrays["trips"].copy(), walks)
+
+
+def place_positions(arrays: Mapping[str, Array], places: int) -> Floats:
+    return arrays["position"][len(arrays["position"]) - places :] / _PER_DEGREE

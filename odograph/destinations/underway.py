@@ -19,6 +19,7 @@ from odograph.trajectories import Trajectories
 from odograph.units import DAY_S
 
 A_DAYS_DRIVE_M = 1e6  # of a place further away than this, history says nothing
+NEARBY_M = 50_000.0  # it speaks of trips this near to its own, or within their length of them
 LATELY_M, EARLIER_M = 350.0, 1350.0  # how far back "lately" and "earlier" look
 SOON_S = 30.0  # added to a time before its logarithm is taken
 SATURDAY = 5
@@ -56,6 +57,13 @@ def row_before(rows: Floats, driven_m: float) -> int:
         driven_m -= distance_m(rows[i - 1, LAT], rows[i - 1, LON], rows[i, LAT], rows[i, LON])
         i -= 1
     return i
+
+
+@kernel
+def comes_within(trip: Underway, lat: float, lon: float, reach_m: float) -> bool:
+    """Whether a trip began within reach of a position, or is there now."""
+    start_m = distance_m(trip.rows[0, LAT], trip.rows[0, LON], lat, lon)
+    return min(start_m, distance_m(trip.now[LAT], trip.now[LON], lat, lon)) < reach_m
 
 
 @kernel

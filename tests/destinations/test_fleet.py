@@ -7,7 +7,7 @@ import pytest
 
 from odograph.destinations import DriverModel, DriverParams, FleetModel
 from odograph.destinations.fleet import contexts, options, tallies
-from odograph.destinations.fleet.places import shared_places
+from odograph.destinations.fleet.places import UNSHARED, shared_places
 from odograph.destinations.fleet.tracks import tracks_of
 from odograph.destinations.hmm import by_driver
 from odograph.destinations.prediction import estimate
@@ -96,18 +96,65 @@ def test_which_way_one_driver_goes_from_the_shared_roads_changes_nothing():
     assert north[:2] == pytest.approx(south[:2], abs=1e-4)
 
 
+@pytest.mark.parametrize("seed", range(2))
+def test_directions_agree_with_a_plain_mean_over_trips_to_shared_places(seed):
+    own = [tracks_of(trips) for trips in by_driver(wanderers(seed))]
+    found, (tracks, driver) = tallies.tally(own), tallies._latest(own)
+    points, left = tallies._points(tracks.offsets, *tracks.columns.values())
+    starts, ends = points[tracks.offsets[:-1], :2], points[tracks.offsets[1:] - 1, :2]
+    is_shared = shared_places(ends, driver).node != UNSHARED
+    weight = tallies._weights(starts, ends, driver)
+    keys, point = contexts.passages(0, tracks.offsets, points)
+    for key in np.intersect1d(keys, found.keys):
+        trip, towards = tracks.group[point[keys == key]], left[point[keys == key], 2:]
+        counts = is_shared[trip] & (np.unique(driver[trip][is_shared[trip]]).size >= 3)
+        mean = (counts * weight[trip]) @ towards / weight[trip].sum()
+        assert found.left[found.keys.searchsorted(key), 2:] == pytest.approx(mean, abs=1e-5)
+
+
 def test_two_drivers_are_no_fleet():
     fleet = FleetModel().fit(town.colleagues(drivers=2))
     found = fleet.predict(town.drive(town.TO_WORK, share=0.5))
     assert (found.items, found.estimate, found.basis) == ([], None, None)
-    assert fleet.to_bytes() == FleetModel().to_bytes()
+    assert fleet.to_bytes() == FleetModel().learn([]).to_bytes()
 
 
-def test_a_trip_in_another_country_is_not_sent_to_the_fleets_places(fleet):
-    origin = (48.2, 16.4)
-    found = fleet.predict(town.drive(town.TO_WORK, share=0.5, origin=origin))
-    assert not found.items
-    assert town.metres_from((2000, 0), *found.estimate[:2], origin) < 5000
+@pytest.mark.parametrize("origin", [(-0.02, 51.5), (48.2, 16.4), (53.5, -2.2)])
+def test_far_from_everything_known_there_is_no_answer(fleet, origin):
+    trip = town.drive(town.TO_WORK, share=0.5, origin=origin)
+    for model in (DriverModel(), DriverModel().fit(town.routine(3))):
+        for found in (model.predict(trip), model.predict(trip, fleet=fleet)):
+            assert (found.items, found.estimate, found.elsewhere) == ([], None, 1)
+
+
+def test_a_trip_that_leaves_the_known_area_or_is_in_a_strange_suburb_has_an_estimate(fleet):
+    away = town.drive([town.HOME, (120_000, 0)], interval_s=120)
+    suburb = town.drive([(9000, 9000), (9000, 11_000)])
+    for model in (fleet, DriverModel().fit(town.routine(3))):
+        assert model.predict(away).estimate
+        assert model.predict(suburb).estimate
+
+
+def test_an_unfitted_fleet_says_so():
+    trip, model = town.drive(town.TO_WORK), DriverModel().fit(town.routine(1))
+    for ask in (
+        lambda fleet: fleet.predict(trip),
+        lambda fleet: model.predict(trip, fleet=fleet),
+        FleetModel.places,
+        FleetModel.to_bytes,
+    ):
+        with pytest.raises(InputError, match="Call fit"):
+            ask(FleetModel())
+
+
+def test_predicting_holds_a_few_times_what_is_stored():
+    stored = DriverModel().fit(town.wanderings(0, 200)).to_bytes()
+    model = DriverModel.from_bytes(stored)
+    model.predict(town.drive([(0, 0), (400, 0)]))
+    held = model.nbytes
+    assert len(stored) < held < 4.5 * len(stored)
+    model.states()
+    assert model.nbytes > held + len(stored)
 
 
 def test_the_model_follows_from_the_trips_alone_and_survives_saving():

@@ -18,6 +18,7 @@ from odograph.destinations import (
 from odograph.destinations.fleet.training import fit_weights, lessons
 from odograph.destinations.hmm import by_driver
 from odograph.destinations.observations import observe
+from odograph.destinations.prediction import calibration
 from odograph.destinations.prediction.absorption import absorb, transitions
 from odograph.destinations.prediction.answers import best_answers
 from odograph.destinations.prediction.examples import Case, Examples
@@ -107,7 +108,7 @@ def test_a_past_moment_learns_nothing_from_where_later_trips_went():
         model, start = DriverModel().fit(trips), town.drive(later_way, 5, share=0)
         moment = Underway.of(start.fixes, model.params, None)
         return Examples.of(
-            [Case(model.memory, 12, FleetModel().view, moment, np.zeros(3))]
+            [Case(model.memory, 12, FleetModel().learn([]).view, moment, np.zeros(3))]
         ).features
 
     assert features(town.TO_WORK) == pytest.approx(features([town.HOME, town.GYM]), abs=0.02)
@@ -203,3 +204,28 @@ def test_a_model_and_weights_saved_by_0_1_0_predict_as_they_did():
     assert (len(model.states()), best.place_id) == (92, 2)
     assert best.arrival_s == pytest.approx(1704355605.295, abs=1e-3)
     assert best.probability == pytest.approx(0.9585, abs=0.015), "less the doubt of so few trips"
+
+
+@pytest.mark.parametrize("truth", [0.6, 1.0, 1.5])
+def test_calibration_finds_the_factor_that_outcomes_were_drawn_with(truth):
+    rng = np.random.default_rng(0)
+    logits = rng.normal(0, 2, (3000, 5)).astype(np.float32)
+    drawn = (truth * logits + rng.gumbel(size=logits.shape)).argmax(1)
+    first = logits == logits.max(1, keepdims=True)
+    right = drawn == logits.argmax(1)
+    assert calibration.likely_factor(logits, first, right) == pytest.approx(truth, rel=0.12)
+    assert calibration.likely_factor(logits[:2], first[:2], right[:2]) == pytest.approx(1, abs=0.1)
+
+
+def test_a_driver_who_tosses_a_coin_is_predicted_less_surely(monkeypatch):
+    ends = np.random.default_rng(0).permutation(70) % 2
+    ways = [[town.HOME, town.FORK, (town.WORK, town.SHOP)[end]] for end in ends]
+    trips = Trajectories.concat([town.drive(w, day, interval_s=30) for day, w in enumerate(ways)])
+
+    def stated():
+        model = DriverModel().fit(trips)
+        return model.predict(town.drive(town.TO_WORK, 70, share=0)).items[0].probability
+
+    calibrated = stated()
+    monkeypatch.setattr(calibration, "REPLAYED_TRIPS", 0)
+    assert calibrated < stated() - 0.02

@@ -84,6 +84,16 @@ def test_a_driver_never_seen_gets_the_fleets_answer_along_its_roads(colleagues):
         assert turn.min() < 2e-6, "each step runs along a street of the grid"
 
 
+def test_swapped_coordinates_get_no_answer(colleagues):
+    def swapped(fixes):
+        return [fix | {"lat": fix["lon"], "lon": fix["lat"]} for fix in fixes]
+
+    for path in (NEW, D0):
+        found = predict(colleagues, town.drive(town.TO_WORK, 7, share=0.5), path, swapped)
+        assert (found["items"], found["estimate"], found["basis"]) == ([], None, None)
+        assert "swapped" in found["note"]
+
+
 def test_the_live_view_has_them_too(colleagues):
     trip = town.drive(town.TO_WORK, 7, share=0.9, driver_id="newcomer")
     live.send(colleagues, frame_of(trip).drop(columns="trip_id"))

@@ -18,7 +18,7 @@ from app.services import caches, jobs
 from app.services.drivers import tracks
 from app.services.jobs import Job, Request, Stage
 from app.services.trips import staleness
-from odograph.destinations import FleetModel
+from odograph.destinations.fleet_model import NO_FLEET, FleetModel
 
 CACHE_BYTES = 256 << 20
 # An upload waits for the model if that has up to so many trips, and so many more for each of its
@@ -93,7 +93,6 @@ def summarise(db: Connection, job: Job) -> RecountResult:
 
 COUNT = Stage("fleet destinations", _count, _plan, weight=0.3)
 
-_NOTHING_SHARED = FleetModel()
 _cache: LRUCache[int, tuple[int, FleetModel, int]] = LRUCache(
     CACHE_BYTES, getsizeof=lambda held: min(held[2], CACHE_BYTES)
 )
@@ -109,14 +108,14 @@ def _clear() -> None:
 def current(fleet_id: int, revision: int | None) -> FleetModel:
     """The model of this revision, or of a later one."""
     if revision is None:
-        return _NOTHING_SHARED
+        return NO_FLEET
     with _cache_lock:
         held = _cache.get(fleet_id)
     if held is None or held[0] != revision:
         with transaction() as db:
             rows = fetch(db, select(_f.revision, _f.content).filter_by(fleet_id=fleet_id))
         if not rows:  # the fleet has just been deleted
-            return _NOTHING_SHARED
+            return NO_FLEET
         ((revision, content),) = rows
         held = revision, FleetModel.from_bytes(content), len(content)
         with _cache_lock:

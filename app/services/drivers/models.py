@@ -26,9 +26,9 @@ from odograph.errors import InputError
 from odograph.geo import distances_m
 
 CACHE_BYTES = 256 << 20
+_BESIDE_MODEL_BYTES = 20_000
 # A state's id is its model's id times this, plus its number, so that no refit can reuse it.
 STATES_PER_MODEL = 10_000_000
-_UNPACKED = 12  # about how many times larger a model is in use than stored, before any chain
 
 _m, _w = driver_models.c, prediction_weights.c
 _ITS_ROW = (_m.fleet_id == fleets.c.id) & (_m.driver_id == bindparam("driver_id"))
@@ -63,14 +63,9 @@ class Driver:
     streets: Streets
     weights: PredictionWeights
     version: tuple[Any, ...]
-    stored_bytes: int
 
     def naming(self, place_id: int) -> dict[str, Any]:
         return naming(self.names.get(place_id, ()), self.place_streets.get(place_id))
-
-    @property
-    def nbytes(self) -> int:
-        return _UNPACKED * self.stored_bytes + self.model.chains.nbytes
 
     def public(self, states: Any) -> Any:
         return states + self.model_id * STATES_PER_MODEL
@@ -96,7 +91,8 @@ class Driver:
 
 
 _cache: LRUCache[tuple[int, str], Driver] = LRUCache(
-    CACHE_BYTES, getsizeof=lambda driver: min(driver.nbytes, CACHE_BYTES)
+    CACHE_BYTES,
+    getsizeof=lambda driver: min(driver.model.nbytes + _BESIDE_MODEL_BYTES, CACHE_BYTES),
 )
 _cache_lock = Lock()
 
@@ -141,7 +137,10 @@ class Using:
         return self.driver
 
     def __exit__(self, *error: object) -> None:
-        """Chains are solved lazily, so the cache weighs the model again."""
+        self.weigh_again()
+
+    def weigh_again(self) -> None:
+        """A model grows with what is asked of it."""
         with _cache_lock:
             if self.driver and _cache.get(self._key) is self.driver:
                 _cache[self._key] = self.driver
@@ -158,7 +157,7 @@ def named_places(
     """Each name's row, the place nearest to it if one is near, and the name. Oldest first."""
     found = []
     for row in db.execute(select(place_names).filter_by(**which).order_by(place_names.c.id)):
-        apart_m = distances_m(row.lat, row.lon, *model.known.places[:, :2].T)
+        apart_m = distances_m(row.lat, row.lon, *model.place_positions.T)
         if apart_m.min() <= model.params.place_radius_m:
             found.append((row.id, int(model.place_ids[apart_m.argmin()]), row.name))
     return found
@@ -177,12 +176,10 @@ def _read(which: dict[str, Any]) -> Driver | None:
             if name not in names.setdefault(place_id, []):
                 names[place_id].append(name)
     mapped = streets.current(which["fleet_id"], networks_version)
-    nearest = mapped.of_places(model.known.places[:, :2])
+    nearest = mapped.of_places(model.place_positions)
     place_streets = dict(zip(model.place_ids.tolist(), nearest, strict=True))
     weights = _weights(which["fleet_id"], weights_revision)
-    return Driver(
-        model_id, model, names, place_streets, mapped, weights, version[:4], len(model.to_bytes())
-    )
+    return Driver(model_id, model, names, place_streets, mapped, weights, version[:4])
 
 
 @lru_cache(maxsize=256)

@@ -38,6 +38,7 @@ def predict(
         fleet=using.fleet,
         roads=streets.covering(here) if route_on_roads else None,
     )
+    using.weigh_again()
     shared = [item[1:3] for item in found.items if item.place_id is None]
     shared_streets = iter(streets.of_places(np.array(shared)) if shared else ())
     items = []
@@ -58,7 +59,7 @@ def predict(
         "basis": found.basis,
         "radius_m": radius_m,
         "route": None if found.route is None else line_string(*found.route.T),
-        "note": _note(found),
+        "note": _note(found, using.fleet.drivers),
     }
 
 
@@ -67,10 +68,14 @@ def _arrival(end: Destination | Estimate) -> Json:
     return {"arrival": _instant(end.arrival_s), "arrival_interval": interval}
 
 
-def _note(found: Prediction) -> str | None:
+def _note(found: Prediction, fleets_drivers: int) -> str | None:
+    if not found.estimate and (found.trips_seen or fleets_drivers):
+        return (
+            "These fixes are far from where this driver has been, and from anywhere that three of "
+            "the fleet's drivers share. Check that lat and lon are not swapped."
+        )
     if found.trips_seen:
-        far = "None of this driver's places is within a day's drive of these fixes."
-        return None if found.items else far
+        return None if found.items else "No place of this driver's or the fleet's is within reach."
     if found.items:
         return "This driver has no trips yet, so these are the fleet's destinations."
     if found.estimate:

@@ -15,9 +15,14 @@ from odograph.destinations.fleet.contexts import HERE_M, NEIGHBOURS, SHAPES, TAB
 from odograph.destinations.fleet.places import ANYWHERE, UNSHARED
 from odograph.destinations.fleet.tallies import (
     DRIVERS,
+    DURATION,
+    EASTWARD,
+    LEFT_COLUMNS,
+    LENGTH,
     MEAN_LENGTH,
     MEAN_TIME,
     NEAR_M,
+    NORTHWARD,
     SPREAD_OF_LENGTH,
     Tallies,
 )
@@ -26,6 +31,7 @@ from odograph.destinations.observations import LAT, LON, TIME, east_scale
 from odograph.destinations.underway import (
     A_DAYS_DRIVE_M,
     EARLIER_M,
+    NEARBY_M,
     SOON_S,
     Underway,
     row_before,
@@ -67,10 +73,12 @@ _OF_OPTION = (
     "ring_beyond_usual_squared",
 )
 OF_TRIP = (*_OF_MOTION, *(f"{kind}_{t}" for kind in ("total", "length", "pace") for t in TABLES))
-OF_OPTION = (*_OF_OPTION, *(f"{level}_{t}" for t in TABLES for level in ("place", "zone")))
-RANKED_OF_TRIP = len(_OF_MOTION) + len(TABLES)  # the ranker takes these first features of the trip
+_BY_TABLE = ("place", "zone", "region", "toward")
+OF_OPTION = (*_OF_OPTION, *(f"{kind}_{t}" for t in TABLES for kind in _BY_TABLE))
+RANKED_OF_TRIP = len(_OF_MOTION) + 2 * len(TABLES)  # the ranker takes so many of the trip's
 USUAL_PACE = OF_TRIP.index("usual_pace")
 _TABLES, _MOTION, _OPTION = len(TABLES), len(_OF_MOTION), len(_OF_OPTION)
+_EACH, _OWN = len(_BY_TABLE), len(OF_OPTION)
 _TRIP_FEATURES, _FEATURES = len(OF_TRIP), len(OF_OPTION) + RANKED_OF_TRIP
 _TOTALS, _LENGTHS, _PACES = (_MOTION + k * _TABLES for k in range(3))
 
@@ -105,7 +113,8 @@ def options(
     points, support = _support(tallies, now, course, shares)
     first = -1 if end is None else _option_at(points, support, *offset_m(*now[:2], *end))
     option, log_weight = _sample(support, most, shift, first)
-    features = _describe(tallies, course, shares, of_trip, points, support, option)
+    usual = left / (counts[:, ANYWHERE, None] + _PRIOR_TRIPS)
+    features = _describe(tallies, course, shares, usual, of_trip, points, support, option)
     return Options(option, points[option], log_weight, features, of_trip)
 
 
@@ -129,7 +138,7 @@ def _read(
     tallies: Tallies, rows: Floats, now: Floats, local_s: float, course: Floats
 ) -> tuple[Floats, Floats]:
     """For each table: trips like this one to each node, and their sums of what they had left."""
-    counts, left = np.zeros((_TABLES, tallies.parent.size)), np.zeros((_TABLES, 2))
+    counts, left = np.zeros((_TABLES, tallies.parent.size)), np.zeros((_TABLES, LEFT_COLUMNS))
     heading_deg = math.degrees(math.atan2(course[3, EAST], course[3, NORTH]))
     here, start = (now[LAT], now[LON], heading_deg), (rows[0, LAT], rows[0, LON], local_s)
     for table in range(_TABLES):
@@ -145,7 +154,7 @@ def _read(
                 continue
             for entry in range(tallies.offsets[c], tallies.offsets[c + 1]):
                 counts[table, tallies.node[entry]] += weight * tallies.trips[entry]
-            for k in range(2):
+            for k in range(LEFT_COLUMNS):
                 left[table, k] += weight * tallies.trips[tallies.offsets[c]] * tallies.left[c, k]
     return counts, left
 
@@ -215,11 +224,18 @@ def _describe_trip(
     for table in range(_TABLES):
         total = counts[table, ANYWHERE]
         features[_TOTALS + table] = math.log(1 + total)
-        longer = left[table, 0] - total * overall[MEAN_LENGTH]
+        longer = left[table, LENGTH] - total * overall[MEAN_LENGTH]
         features[_LENGTHS + table] = longer / (total + _PRIOR_TRIPS)
-        slower = left[table, 1] - left[table, 0] - total * pace
+        slower = left[table, DURATION] - left[table, LENGTH] - total * pace
         features[_PACES + table] = slower / (total + _PRIOR_TRIPS)
     return features
+
+
+@kernel
+def reach_of(overall: Floats) -> float:
+    """The metres beyond which hardly any trip of this fleet goes."""
+    longest_m = math.exp(overall[MEAN_LENGTH] + 4 * overall[SPREAD_OF_LENGTH])
+    return min(max(longest_m, NEARBY_M), A_DAYS_DRIVE_M)
 
 
 @kernel
@@ -229,8 +245,7 @@ def _support(
     """Each option's point, and a rough probability to sample it by: 0 if it is out of reach."""
     places, overall = len(tallies.places), tallies.overall
     points, support = np.empty((places + RING_POINTS, 2)), np.zeros(places + RING_POINTS)
-    reach_m = math.exp(overall[MEAN_LENGTH] + 4 * overall[SPREAD_OF_LENGTH])
-    reach_m = min(max(reach_m, 50_000.0), A_DAYS_DRIVE_M)
+    reach_m = reach_of(overall)
     # As `to_plane`, with the cosine of the middle latitude to second order.
     scale, slope = east_scale(now[LAT]), METRES_PER_DEGREE * math.sin(math.radians(now[LAT]))
     near, near_sum = np.zeros(places), 1e-300
@@ -305,6 +320,7 @@ def _describe(
     tallies: Tallies,
     course: Floats,
     shares: Floats,
+    left: Floats,
     of_trip: Floats32,
     points: Floats,
     support: Floats,
@@ -330,6 +346,7 @@ def _describe(
         ring = 1.0 * (option[row] >= places)
         node = UNSHARED if ring else first_place + option[row]
         zone = UNSHARED if ring else tallies.parent[node]
+        region = UNSHARED if ring else tallies.parent[zone]
         away_m = math.sqrt(east * east + north * north)
         from_start_m = math.sqrt((east - course[0, EAST]) ** 2 + (north - course[0, NORTH]) ** 2)
         before_m = math.sqrt((east - course[1, EAST]) ** 2 + (north - course[1, NORTH]) ** 2)
@@ -359,9 +376,18 @@ def _describe(
         ):
             features[row, column] = value
         for table in range(_TABLES):
-            for k, n in enumerate((node, zone)):
-                lift = np.float32(shares[table, n] / shares[_TABLES, n])
-                features[row, _OPTION + 2 * table + k] = np.log(lift)
+            column = _OPTION + _EACH * table
+            for k, n in enumerate((node, zone, region)):
+                features[row, column + k] = np.log(
+                    np.float32(shares[table, n] / shares[_TABLES, n])
+                )
+            # How far it lies in the direction that the others took: from here, or from the start.
+            to_east, to_north, apart_m = east, north, away_m
+            if not SHAPES[table, HERE_M]:
+                to_east, to_north = east - course[0, EAST], north - course[0, NORTH]
+                apart_m = from_start_m
+            toward = to_east * left[table, EASTWARD] + to_north * left[table, NORTHWARD]
+            features[row, column + 3] = toward / (NEAR_M + apart_m)
         for column in range(RANKED_OF_TRIP):
-            features[row, _OPTION + 2 * _TABLES + column] = of_trip[column]
+            features[row, _OWN + column] = of_trip[column]
     return features

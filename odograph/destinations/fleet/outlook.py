@@ -6,11 +6,11 @@ from typing import NamedTuple
 import numpy as np
 
 from odograph.arrays import Floats, Floats32, Ints
-from odograph.destinations.fleet.options import EAST, NORTH, options
+from odograph.destinations.fleet.options import EAST, NORTH, options, reach_of
 from odograph.destinations.fleet.tallies import DRIVERS, NEAR_M, Tallies
 from odograph.destinations.fleet.weights import FleetWeights
 from odograph.destinations.network import Network, softmax
-from odograph.destinations.underway import Underway
+from odograph.destinations.underway import Underway, comes_within
 from odograph.jit import kernel
 
 OPTIONS = 320
@@ -37,6 +37,10 @@ class FleetView(NamedTuple):
     def knows_trips(self) -> bool:
         return bool(self.tallies.overall[DRIVERS])
 
+    def knows_area(self, trip: Underway) -> bool:
+        """Whether the trip is within reach of where the fleet works."""
+        return _is_in_reach(trip, self.tallies.districts, self.tallies.overall)
+
     def outlook(self, trip: Underway) -> Outlook:
         return outlook(self.tallies, self.weights.ranker, trip)
 
@@ -48,6 +52,14 @@ def outlook(tallies: Tallies, ranker: Network, trip: Underway) -> Outlook:
     scatter_m = _RING_SCATTER * np.hypot(*found.points.T)
     scatter_m[: places.size] = _PLACE_SCATTER_M
     return Outlook(found.points, probability, scatter_m, places, found.trip_features)
+
+
+@kernel
+def _is_in_reach(trip: Underway, districts: Floats, overall: Floats) -> bool:
+    for k in range(len(districts)):
+        if comes_within(trip, districts[k, 0], districts[k, 1], reach_of(overall)):
+            return True
+    return False
 
 
 @kernel

@@ -12,6 +12,7 @@ from odograph.geo import wrapped_deg
 FEWEST_DRIVERS = 3  # nothing is kept that fewer have in common
 ANYWHERE, UNSHARED = 0, 1  # the first two nodes: the root, and its child for ends at no place
 _PLACE_M, _ZONE_M, _REGION_M = 150.0, 500.0, 1500.0
+_DISTRICT_DEG = 0.25
 
 
 class Tree(NamedTuple):
@@ -43,6 +44,16 @@ def shared_places(ends: Floats, driver: Ints) -> Tree:
     node = np.full(len(centres), UNSHARED)
     node[shared[order]] = first_zone + len(zones) + np.arange(shared.size)
     return Tree(parent, wrapped_deg(centres[shared[order]]), node[place])
+
+
+def shared_districts(ends: Floats, driver: Ints) -> Floats:
+    """The middles of the squares of a fixed, coarse grid in which enough drivers' trips end."""
+    row, column = np.floor((ends + 180) / _DISTRICT_DEG).astype(np.int64).T
+    squares, drivers = np.unique(
+        np.unique(row << 48 | column << 32 | driver) >> 32, return_counts=True
+    )
+    shared = np.column_stack(np.divmod(squares[drivers >= FEWEST_DRIVERS], 1 << 16))
+    return (shared + 0.5) * _DISTRICT_DEG - 180
 
 
 def _clusters(points: Floats, radius_m: float) -> tuple[Floats, Ints]:

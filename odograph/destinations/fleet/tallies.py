@@ -9,10 +9,16 @@ import pandas as pd
 
 from odograph.arrays import Floats, Floats32, Ints, Ints32, offsets_of, ranges, readonly
 from odograph.destinations.fleet.contexts import TABLES, passages
-from odograph.destinations.fleet.places import ANYWHERE, FEWEST_DRIVERS, shared_places
+from odograph.destinations.fleet.places import (
+    ANYWHERE,
+    FEWEST_DRIVERS,
+    UNSHARED,
+    shared_districts,
+    shared_places,
+)
 from odograph.destinations.observations import LAT, LON
 from odograph.destinations.underway import SOON_S
-from odograph.geo import bearing_deg, distance_m
+from odograph.geo import bearing_deg, offset_m
 from odograph.jit import kernel
 from odograph.ragged import Ragged
 
@@ -24,6 +30,10 @@ NEAR_M = 150.0  # added to a distance before its logarithm is taken
 DRIVERS, TRIPS, MEAN_LENGTH, SPREAD_OF_LENGTH, MEAN_TIME = range(5)
 _TOWN_TRIPS = (0.0, 0.0, math.log(3000), 0.9, math.log(600))  # what is assumed of an unknown fleet
 _HEADING, _LOCAL_S = 2, 3
+# Of what is left of a trip. The last two make the unit vector towards its end. They count only for
+# ends at shared places, and where enough drivers have such ends, so that they point to no home.
+LEFT_COLUMNS = 4
+LENGTH, DURATION, EASTWARD, NORTHWARD = range(LEFT_COLUMNS)
 
 
 class Tallies(NamedTuple):
@@ -31,8 +41,9 @@ class Tallies(NamedTuple):
     places: Floats  # these two are those of `places.Tree`
     parent: Ints
     arrivals: Floats  # at each node
+    districts: Floats  # lat and lon, roughly, of where the fleet works
     keys: Ints  # of the contexts, sorted
-    left: Floats32  # for each, the mean length and time that its trips had left
+    left: Floats32  # for each, the means of what its trips had left
     offsets: Ints  # context `c` has the entries `offsets[c]:offsets[c + 1]`, the root's first
     node: Ints32
     trips: Floats32
@@ -53,8 +64,8 @@ def tally(drivers: Sequence[Ragged]) -> Tallies:
         arrivals += np.bincount(node, weight, parent.size)
         node = parent[node]
     arrivals[ANYWHERE] = weight.sum()
-    length, time = np.average(left[first], axis=0, weights=weight)
-    spread = math.sqrt(np.average((left[first, 0] - length) ** 2, weights=weight) + 0.01)
+    length, time = np.average(left[first, :EASTWARD], axis=0, weights=weight)
+    spread = math.sqrt(np.average((left[first, LENGTH] - length) ** 2, weights=weight) + 0.01)
     overall = np.array([np.unique(driver).size, driver.size, length, spread, time])
 
     tables = []
@@ -68,7 +79,8 @@ def tally(drivers: Sequence[Ragged]) -> Tallies:
     order = keys.argsort()
     entries = ranges(offsets_of(sizes)[order], sizes[order])
     contexts = keys[order], means[order], offsets_of(sizes[order]), nodes[entries], counts[entries]
-    return Tallies(*map(readonly, (overall, places, parent, arrivals, *contexts)))
+    districts = shared_districts(points[last, :2], driver)
+    return Tallies(*map(readonly, (overall, places, parent, arrivals, districts, *contexts)))
 
 
 def _latest(drivers: Sequence[Ragged]) -> tuple[Ragged, Ints]:
@@ -91,9 +103,9 @@ def _weights(starts: Floats, ends: Floats, driver: Ints) -> Floats:
 
 
 @kernel
-def _points(offsets: Ints, lat: Floats32, lon: Floats32, local_s: Ints) -> tuple[Floats, Floats]:
-    """Rows of lat, lon, heading and local time, and of the length and time left from each."""
-    points, left = np.empty((lat.size, 4)), np.empty((lat.size, 2))
+def _points(offsets: Ints, lat: Floats32, lon: Floats32, local_s: Ints) -> tuple[Floats, Floats32]:
+    """Rows of lat, lon, heading and local time, and of what is left from each."""
+    points, left = np.empty((lat.size, 4)), np.empty((lat.size, LEFT_COLUMNS), np.float32)
     for trip in range(offsets.size - 1):
         last = offsets[trip + 1] - 1
         end_lat, end_lon = np.float64(lat[last]), np.float64(lon[last])
@@ -101,8 +113,11 @@ def _points(offsets: Ints, lat: Floats32, lon: Floats32, local_s: Ints) -> tuple
             points[i, LAT], points[i, LON], points[i, _LOCAL_S] = lat[i], lon[i], local_s[i]
             here, then = (points[i, LAT], points[i, LON]), max(i - 1, offsets[trip])
             points[i, _HEADING] = bearing_deg(points[then, LAT], points[then, LON], *here)
-            left[i, 0] = math.log(NEAR_M + distance_m(end_lat, end_lon, *here))
-            left[i, 1] = math.log(SOON_S + local_s[last] - points[i, _LOCAL_S])
+            east, north = offset_m(*here, end_lat, end_lon)
+            away_m = NEAR_M + math.sqrt(east * east + north * north)
+            left[i, LENGTH] = math.log(away_m)
+            left[i, DURATION] = math.log(SOON_S + local_s[last] - points[i, _LOCAL_S])
+            left[i, EASTWARD], left[i, NORTHWARD] = east / away_m, north / away_m
     return points, left
 
 
@@ -113,7 +128,7 @@ def _count(
     driver: Ints,
     end: Ints,
     weight: Floats,
-    left: Floats,
+    left: Floats32,
     parent: Ints,
 ) -> tuple[Ints, Floats32, Ints, Ints32, Floats32]:
     """The contexts that enough drivers share: number, means and entries, then those entries.
@@ -122,18 +137,21 @@ def _count(
     """
     room = ordered.size // FEWEST_DRIVERS
     kept, sizes = np.empty(room, np.int64), np.empty(room, np.int64)
-    means = np.empty((room, 2), np.float32)
+    means, sums = np.empty((room, LEFT_COLUMNS), np.float32), np.empty(LEFT_COLUMNS)
     nodes, counts = np.empty(4 * room + 4, np.int32), np.empty(4 * room + 4, np.float32)
     total, drivers = np.zeros(parent.size), np.zeros(parent.size, np.int64)
     latest, touched = np.empty(parent.size, np.int64), np.zeros(parent.size, np.int64)
     contexts, entries, i = 0, 0, 0
     while i < ordered.size:
-        context, listed, length, time = ordered[i] >> 32, 1, 0.0, 0.0
+        context, listed, sums[:] = ordered[i] >> 32, 1, 0.0
+        guides, latest_guide = 0, -1  # the drivers whose directions count
         while i < ordered.size and ordered[i] >> 32 == context:
             point = ordered[i] & 0xFFFFFFFF
             trip, i = trip_of[point], i + 1
-            length += weight[trip] * left[point, 0]
-            time += weight[trip] * left[point, 1]
+            if end[trip] != UNSHARED and driver[trip] != latest_guide:
+                guides, latest_guide = guides + 1, driver[trip]
+            for column in range(EASTWARD if end[trip] == UNSHARED else LEFT_COLUMNS):
+                sums[column] += weight[trip] * left[point, column]
             node = end[trip]
             while node >= 0:
                 if drivers[node] == 0 and node != ANYWHERE:
@@ -148,7 +166,9 @@ def _count(
                 entries += 1
             drivers[touched[k]], total[touched[k]] = 0, 0.0
         if entries > before:
-            means[contexts, 0], means[contexts, 1] = length / counts[before], time / counts[before]
+            for column in range(LEFT_COLUMNS):
+                is_shared = column < EASTWARD or guides >= FEWEST_DRIVERS
+                means[contexts, column] = is_shared * sums[column] / counts[before]
             kept[contexts], sizes[contexts] = context, entries - before
             contexts += 1
     return kept[:contexts], means[:contexts], sizes[:contexts], nodes[:entries], counts[:entries]
@@ -159,8 +179,9 @@ NOTHING_SHARED = Tallies(
     readonly(np.empty((0, 2))),
     readonly([ANYWHERE, ANYWHERE]),
     readonly(np.zeros(2)),
+    readonly(np.empty((0, 2))),
     readonly(np.empty(0, np.int64)),
-    readonly(np.empty((0, 2), np.float32)),
+    readonly(np.empty((0, LEFT_COLUMNS), np.float32)),
     readonly([0]),
     readonly(np.empty(0, np.int32)),
     readonly(np.empty(0, np.float32)),

@@ -20,8 +20,8 @@ from odograph.destinations.underway import SOON_S, Underway
 from odograph.geo import distance_m
 from odograph.trajectories import Trajectories
 
-_SAMPLED_OPTIONS, _HIDDEN = 30, 48
-_RANKING = Schedule(epochs=8, rate=0.008, decay=0.1)
+_SAMPLED_OPTIONS, _HIDDEN = 30, 64
+_RANKING = Schedule(epochs=6, rate=0.008, decay=0.1)
 _TIMING = Schedule(epochs=12, rate=0.006, decay=0.3)
 # Tallies of fleets young and old: the share of the drivers and of their trips, and of the lessons.
 _FLEETS = (

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from odograph.arrays import Floats, Floats32, Ints
 from odograph.destinations.fleet.outlook import Outlook
+from odograph.destinations.learning import END_LAT, END_LON, START_LAT, START_LON
 from odograph.destinations.observations import TIME
 from odograph.destinations.prediction.features import (
     describe_arrivals,
@@ -16,7 +17,9 @@ from odograph.destinations.prediction.memory import Memory
 from odograph.destinations.prediction.overlap import DRIVEN_M, SINCE_KNOWN_M, compare
 from odograph.destinations.prediction.shortlist import shortlist
 from odograph.destinations.prediction.votes import vote
-from odograph.destinations.underway import Underway, to_plane
+from odograph.destinations.underway import NEARBY_M, Underway, comes_within, to_plane
+from odograph.geo import distance_m
+from odograph.jit import kernel
 
 REMEMBERED_TRIPS = 1000  # older ones hardly count, and would only slow each prediction
 _ASTRAY_M = 300.0
@@ -30,6 +33,18 @@ class Evidence(NamedTuple):
     at: Floats  # the probability of being at each node
     chain: Floats  # the probability of each edge, for trips like this one
     on_known_road: bool  # or still near its start
+
+
+@kernel
+def has_been_near(trips: Floats, trip: Underway) -> bool:
+    """Whether any of these past trips began or ended within reach of the one under way."""
+    for past in trips[::-1]:
+        start, end = (past[START_LAT], past[START_LON]), (past[END_LAT], past[END_LON])
+        reach_m = max(NEARBY_M, distance_m(start[0], start[1], end[0], end[1]))
+        for lat, lon in (start, end):
+            if comes_within(trip, lat, lon, reach_m):
+                return True
+    return False
 
 
 def gather(memory: Memory, trips_known: int, trip: Underway, fleet: Outlook) -> Evidence:

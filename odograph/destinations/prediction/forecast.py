@@ -15,7 +15,7 @@ from odograph.destinations.network import softmax
 from odograph.destinations.observations import TIME
 from odograph.destinations.prediction.answers import MOST_ANSWERS, WIDEST_RADIUS_M, best_answers
 from odograph.destinations.prediction.estimate import central_point, mixed_quantiles, radius_holding
-from odograph.destinations.prediction.evidence import Evidence, gather
+from odograph.destinations.prediction.evidence import Evidence, gather, has_been_near
 from odograph.destinations.prediction.memory import Memory
 from odograph.destinations.prediction.weights import PredictionWeights
 from odograph.destinations.streets import along_roads
@@ -57,7 +57,7 @@ class Prediction(NamedTuple):
     trips_seen: int
     somewhere_new: float = 1.0  # the part of it that lies away from all the likely places
     route: Floats | None = None  # lat, lon to the first item; None off known and mapped roads
-    estimate: Estimate | None = None  # None if neither the driver nor the fleet knows anything
+    estimate: Estimate | None = None  # None if neither the driver nor the fleet knows the area
     fleet_share: float = 0.0  # the weight that the fleet's trips had, against the driver's own
 
     @property
@@ -79,6 +79,7 @@ class History(NamedTuple):
     trips_known: int  # only the first so many count, and there must be one
     place_ids: Ints32
     weights: PredictionWeights
+    sharpness: float  # see `calibration`
 
 
 class _Own(NamedTuple):
@@ -111,7 +112,7 @@ def forecast(
     now, outlook = trip.now, fleet.outlook(trip)
     own = _own(history, trip, outlook) if history else _NONE_OWN
     trips_seen, listed = history.trips_known if history else 0, len(own.ids)
-    if not (listed or fleet.knows_trips):
+    if not (listed or fleet.knows_area(trip)):
         return Prediction([], 1.0, trips_seen)
 
     left_over = max(0.0, 1 - float(own.probability.sum()))
@@ -160,10 +161,12 @@ def forecast(
 
 
 def _own(history: History, trip: Underway, outlook: Outlook) -> _Own:
+    if not has_been_near(history.memory.trips[: history.trips_known], trip):
+        return _NONE_OWN
     found = gather(history.memory, history.trips_known, trip, outlook)
     if not (np.hypot(*found.points.T) < A_DAYS_DRIVE_M).any():
         return _NONE_OWN
-    probability = softmax(history.weights.ranker(found.features)[:, 0])[:-1]
+    probability = softmax(history.sharpness * history.weights.ranker(found.features)[:, 0])[:-1]
     probability /= max(1.0, probability.sum() / (1 - _LEAST_DOUBT / (1 + history.trips_known)))
     times_s = history.weights.remaining_s(found.features[:-1])
     return _Own(found.points, probability, times_s, history.place_ids[found.places].tolist(), found)

@@ -7,6 +7,7 @@ import numpy as np
 from odograph.arrays import Floats, Floats32, Ints, Ints32, offsets_of
 from odograph.destinations.grid import index_states
 from odograph.destinations.learning import START_S, Learned
+from odograph.destinations.observations import HEADING
 from odograph.destinations.params import DriverParams
 from odograph.destinations.prediction.record import marks_of
 from odograph.destinations.walks import link
@@ -18,7 +19,7 @@ _NEAR = 1.2  # a state is near a position within this many DP-means radii
 class Memory(NamedTuple):
     """What is learned of a driver, as the flat arrays that kernels take."""
 
-    roads: Floats
+    roads: Floats  # lat, lon and heading
     heads: Ints32  # these three are the grid of `roads`
     links: Ints32
     reach_m: float
@@ -36,7 +37,7 @@ class Memory(NamedTuple):
     taken: Ints32
     trip_of: Ints32  # each visit's
     first_visit: Ints  # node `i` has the `visits[first_visit[i]:first_visit[i + 1]]`, oldest first
-    visits: Ints
+    visits: Ints32
     marks: Floats  # each trip's, in the driver's record
 
 
@@ -48,7 +49,7 @@ def remember(known: Learned, params: DriverParams, zone: str) -> Memory:
     sibling, target, taken = link(offsets, node, known.nodes)
     local_s = local_seconds(known.trips[:, START_S], zone)
     return Memory(
-        roads=known.roads,
+        roads=known.roads[:, : HEADING + 1].copy(),
         heads=heads,
         links=links,
         reach_m=reach_m,
@@ -61,11 +62,11 @@ def remember(known: Learned, params: DriverParams, zone: str) -> Memory:
         offsets=offsets,
         node=node,
         elapsed_s=elapsed_s,
-        sibling=sibling,
-        target=target,
+        sibling=sibling.copy(),  # without the room that they were made in
+        target=target.copy(),
         taken=taken,
         trip_of=np.repeat(np.arange(len(known.trips), dtype=np.int32), np.diff(offsets)),
         first_visit=offsets_of(np.bincount(node, minlength=known.nodes)),
-        visits=np.argsort(node, kind="stable"),
+        visits=np.argsort(node, kind="stable").astype(np.int32),
         marks=marks_of(known.trips, local_s, source, destination, offsets, node),
     )
