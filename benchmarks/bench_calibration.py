@@ -85,7 +85,8 @@ def _score(name, fleet_weights, weights):
         rows += [(query.trip_id, query.percent, *item[1:4]) for item in found.items[:1]]
     score = scorer.score(test, pd.DataFrame(rows, columns=scorer.PREDICTION_COLUMNS))
     stated = np.array([row[-1] for row in rows])
-    harness.say(f"{name}: {score}; by chance alone {_error_by_chance(stated, scorer.BINS):.3f}")
+    by_chance = _error_by_chance(stated, scorer.BINS)
+    harness.say(f"{name}: {score}; stated {100 * stated.mean():.1f}; by chance {by_chance:.3f}")
     return score
 
 

@@ -83,7 +83,7 @@ def taxis():
             for q, r in zip(queries, replies, strict=True)
         ]
         score = scorer.score(test, pd.DataFrame(table, columns=scorer.PREDICTION_COLUMNS))
-        found = pd.DataFrame([reply["estimate"] for reply in replies])
+        found = pd.DataFrame([*map(_estimate, queries, replies)])
         error_m = distances_m(found["lat"], found["lon"], *end)
         arrival_s = found["arrival"].map(lambda text: datetime.fromisoformat(text).timestamp())
         rows[name] = {
@@ -103,6 +103,12 @@ def taxis():
     harness.target(
         "estimate for a driver never seen, km", rows["never seen"]["estimate, km"], at_most=2.14
     )
+
+
+def _estimate(query, reply):
+    """No estimate counts as "here and now"."""
+    time, lat, lon = query.prefix[["time", "lat", "lon"]].iloc[-1]
+    return reply["estimate"] or {"lat": lat, "lon": lon, "radius_m": 0, "arrival": time.isoformat()}
 
 
 def _served(train, queries, as_new=(), roads=None):
@@ -237,7 +243,7 @@ def _warm_calls(api, ours, requests, database_url):
 
 
 def _predicted(reply):
-    best = reply["items"][0]
+    best = reply["items"][0] if reply["items"] else dict.fromkeys(("lat", "lon", "probability"), 0)
     route = reply["route"] and np.array(reply["route"]["coordinates"])[:, ::-1]
     return best["lat"], best["lon"], best["probability"], route
 
@@ -284,7 +290,7 @@ def _arrivals(train, test, queries, replies, radius_m):
     errors_s, inside = [], []
     for query, reply in zip(queries, replies, strict=True):
         start_s, start_lat, start_lon, end_s, end_lat, end_lon = actual.loc[query.trip_id]
-        points = np.array([(item["lat"], item["lon"]) for item in reply["items"]])
+        points = np.array([(item["lat"], item["lon"]) for item in reply["items"]]).reshape(-1, 2)
         right = np.flatnonzero(distances_m(end_lat, end_lon, *points.T) <= radius_m)
         if not right.size:
             continue

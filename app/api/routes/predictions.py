@@ -103,16 +103,17 @@ class PredictionWeights(BaseModel):
     last_fit: evaluation.WeightsResult | None
 
 
-@router.post(f"{DRIVER}/predictions")
-def predict_destination(fleet_id: Reader, driver_id: DriverId, trip: TripSoFar) -> Prediction:
+@router.post(f"{DRIVER}/predictions", response_model=Prediction)
+def predict_destination(fleet_id: Reader, driver_id: DriverId, trip: TripSoFar) -> Response:
     """Predict a trip's destination.
 
     Takes the trip so far, and gives calibrated destination probabilities, arrival times and the
     route ahead. A driver with few trips, or none, is answered from the fleet's. Nothing is stored.
     """
-    return Prediction.model_validate(
-        predict(fleet_id, driver_id, trip.table(), trip.radius_m, trip.most)
-    )
+    found = predict(fleet_id, driver_id, trip.table(), trip.radius_m, trip.most)
+    # FastAPI would go to a second thread to check a model again.
+    content = Prediction.model_validate(found).model_dump_json()
+    return Response(content, media_type="application/json")
 
 
 @router.post("/prediction-evaluations", **STARTS_JOB)

@@ -109,7 +109,8 @@ class Using:
     def __init__(self, fleet_id: int, driver_id: str) -> None:
         self._key = fleet_id, driver_id
         which = {"fleet_id": fleet_id, "driver_id": driver_id}
-        with engine().connect() as db:
+        # Without a transaction, it is one round trip instead of three.
+        with engine().connect().execution_options(isolation_level="AUTOCOMMIT") as db:
             found = db.execute(_VERSIONS, which).first()
         if found is None:
             raise not_found("driver", driver_id)

@@ -39,14 +39,12 @@ def predict(
         roads=streets.covering(here) if route_on_roads else None,
     )
     using.weigh_again()
-    shared = [item[1:3] for item in found.items if item.place_id is None]
-    shared_streets = iter(streets.of_places(np.array(shared)) if shared else ())
     items = []
     for item in found.items:
         if driver and item.place_id is not None:
             about = driver.naming(item.place_id) | {"basis": "driver"}
         else:
-            about = naming((), next(shared_streets)) | {"basis": "fleet"}
+            about = naming((), streets.of_place(item.lat, item.lon)) | {"basis": "fleet"}
         position = {"lat": item.lat, "lon": item.lon, "probability": item.probability}
         items.append({"place_id": item.place_id, **about, **position, **_arrival(item)})
     estimate = None

@@ -9,12 +9,14 @@ from sqlalchemy import select
 
 from app.db.engine import transaction
 from app.db.tables.networks import networks
+from app.services import caches
 from app.services.networks import graphs
 from odograph.arrays import Floats
 from odograph.destinations.streets import streets_at
 from odograph.roads.graph import Roads
 
 _MARGIN_DEG = 0.01  # round a network's box
+_REMEMBERED = 10_000
 
 
 class Streets:
@@ -25,6 +27,7 @@ class Streets:
         with transaction() as db:
             self._boxes = db.execute(boxes.order_by(networks.c.serial.desc())).all()
         self._opened: dict[UUID, Roads | None] = {}
+        self._of_point = lru_cache(_REMEMBERED)(lambda *point: self.of_places(np.array([point]))[0])
 
     def around(self, points: Floats) -> Iterator[Roads]:
         """The networks whose box holds any of these rows of lat and lon, newest first."""
@@ -63,7 +66,14 @@ class Streets:
         """The name of the street nearest to each row of lat and lon."""
         return [name for _, name in self.at(np.column_stack([points, np.nan * points[:, 0]]))]
 
+    def of_place(self, lat: float, lon: float) -> str | None:
+        """One of `of_places`, remembered, for the few that predictions name again and again."""
+        return self._of_point(round(lat, 5), round(lon, 5))
+
 
 @lru_cache(maxsize=64)
 def current(fleet_id: int, networks_version: str) -> Streets:
     return Streets(fleet_id)
+
+
+caches.register(current.cache_clear)
