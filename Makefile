@@ -29,7 +29,7 @@ bench:
 		PYTHON="$$python"
 	.venv-bench/bin/python -m benchmarks $(ONLY)
 
-# 100 million fixes. It needs about 30 GB in TMPDIR.
+# 100 million fixes. It needs about 15 GB in TMPDIR.
 bench-year:
 	@$(MAKE) --no-print-directory bench ONLY=year
 

@@ -107,7 +107,7 @@ def describe(api, fixes, empty_bytes):
     stored = stored_bytes(server)
     largest = """
         SELECT relname, pg_total_relation_size(relid), n_live_tup FROM pg_stat_user_tables
-        ORDER BY 2 DESC LIMIT 8
+        WHERE relname <> 'spatial_ref_sys' ORDER BY 2 DESC LIMIT 8
     """
     rows = [
         ("vehicles", f"{len(api.items('/v1/vehicles')):,}"),

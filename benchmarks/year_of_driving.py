@@ -1,4 +1,7 @@
-"""Any day of one simulated fleet, as Parquet: ten working days that repeat, with fresh jitter."""
+"""Any day of one simulated fleet, as Parquet: ten working days that repeat, with fresh jitter.
+
+Each vehicle drives two of a commuter's days in one, so that about 270 make the volume.
+"""
 
 from itertools import count
 
@@ -13,8 +16,9 @@ from odograph.roads import read_ways
 from odograph.simulation import simulate_fleet
 
 DAY_FIXES = round(274_000 * SCALE)  # 100 million a year
-COMMUTE_M = 15_000
+COMMUTE_M = 8000
 SIMULATED_DAYS, WORKING_DAYS = 12, 10
+BETWEEN_STARTS = pd.Timedelta(minutes=100)
 DRIVERS_AT_ONCE = 4  # of each rate
 
 
@@ -26,9 +30,19 @@ def working_days():
     midnight = (start + pd.Timedelta(hours=round(fixes.lon.median() / 15))).dt.normalize()
     fixes = fixes.assign(time=fixes.time - midnight, trip_id=pd.factorize(fixes.trip_id)[0])
     days = [day for date, day in fixes.groupby(midnight) if date.weekday() < 5][:WORKING_DAYS]
+    days = [_in_one_day(day, days[k - WORKING_DAYS // 2]) for k, day in enumerate(days)]
     sizes = pd.concat(days).groupby("order").size().cumsum() / WORKING_DAYS
     last = sizes.index[min(sizes.searchsorted(DAY_FIXES), len(sizes) - 1)]
     return [day[day.order <= last].drop(columns="order") for day in days]
+
+
+def _in_one_day(first, second):
+    """Each vehicle's trips of both, at even intervals from its usual first start."""
+    fixes = pd.concat([first, second], ignore_index=True)
+    trips = fixes.groupby("trip_id", sort=False)[["vehicle_id", "time"]].first()
+    own = trips.groupby("vehicle_id", observed=True).time
+    shift = own.transform("first") + own.cumcount() * BETWEEN_STARTS - trips.time
+    return fixes.assign(time=fixes.time + fixes.trip_id.map(shift))
 
 
 def _commuters():
@@ -51,7 +65,7 @@ def _commuters():
             parts.append(
                 part if interval_s <= fleets.SPEEDS_UP_TO_S else part.drop(columns="speed_kmh")
             )
-        if sum(map(len, parts)) >= DAY_FIXES * SIMULATED_DAYS:
+        if 2 * sum(map(len, parts)) >= DAY_FIXES * SIMULATED_DAYS:
             return pd.concat(parts, ignore_index=True).astype({"vehicle_id": "category"})
 
 
