@@ -69,9 +69,8 @@ def main():
         shutil.copytree(folder / "small", folder / "large")
 
         with serving(folder / "large", CORES) as server, Api(server) as large:
-            months = [list(dates) for _, dates in groupby(REST_OF_YEAR, lambda date: date.month)]
-            months[-2:] = [months[-2] + months[-1]]
-            fixes = first_fixes + load(large, files(months))
+            by_two_months = groupby(REST_OF_YEAR, lambda date: (12 * date.year + date.month) // 2)
+            fixes = first_fixes + load(large, files([list(dates) for _, dates in by_two_months]))
             describe(large, fixes, empty_bytes)
             with serving(folder / "small", CORES) as server, Api(server) as small:
                 say(f"Comparing {first_fixes:,} fixes with {fixes:,}, and the days added to each.")
@@ -188,7 +187,7 @@ def fit_topics(api):
 
 
 def page_seconds(apis, pair):
-    """The median for each store, of pages of one length. None if either refuses the call."""
+    """The least for each store, of pages of one length. None if either refuses the call."""
     lengths = []
     for api, read in zip(apis, pair, strict=True):
         reply = api.get(read.url, params=read.query | {"limit": PAGE_ITEMS})
@@ -201,7 +200,7 @@ def page_seconds(apis, pair):
         rounds_s.append([get_s(a, r.url, r.query | page) for a, r in zip(apis, pair, strict=True)])
         if len(rounds_s) == MOST_ROUNDS or max(rounds_s[0]) > SLOW_S:
             break
-    return np.median(rounds_s, axis=0).tolist()
+    return np.min(rounds_s, axis=0).tolist()
 
 
 def get_s(api, url, query):

@@ -13,15 +13,13 @@ from sqlalchemy import Connection, LargeBinary, Table, text
 
 from app.db.engine import engine
 
-LEAST_BYTES = 16 * 2**20  # a smaller table is left as it is
+LEAST_BYTES = 4 * 2**20  # a smaller table is left as it is
 SAMPLED_PAGES = 1000
 PAGE_BYTES, ROW_HEADER_BYTES = 8192, 32
-INLINE_BYTES = 2000  # a longer row has its longest values stored apart, in a file of their own
 MOST_WAIT_S = 60  # for a long reader, such as a backup.
 POLL_S = 0.05
-SLACK = 1.2  # rows do not fill a page exactly
+SLACK = 1.3  # rows do not fill a page exactly
 
-_PAGE = "CAST((CAST(CAST(ctid AS text) AS point))[0] AS integer)"
 _ANY_OLDER = text("""
     SELECT count(*) FROM pg_stat_activity
     WHERE datname = current_database() AND backend_type = 'client backend' AND query !~ '^VACUUM'
@@ -35,8 +33,7 @@ _INDEXES = text("""
 
 def is_mostly_empty(db: Connection, table: Table) -> bool:
     """Whether its rows, by a sample of pages, fill under half of its files."""
-    sizes = f"SELECT pg_table_size('{table.name}'), pg_relation_size('{table.name}')"
-    stored, heap = db.execute(text(sizes)).one()
+    stored, heap = _file_bytes(db, table)
     if stored < LEAST_BYTES:
         return False
     share = min(SAMPLED_PAGES * PAGE_BYTES / max(heap, 1), 1)
@@ -46,12 +43,12 @@ def is_mostly_empty(db: Connection, table: Table) -> bool:
 
 def pages_to_move(db: Connection, table: Table) -> tuple[list[tuple[int, int]], int]:
     """Their numbers and bytes, the last first, and how many pages the table needs."""
-    size = _row_bytes(table)
-    query = f"SELECT {_PAGE}, sum({size}), sum(least({size}, {INLINE_BYTES})) FROM {table.name}"
-    pages = db.execute(text(f"{query} GROUP BY 1 ORDER BY 1 DESC")).all()
-    needed = int(SLACK * sum(inline for *_, inline in pages) / PAGE_BYTES) + 1
-    # A value that is stored apart may lie anywhere in its file.
-    return [(n, whole) for n, whole, inline in pages if n >= needed or whole > inline], needed
+    query = f"SELECT {_page('ctid')}, sum({_row_bytes(table)}) FROM {table.name}"
+    pages = [(n, size) for n, size in db.execute(text(f"{query} GROUP BY 1 ORDER BY 1 DESC"))]
+    stored, heap = _file_bytes(db, table)
+    needed = int(SLACK * sum(size for _, size in pages) * heap / stored / PAGE_BYTES) + 1
+    # A long value is stored apart, in a file in which it may lie anywhere.
+    return [(n, size) for n, size in pages if n >= needed or _packed(table)], needed
 
 
 def move(db: Connection, table: Table, first: int, last: int, needed: int) -> None:
@@ -59,18 +56,17 @@ def move(db: Connection, table: Table, first: int, last: int, needed: int) -> No
 
     An updated row stays in its page while that has room, so it is updated until it leaves.
     """
-    packed = (f'"{c.name}"' for c in table.c if isinstance(c.type, LargeBinary))
-    changes = "".join(f", {name} = {name} || ''" for name in packed)  # which copies the value
-    chosen = f"""ARRAY(
-        SELECT ctid FROM {table.name} WHERE ctid >= '({first},0)' AND ctid < '({last + 1},0)'
-        FOR NO KEY UPDATE SKIP LOCKED
-    )"""
-    while True:
-        update = f"UPDATE {table.name} SET fleet_id = fleet_id{changes} WHERE ctid = ANY({chosen})"
-        rows = db.execute(text(f"{update} RETURNING ctid, {_PAGE}")).all()
-        if not (left := [row for row, page in rows if max(first, needed) <= page <= last]):
-            break
-        changes, chosen = "", f"CAST(ARRAY{left} AS tid[])"
+    held = f"SELECT ctid FROM {table.name} WHERE ctid >= '({first},0)' AND ctid < '({last + 1},0)'"
+    rows = list(db.scalars(text(f"{held} FOR NO KEY UPDATE SKIP LOCKED")))
+    copies = "".join(f", {name} = {name} || ''" for name in _packed(table))
+    while rows:
+        update = text(f"""
+            UPDATE {table.name} SET fleet_id = fleet_id{copies}
+            FROM unnest(CAST(:rows AS tid[])) was WHERE ctid = was AND ctid = ANY(CAST(:rows AS tid[]))
+            RETURNING ctid, {_page("ctid")}, {_page("was")}
+        """)
+        moves = db.execute(update, {"rows": rows})
+        rows, copies = [row for row, now, was in moves if now == was >= needed], ""
     # The change feed's triggers have taken these for changes.
     db.execute(text("DELETE FROM change_notes WHERE xmin = CAST(pg_current_xact_id() AS xid)"))
 
@@ -90,6 +86,21 @@ def rebuild_indexes(caller: Connection, table: Table) -> None:
     with _beside(caller) as db:
         for name, half_built in db.execute(_INDEXES, {"name": table.name}).all():
             db.execute(text(f"{'DROP' if half_built else 'REINDEX'} INDEX CONCURRENTLY {name}"))
+
+
+def _file_bytes(db: Connection, table: Table) -> tuple[int, int]:
+    """With and without the values that are stored apart."""
+    sizes = f"SELECT pg_table_size('{table.name}'), pg_relation_size('{table.name}')"
+    stored, heap = db.execute(text(sizes)).one()
+    return stored, heap
+
+
+def _page(row: str) -> str:
+    return f"CAST((CAST(CAST({row} AS text) AS point))[0] AS integer)"
+
+
+def _packed(table: Table) -> list[str]:
+    return [f'"{column.name}"' for column in table.c if isinstance(column.type, LargeBinary)]
 
 
 def _row_bytes(table: Table) -> str:

@@ -17,7 +17,10 @@ from app.services.privacy import compacting, erasure
 from app.services.settings_changes import change_settings
 from tests.service import stepped, town
 
-SIZES = "SELECT pg_total_relation_size(name) FROM unnest(ARRAY['fix_batches', 'trajectories']) name"
+SIZES = """
+    SELECT pg_total_relation_size(name)
+    FROM unnest(ARRAY['fix_batches', 'trajectories', 'analyses']) name
+"""
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -42,10 +45,10 @@ def test_retention_gives_the_space_back(monkeypatch):
     fleet_id, _ = access.create_fleet("old")
     day = town.driving(4, 1).drop(columns="trip_id")
     day["time"] += pd.Timestamp(time.time() // 86400, unit="D", tz="UTC") - day.time[0].normalize()
-    for ages in (range(20, 40), [2]):
-        days = pd.concat(day.assign(time=day.time - pd.Timedelta(days=age)) for age in ages)
-        uploads.create(fleet_id, "a.parquet", io.BytesIO(days.to_parquet(index=False)), {}, False)
-        stepped.drain()
+    # In one upload, so that the rows that stay are spread among those that go.
+    days = pd.concat(day.assign(time=day.time - pd.Timedelta(days=n)) for n in (2, *range(20, 40)))
+    uploads.create(fleet_id, "a.parquet", io.BytesIO(days.to_parquet(index=False)), {}, False)
+    stepped.drain()
     change_settings(fleet_id, {"retention_days": 10})
     with transaction() as db:
         erasure.enforce_retention(db)

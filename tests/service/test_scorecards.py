@@ -117,6 +117,7 @@ def test_events_are_filtered_ordered_and_gathered(scored):
 @pytest.mark.parametrize("period", [{}, {"from": "2023-11-15", "to": "2023-11-16"}])
 def test_events_cost_what_the_periods_scorecard_lost_to_them(scored, period):
     events = scored.items("/v1/events", order="points", limit=7, **period)
+    assert events == scored.items("/v1/events", order="points", **period)
     points = [event["points_lost"] for event in events]
     assert points == sorted(points, reverse=True)
     assert len({event["id"] for event in events}) == len(scored.items("/v1/events", **period))

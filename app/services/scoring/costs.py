@@ -2,9 +2,20 @@
 
 from typing import Any, NamedTuple
 
-from sqlalchemy import ARRAY, ColumnElement, Connection, Double, Text, case, func, literal
+from sqlalchemy import (
+    ARRAY,
+    ColumnElement,
+    Connection,
+    Double,
+    Text,
+    case,
+    func,
+    literal,
+    select,
+    true,
+)
 
-from app.db.queries import Query
+from app.db.queries import Cursor, Query, page
 from app.db.tables.scoring import trip_events
 from app.db.tables.trajectories import trajectories
 from app.services import caches
@@ -14,6 +25,9 @@ from app.services.scoring import periods
 from app.services.scoring.periods import Period
 from odograph.events import KINDS
 from odograph.scoring.cards import event_rates
+
+SEVERE_PAGES = 5  # how many pages' worth of the most severe events are looked at first
+_ROUNDING = 0.001  # of a stored severity
 
 _e, _t = trip_events.c, trajectories.c
 _rates: caches.Recent[dict[str, list[float]]] = caches.Recent(16)
@@ -57,3 +71,21 @@ class Costs(NamedTuple):
         )
         joined = query.outerjoin(rates, rates.c.driver_id == _e.driver_id)
         return joined.add_columns(points.label("points")), points
+
+    def may_be_on_page(
+        self, db: Connection, query: Query, points: ColumnElement[Any], after: Cursor, limit: int
+    ) -> ColumnElement[bool]:
+        """A bound on severity, which has an index, so that a page does not price all history.
+
+        The most severe events give a page that the true one at least equals. An event that is too
+        mild to cost as much at the highest of all rates cannot be on it.
+        """
+        priced = query.with_only_columns(points.label("points"), _e.id, maintain_column_froms=True)
+        severe = priced.order_by(_e.severity.desc()).limit(SEVERE_PAGES * limit).subquery().c
+        best = page(
+            select(severe.points), (severe.points, severe.id), after, limit, descending=True
+        )
+        found = db.scalars(best).all()
+        if len(found) < limit or found[-1] <= 0:
+            return true()
+        return _e.severity >= found[-1] / max(map(max, self.rates.values())) - _ROUNDING

@@ -20,7 +20,8 @@ from app.services.trips.filters import Filter, span_of_upload
 
 Order = Literal["start", "severity", "points"]
 _e, _t = trip_events.c, trajectories.c
-WITH_TRIPS = trip_events.join(trajectories, _t.id == _e.trajectory_id)
+# PostgreSQL skips an outer join that nothing uses.
+WITH_TRIPS = trip_events.outerjoin(trajectories, _t.id == _e.trajectory_id)
 _EXPORT_ROWS = 10_000
 
 _TIME = pa.timestamp("ms", "UTC")
@@ -60,7 +61,7 @@ class Choice:
         of_trip = Filter(None, which.vehicle_id, which.trip_id, which.upload_id)
         if which.counted:
             of_trip = replace(of_trip, since=which.since, until=which.until, counted=True)
-        found = of_trip.conditions(db, fleet_id)
+        found = of_trip.conditions(db, fleet_id) if of_trip != Filter() else []
         wanted = {"driver_id": which.driver_id, "kind": self.kind, "fleet_id": fleet_id}
         wanted["trajectory_id"] = self.trajectory_id
         found += [_e[name] == value for name, value in wanted.items() if value is not None]
@@ -93,6 +94,8 @@ def listing(fleet_id: int, choice: Choice, order: Order, after: Cursor, limit: i
         costs = Costs.of(db, fleet_id, Period(choice.trips.since, choice.trips.until))
         if order == "points":
             query, key = costs.ordering(query, choice.trips.driver_id)
+            if replace(choice.trips, counted=False, bbox=None, drivers=None) == Filter():
+                query = query.where(costs.may_be_on_page(db, query, key, after, limit))
         else:
             key = _e[order]
         query = page(query, (key, _e.id), after, limit, descending=order != "start")

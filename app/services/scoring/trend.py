@@ -14,12 +14,13 @@ from app.db.engine import transaction
 from app.db.tables.base import Time
 from app.db.tables.scoring import SUMMED, trip_scores
 from app.services import caches
-from app.services.fleet_settings import settings_of
+from app.services.fleet_settings import FleetSettings, settings_of
 from app.services.frames import records
 from app.services.jobs import Json
 from app.services.scoring import periods
 from app.services.scoring.periods import Period
 from app.services.scoring.scorecards import Step
+from app.services.teams import Drivers
 from odograph.events import KINDS
 from odograph.scoring import ScoreParams
 from odograph.scoring.cards import cards
@@ -28,6 +29,7 @@ _s = trip_scores.c
 _KEYS = ["period", "driver_id"]
 # By month, so that a new trip has only its own month summed again.
 _months: caches.Recent[pd.DataFrame] = caches.Recent(48)
+_trends: caches.Recent[list[Json]] = caches.Recent(16)  # for their later pages
 
 
 def steps(
@@ -38,7 +40,16 @@ def steps(
     The median score is always the whole fleet's.
     """
     with transaction() as db:
-        settings = settings_of(db, fleet_id)
+        settings, stamp = settings_of(db, fleet_id), periods.stamp(db, fleet_id, period)
+    names = None if drivers is None else frozenset(drivers)
+    key = fleet_id, period, step, names, settings.zone, settings.scoring
+    return _trends.get(key, stamp, partial(_steps, fleet_id, period, step, names, settings))
+
+
+def _steps(
+    fleet_id: int, period: Period, step: Step, drivers: Drivers, settings: FleetSettings
+) -> list[Json]:
+    with transaction() as db:
         months = [
             _months.get(
                 (fleet_id, month, step, settings.zone),

@@ -53,7 +53,8 @@ def next_batch(
     query = query.where(*wanted.which.conditions(db, fleet_id), _a.slice_count > 0)
     if wanted.abnormal:
         query = query.where(exists().where(_v.trajectory_id == _t.id, _v.abnormal_count > 0))
-    if not (rows := db.execute(page(query, (_t.start, _t.id), after, _BATCH_TRIPS)).all()):
+    most_trips = min(most_slices, _BATCH_TRIPS)
+    if not (rows := db.execute(page(query, (_t.start, _t.id), after, most_trips)).all()):
         return None
     ids, slice_count, fix_count = np.array([row[1:] for row in rows]).T
     likely = _most_wanted(db, ids, slice_count, wanted)
