@@ -62,7 +62,8 @@ def move(db: Connection, table: Table, first: int, last: int, needed: int) -> No
     while rows:
         update = text(f"""
             UPDATE {table.name} SET fleet_id = fleet_id{copies}
-            FROM unnest(CAST(:rows AS tid[])) was WHERE ctid = was AND ctid = ANY(CAST(:rows AS tid[]))
+            FROM unnest(CAST(:rows AS tid[])) was
+            WHERE ctid = was AND ctid = ANY(CAST(:rows AS tid[]))
             RETURNING ctid, {_page("ctid")}, {_page("was")}
         """)
         moves = db.execute(update, {"rows": rows})
