@@ -4,7 +4,8 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from geoalchemy2 import Geometry
-from sqlalchemy import Column, Connection, Table
+from psycopg.types.string import BytesBinaryDumper
+from sqlalchemy import Column, Connection, Table, func, select
 
 from app.db.engine import engine
 
@@ -15,10 +16,18 @@ def copy(db: Connection, table: Table, fleet_id: int, columns: Mapping[str, Sequ
     """Insert a fleet's rows by binary COPY. Values are Python's own; geometry is EWKB."""
     names = ", ".join(f'"{name}"' for name in columns)
     statement = f"COPY {table.name} (fleet_id, {names}) FROM STDIN (FORMAT BINARY)"
-    with db.connection.cursor() as cursor, cursor.copy(statement) as stream:  # type: ignore[attr-defined]
+    cursor: Any = db.connection.cursor()
+    cursor.adapters.register_dumper(None, BytesBinaryDumper)  # the usual one is not compiled
+    with cursor, cursor.copy(statement) as stream:
         stream.set_types(["int4", *(_copy_type(table.c[name]) for name in columns)])
         for row in zip(*columns.values(), strict=True):
             stream.write_row((fleet_id, *row))
+
+
+def new_ids(db: Connection, table: Table, count: int) -> list[int]:
+    """For rows that `copy` is about to add."""
+    numbers = select(func.nextval(f"{table.name}_id_seq"))
+    return list(db.scalars(numbers.select_from(func.generate_series(1, count))).all())
 
 
 def fetch(db: Connection, query: Any) -> list[tuple[Any, ...]]:

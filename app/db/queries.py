@@ -30,11 +30,16 @@ class _Untyped(UserDefinedType[str]):
     cache_ok = True
 
 
+def array_of(numbers: Iterable[float]) -> str:
+    """As a parameter to cast. psycopg writes a list of numbers ten times more slowly."""
+    return "{" + ",".join(map(str, numbers)) + "}"
+
+
 def among(column: ColumnElement[Any], values: Iterable[Any]) -> ColumnElement[bool]:
     """`column IN values` with one parameter, however many values there are."""
-    if isinstance(column.type, Integer):  # psycopg writes a list of numbers ten times more slowly
+    if isinstance(column.type, Integer):
         # Untyped, or PostgreSQL would take it as text and parse it again for every row.
-        numbers = literal("{" + ",".join(map(str, values)) + "}", _Untyped())
+        numbers = literal(array_of(values), _Untyped())
         return column == any_(numbers.cast(ARRAY(BigInteger)))
     return column == any_(literal(list(values), ARRAY(column.type)))
 

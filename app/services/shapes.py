@@ -4,19 +4,24 @@ import numpy as np
 import shapely
 
 from odograph.arrays import Array
+from odograph.geometry import lines
+from odograph.ragged import Ragged
 
 
-def extents(multilines: Array) -> Array:
-    """Each one's bounding box; at the antimeridian, a box on either side."""
-    boxes = _boxes(multilines)
-    for k in np.flatnonzero(shapely.get_num_geometries(multilines) > 1):
-        boxes[k] = shapely.union_all(_boxes(shapely.get_parts(multilines[k])))
+def extents(fixes: Ragged) -> Array:
+    """Each group's bounding box; at the antimeridian, a box on either side."""
+    points, starts = np.column_stack([fixes["lon"], fixes["lat"]]), fixes.offsets[:-1]
+    least, most = np.minimum.reduceat(points, starts), np.maximum.reduceat(points, starts)
+    boxes = _boxes(np.hstack([least, most]))
+    for k in np.flatnonzero(most[:, 0] - least[:, 0] > 180):
+        parts = shapely.get_parts(lines(fixes.take([k])))
+        boxes[k] = shapely.union_all(_boxes(shapely.bounds(parts)))
     return boxes
 
 
-def _boxes(shapes: Array) -> Array:
+def _boxes(bounds: Array) -> Array:
     """A hair wider than they need be, since a box with no area is not a valid polygon."""
-    return shapely.box(*(shapely.bounds(shapes) + np.array([-1, -1, 1, 1]) * 1e-7).T)
+    return shapely.box(*(bounds + np.array([-1, -1, 1, 1]) * 1e-7).T)
 
 
 def ewkb(shapes: Array) -> list[bytes]:

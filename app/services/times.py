@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from app.db.queries import array_of
 from odograph.arrays import Array, Bools
 from odograph.localtime import timestamps
 
@@ -44,7 +45,8 @@ EARLIEST_START = """
 
 def bound(fleet_id: int, windows: Sequence[Window]) -> dict[str, Any]:
     names, starts, ends = ([window[k] for window in windows] for k in range(3))
-    return {"fleet_id": fleet_id, "vehicles": names, "starts": starts, "ends": ends}
+    times = {"starts": array_of(starts), "ends": array_of(ends)}
+    return {"fleet_id": fleet_id, "vehicles": names, **times}
 
 
 def on_grid(time_s: Array) -> Array:

@@ -13,7 +13,7 @@ from app.services.behaviour import activation, feature_selection, labels, models
 from app.services.drivers import evaluation, fleet_model, learning
 from app.services.intake import assignment, cutting, preview, uploads
 from app.services.intake.results import PreviewResult, UploadResult
-from app.services.jobs import Job, Kind, Stage, pruning
+from app.services.jobs import Job, Kind, Stage, pruning, side_by_side
 from app.services.jobs.chores import Chore
 from app.services.live import closing, handover
 from app.services.networks import applying, updating
@@ -28,13 +28,11 @@ from app.services.trips import changes
 # What follows any change to trips. Each stage finds its own work, and is skipped if it has none.
 AFTER_CUTTING: Sequence[Stage[Any]] = (
     assignment.STAND_INS,
-    analysis.MATCH,
+    analysis.MATCH_SAMPLE,
+    *side_by_side(refitting.FIRST_FIT, learning.LEARN, analysis.MATCH),
     refitting.REFIT,
-    labels.LABEL,
-    fitting.STANDARDS,
+    *side_by_side(fitting.STANDARDS, fleet_model.COUNT, labels.LABEL),
     assessing.SCORE,
-    learning.LEARN,
-    fleet_model.COUNT,
 )
 # All that may be stale in a fleet, whichever fact changed.
 WHOLE_FLEET: Sequence[Stage[Any]] = (

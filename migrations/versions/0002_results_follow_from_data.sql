@@ -34,7 +34,15 @@ FROM trajectories t JOIN analyses a ON a.trajectory_id = t.id;
 
 CREATE INDEX analyses_fleet_id_version ON analyses (fleet_id, version);
 
-ALTER TABLE active_behaviour_models ADD withdrawn boolean NOT NULL DEFAULT false;
+-- These rows go with their trips.
+
+ALTER TABLE analyses DROP CONSTRAINT analyses_fleet_id_fkey;
+ALTER TABLE slice_labels DROP CONSTRAINT slice_labels_fleet_id_fkey;
+ALTER TABLE trip_scores DROP CONSTRAINT trip_scores_fleet_id_fkey;
+ALTER TABLE trip_events DROP CONSTRAINT trip_events_fleet_id_fkey;
+
+ALTER TABLE active_behaviour_models
+    ADD withdrawn boolean NOT NULL DEFAULT false, ADD sample bytea;
 
 ALTER TABLE dismissals ADD applied boolean NOT NULL DEFAULT false;
 ALTER TABLE limit_corrections ADD applied boolean NOT NULL DEFAULT false;
@@ -276,7 +284,7 @@ ALTER TABLE trip_events ADD peak timestamptz NOT NULL;
 
 CREATE TABLE slice_verdicts (
     trajectory_id bigint PRIMARY KEY REFERENCES analyses ON DELETE CASCADE,
-    fleet_id integer NOT NULL REFERENCES fleets ON DELETE CASCADE,
+    fleet_id integer NOT NULL,
     abnormal_count integer NOT NULL,
     verdicts bytea COMPRESSION lz4 NOT NULL,
     codes bytea COMPRESSION lz4 NOT NULL
@@ -404,12 +412,13 @@ CREATE TABLE report_schedules (
 
 CREATE TABLE change_notes (
     fleet_id integer NOT NULL REFERENCES fleets ON DELETE CASCADE,
-    trajectory_id bigint,
+    trajectory_ids bigint[] COMPRESSION lz4,
     first_s bigint,
     last_s bigint
 );
 CREATE INDEX change_notes_fleet_id ON change_notes (fleet_id);
-INSERT INTO change_notes (fleet_id, trajectory_id) SELECT fleet_id, id FROM trajectories;
+INSERT INTO change_notes (fleet_id, trajectory_ids)
+SELECT fleet_id, array_agg(id) FROM trajectories GROUP BY fleet_id;
 
 CREATE TABLE changes (
     fleet_id integer NOT NULL REFERENCES fleets ON DELETE CASCADE,
@@ -447,15 +456,17 @@ CREATE TABLE topic_profiles (
 CREATE OR REPLACE FUNCTION note_changes() RETURNS trigger LANGUAGE plpgsql AS $$
 BEGIN
     IF TG_TABLE_NAME = 'trajectories' THEN
-        INSERT INTO change_notes (fleet_id, trajectory_id)
-        SELECT fleet_id, c.id FROM changed c JOIN fleets f ON f.id = fleet_id;
+        INSERT INTO change_notes (fleet_id, trajectory_ids)
+        SELECT fleet_id, array_agg(id) FROM changed
+        GROUP BY fleet_id HAVING fleet_id IN (SELECT id FROM fleets);
     ELSIF TG_TABLE_NAME = 'weather' THEN
         INSERT INTO change_notes (fleet_id, first_s, last_s)
-        SELECT fleet_id, min(time_s), max(time_s) FROM changed JOIN fleets f ON f.id = fleet_id
-        GROUP BY fleet_id;
+        SELECT fleet_id, min(time_s), max(time_s) FROM changed
+        GROUP BY fleet_id HAVING fleet_id IN (SELECT id FROM fleets);
     ELSE
-        INSERT INTO change_notes (fleet_id, trajectory_id)
-        SELECT DISTINCT fleet_id, trajectory_id FROM changed JOIN fleets f ON f.id = fleet_id;
+        INSERT INTO change_notes (fleet_id, trajectory_ids)
+        SELECT fleet_id, array_agg(trajectory_id) FROM changed
+        GROUP BY fleet_id HAVING fleet_id IN (SELECT id FROM fleets);
     END IF;
     RETURN NULL;
 END $$;

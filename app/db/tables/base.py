@@ -9,6 +9,7 @@ from sqlalchemy import (
     DateTime,
     ForeignKey,
     Identity,
+    Integer,
     MetaData,
     Table,
     Text,
@@ -32,6 +33,11 @@ def owned_by(name: str, target: str, **options: Any) -> Column[Any]:
 
 def fleet_id(**options: Any) -> Column[Any]:
     return owned_by("fleet_id", "fleets.id", **options)
+
+
+def fleet_of_trip(**options: Any) -> Column[Any]:
+    """For a row that is deleted with its trip, and so needs no second reference to check."""
+    return required("fleet_id", Integer, **options)
 
 
 def created_at() -> Column[Any]:

@@ -14,7 +14,15 @@ from sqlalchemy import (
 from sqlalchemy.dialects.postgresql import JSONB
 
 from app.db.packed import packed_column
-from app.db.tables.base import created_at, fleet_id, metadata, owned_by, required, view
+from app.db.tables.base import (
+    created_at,
+    fleet_id,
+    fleet_of_trip,
+    metadata,
+    owned_by,
+    required,
+    view,
+)
 from odograph.behaviour import LABELS, MEASURES
 from odograph.scoring.verdicts import VERDICT_COLUMNS
 
@@ -46,6 +54,7 @@ active_behaviour_models = Table(
     required(
         "withdrawn", Boolean, server_default="false"
     ),  # an upload that it was fitted on is gone
+    Column("sample", LargeBinary),  # a digest of the trips that an automatic fit drew on
     required("slices_then", BigInteger),
     required("driving_then", BigInteger),  # slices, and the fixes of trips that have none
     # Upper bounds on both as they are now, which spare each upload from counting the whole fleet.
@@ -57,7 +66,7 @@ slice_labels = Table(
     "slice_labels",
     metadata,
     owned_by("trajectory_id", "analyses.trajectory_id", primary_key=True),
-    fleet_id(),
+    fleet_of_trip(),
     required("model_id", Uuid),
     required("codes", LargeBinary),  # a byte for each of each slice's `CODES`
     required("points", LargeBinary),  # for SQL: `twkb.timed_points` of the slices
@@ -69,7 +78,7 @@ slice_verdicts = Table(
     "slice_verdicts",
     metadata,
     owned_by("trajectory_id", "analyses.trajectory_id", primary_key=True),
-    fleet_id(index=True),
+    fleet_of_trip(index=True),
     required("abnormal_count", Integer),
     packed_column("verdicts", VERDICT_COLUMNS),
     required("codes", LargeBinary),  # for SQL: each slice's `VERDICT_CODES`

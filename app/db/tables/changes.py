@@ -5,18 +5,18 @@ numbered once they are committed, by one reader at a time, so no number can appe
 A backup leaves all this out: restoring it fires the triggers, and starts a new feed.
 """
 
-from sqlalchemy import BigInteger, Column, Date, Index, Table, Uuid, func, text
+from sqlalchemy import ARRAY, BigInteger, Column, Date, Index, Table, Uuid, func, text
 
 from app.db.tables.base import fleet_id, metadata, required
 
 _REBUILT = {"derived": True, "rebuilt": True}
 
-# The migration has the triggers. Each note names a trajectory, or the times of changed weather.
+# The migration has the triggers. Each note names trajectories, or the times of changed weather.
 change_notes = Table(
     "change_notes",
     metadata,
     fleet_id(index=True),
-    Column("trajectory_id", BigInteger),
+    Column("trajectory_ids", ARRAY(BigInteger)),
     Column("first_s", BigInteger),
     Column("last_s", BigInteger),
     info=_REBUILT,

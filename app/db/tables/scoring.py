@@ -21,6 +21,7 @@ from app.db.tables.base import (
     Time,
     authored,
     fleet_id,
+    fleet_of_trip,
     metadata,
     owned_by,
     required,
@@ -30,6 +31,8 @@ from odograph.scoring.cards import moments
 from odograph.scoring.risk import SUMS
 
 SUMMED = (*SUMS, *moments(0, 0, 0))  # what a scorecard needs, summed over a driver's trips
+
+WAY_KEY = "<u4"  # the low half of an id, which is all that OpenStreetMap uses
 
 # What is usual in each month of the fleet's calendar.
 standards = Table(
@@ -53,14 +56,14 @@ trip_scores = Table(
     "trip_scores",
     metadata,
     owned_by("trajectory_id", "trajectories.id", type_=BigInteger, primary_key=True),
-    fleet_id(),
+    fleet_of_trip(),
     required("driver_id", Text),
     required("start", Time),
     required("model_id", Uuid),  # of its standard
     required("version", BigInteger),  # of the standard and settings; 0 once another input changes
     required("risk", Double),
     *(required(name, Double) for name in SUMMED),
-    required("ways", LargeBinary),  # little-endian int64 ids: searched when a limit is corrected
+    required("ways", LargeBinary),  # their ids as `WAY_KEY`, to find where a corrected limit bears
     Index(None, "fleet_id", "start"),
     Index(None, "fleet_id", "driver_id", "start"),
     Index(None, "fleet_id", "version"),
@@ -71,7 +74,7 @@ trip_events = Table(
     "trip_events",
     metadata,
     Column("id", BigInteger, primary_key=True, autoincrement=False),
-    fleet_id(),
+    fleet_of_trip(),
     owned_by("trajectory_id", "trip_scores.trajectory_id", type_=BigInteger, index=True),
     required("driver_id", Text),
     required("kind", Text),

@@ -17,7 +17,7 @@ from sqlalchemy import (
 )
 
 from app.db.packed import packed_column
-from app.db.tables.base import Time, fleet_id, metadata, owned_by, required, view
+from app.db.tables.base import Time, fleet_id, fleet_of_trip, metadata, owned_by, required, view
 from odograph.matching.records import EDGE_COLUMNS, FIX_COLUMNS, PATH_COLUMNS
 from odograph.slicing import DROP_REASONS
 
@@ -62,7 +62,7 @@ analyses = Table(
     "analyses",
     metadata,
     owned_by("trajectory_id", "trajectories.id", primary_key=True),
-    fleet_id(),
+    fleet_of_trip(),
     required("version", BigInteger),  # of the algorithm and settings; 0 once another input changes
     Column("network_id", Uuid, index=True),
     required("distance_m", Double),

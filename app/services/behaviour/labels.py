@@ -1,5 +1,6 @@
-"""The stage that labels slices with the active model."""
+"""Labelling slices with the active model, and the stage for those that lack its labels."""
 
+from itertools import compress
 from typing import Literal
 from uuid import UUID
 
@@ -18,6 +19,7 @@ from app.services.trips.stored import bytes_by_group
 from odograph.arrays import Array
 from odograph.packing import twkb
 from odograph.ragged import Ragged
+from odograph.slicing import Slices
 from odograph.units import KMH_PER_MPS
 
 _t, _a, _l, _active = trajectories.c, analyses.c, slice_labels.c, active_behaviour_models.c
@@ -46,8 +48,20 @@ def _label(db: Connection, job: Job, planned: list[int]) -> Labelled | None:
     model_id = models.hold_active(db, job.fleet_id) if ids else None
     if model_id is None:
         return None
-    model = models.load(job.fleet_id, model_id)
+    db.execute(delete(slice_labels).where(among(_l.trajectory_id, ids)))
     sliced = slicing.of_stored(db, job.fleet_id, ids)
+    _store(db, job.fleet_id, model_id, sliced)
+    return Labelled(slices=len(sliced))
+
+
+def label_new(db: Connection, fleet_id: int, sliced: Slices) -> None:
+    """Of trips that the caller holds and has just matched, which spares slicing them again."""
+    if len(sliced) and (model_id := models.hold_active(db, fleet_id)):
+        _store(db, fleet_id, model_id, sliced)
+
+
+def _store(db: Connection, fleet_id: int, model_id: UUID, sliced: Slices) -> None:
+    model, kept = models.load(fleet_id, model_id), sliced.table.lengths > 0
     observed = model.observe(sliced)
     labels, ids = model.assign(observed), sliced.trajectories.trips["id"].tolist()
     columns: Json = {
@@ -56,9 +70,7 @@ def _label(db: Connection, job: Job, planned: list[int]) -> Labelled | None:
         "codes": bytes_by_group(_codes(observed, labels), labels),
         "points": twkb.timed_points(observed),
     }
-    db.execute(delete(slice_labels).where(among(_l.trajectory_id, ids)))
-    copy(db, slice_labels, job.fleet_id, columns)
-    return Labelled(slices=labels.rows)
+    copy(db, slice_labels, fleet_id, {n: list(compress(c, kept)) for n, c in columns.items()})
 
 
 def _codes(observed: Ragged, labels: Ragged) -> Array:
@@ -87,4 +99,4 @@ def summarise(db: Connection, job: Job) -> RelabelResult:
     return RelabelResult(model_id=models.active_id(db, job.fleet_id), slices=labelled_by(db, job))
 
 
-LABEL = Stage("label", _label, _plan)
+LABEL = Stage("label", _label, _plan, weight=0.3)

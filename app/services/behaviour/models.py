@@ -84,7 +84,7 @@ def make_active(db: Connection, fleet_id: int, model_id: UUID, **columns: Any) -
     """Call with `lock_choice` held. Unless `columns` differ, the fleet as it is now is noted."""
     size = size_of(db, fleet_id)._asdict()
     row = {f"{name}_{when}": size[name] for name in size for when in ("then", "at_most")}
-    row["pinned"] = False
+    row |= {"pinned": False, "sample": None}
     row |= circumstances(db, fleet_id) | columns | {"model_id": model_id}
     this = _active.fleet_id == fleet_id
     if db.scalar(select(_active.fleet_id).where(this).with_for_update()):

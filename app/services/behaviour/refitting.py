@@ -9,16 +9,17 @@ from typing import Any
 
 from sqlalchemy import Connection, Row, Update, update
 
-from app.db.queries import among, looked_up
-from app.db.tables.behaviour import active_behaviour_models, slice_labels
+from app.db.queries import among
+from app.db.tables.behaviour import active_behaviour_models
 from app.db.tables.trajectories import analyses
 from app.services.behaviour import models
-from app.services.behaviour.samples import Size, sampled_observations, size_of
+from app.services.behaviour.samples import Size, digest_of_sample, sampled_observations, size_of
 from app.services.jobs import Job, Json, Stage
 from app.services.trips import staleness
+from app.services.trips.staleness import Redone
 from odograph.behaviour import BehaviourModel, BehaviourParams
 
-_a, _l, _active = analyses.c, slice_labels.c, active_behaviour_models.c
+_a, _active = analyses.c, active_behaviour_models.c
 
 
 def fit(db: Connection, fleet_id: int, params: BehaviourParams, seed: int) -> BehaviourModel:
@@ -32,8 +33,7 @@ def _plan(db: Connection, job: Job) -> list[None]:
         current = models.active(db, job.fleet_id)
         return [None] if _is_due(job, current, *_as_it_stands(db, job, current)) else []
     touched = among(_a.trajectory_id, staleness.changes(db, job).trajectories)
-    unlabelled = ~looked_up(_l.trajectory_id == _a.trajectory_id)
-    added = size_of(db, job.fleet_id, touched, unlabelled)
+    added = size_of(db, job.fleet_id, touched)
     if not added.driving:
         return []
     state = db.execute(_recount(job, added).returning(active_behaviour_models)).first()
@@ -54,9 +54,12 @@ def _as_it_stands(db: Connection, job: Job, current: Row[Any] | None) -> tuple[S
 def _is_due(job: Job, current: Row[Any] | None, size: Size, now: Json) -> bool:
     if current is None:
         return size.driving > 0
+    return not current.pinned and (_is_unfit(job, current, now) or _resized(current, size))
+
+
+def _is_unfit(job: Job, current: Row[Any], now: Json) -> bool:
     withdrawn = current.withdrawn and not staleness.only_adds_fixes(job)
-    changed = any(getattr(current, name) != value for name, value in now.items())
-    return not current.pinned and (withdrawn or changed or _resized(current, size))
+    return withdrawn or any(getattr(current, name) != value for name, value in now.items())
 
 
 def _refit(db: Connection, job: Job, _: None) -> None:
@@ -72,8 +75,25 @@ def _refit(db: Connection, job: Job, _: None) -> None:
     if current and current.settings == now["settings"]:
         earlier = models.describe(db, job.fleet_id, current.model_id)
         params, seed = BehaviourParams(**earlier["params"]), earlier["seed"]
-    model_id = models.store(db, job.fleet_id, fit(db, job.fleet_id, params, seed), automatic=True)
-    models.make_active(db, job.fleet_id, model_id, **now)
+    sample = digest_of_sample(db, job.fleet_id, params)
+    if current and current.sample == sample and not _is_unfit(job, current, now):
+        model_id = current.model_id
+    else:
+        model = fit(db, job.fleet_id, params, seed)
+        model_id = models.store(db, job.fleet_id, model, automatic=True)
+    models.make_active(db, job.fleet_id, model_id, sample=sample, **now)
+
+
+def _plan_first(db: Connection, job: Job) -> list[None]:
+    return [None] if job.results(db, Redone) and not models.active_id(db, job.fleet_id) else []
+
+
+def _fit_first(db: Connection, job: Job, _: None) -> None:
+    """On the trips that were matched ahead. It counts none, so `REFIT` checks its sample."""
+    if not models.lock_choice(db, job.fleet_id):
+        _refit(db, job, None)
+        fitted = update(active_behaviour_models).filter_by(fleet_id=job.fleet_id)
+        db.execute(fitted.values(slices_then=0, driving_then=0))
 
 
 def _resized(current: Row[Any], size: Size) -> bool:
@@ -89,4 +109,5 @@ def _recount(job: Job, change: Size) -> Update:
     return update(active_behaviour_models).where(_active.fleet_id == job.fleet_id).values(bounds)
 
 
-REFIT = Stage("fit", _refit, _plan)
+FIRST_FIT = Stage("first fit", _fit_first, _plan_first, weight=0.2)
+REFIT = Stage("fit", _refit, _plan, weight=0.2)

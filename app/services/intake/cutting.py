@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from sqlalchemy import Connection, bindparam, delete, func, select, text, update
 
-from app.db.bulk import copy
+from app.db.bulk import copy, new_ids
 from app.db.packed import pack_fixes
 from app.db.queries import among
 from app.db.tables.fleets import fleets
@@ -25,7 +25,6 @@ from app.services.times import EARLIEST_START, WINDOWS, Window, bound, datetimes
 from app.services.trips import idling, staleness, stops
 from app.services.trips.staleness import Changes
 from odograph.cutting import CONTEXT_S
-from odograph.geometry import lines
 from odograph.trajectories import Trajectories
 
 _NOT_COMPARED = ("driver_id", "fixes", "extent")
@@ -113,7 +112,7 @@ def _rows(found: Trajectories) -> list[Json]:
         "end_lon": fixes.last("lon").tolist(),
         "has_ignition": (fixes.sums(fixes.optional("ignition") > 0) > 0).tolist(),
         "fix_count": fixes.lengths.tolist(),
-        "extent": shapes.ewkb(shapes.extents(lines(fixes))),
+        "extent": shapes.ewkb(shapes.extents(fixes)),
         "digest": [hashlib.sha256(blob).digest()[:16] for blob in blobs],
         "fixes": blobs,
     }
@@ -128,8 +127,8 @@ def _replace(
     db: Connection, fleet_id: int, owned: list[Window], rows: list[Json]
 ) -> tuple[Changes, list[int]]:
     """Make `rows` the trajectories of these windows. Each takes the id of one that it continues."""
-    spans = [*owned, *map(_span, rows)]
-    ids = staleness.hold(db, db.scalars(_STORED, bound(fleet_id, _hulls(spans))))
+    spans = _hulls([*owned, *map(_span, rows)])
+    ids = staleness.hold(db, db.scalars(_STORED, bound(fleet_id, spans)))
     compared = [c for c in trajectories.c if c.name not in _NOT_COMPARED]
     query = select(*compared, trajectories.c.driver_id).where(among(trajectories.c.id, ids))
     stored = db.execute(query.order_by(trajectories.c.start, trajectories.c.id)).all()
@@ -173,11 +172,11 @@ def _replace(
 
 
 def _hulls(spans: list[Window]) -> list[Window]:
-    hulls: dict[str, Window] = {}
-    for span in spans:
-        name, start_s, end_s = hulls.get(span.vehicle_id, span)
-        hulls[name] = Window(name, min(start_s, span.start_s), max(end_s, span.end_s))
-    return list(hulls.values())
+    """One window for each vehicle."""
+    ends_s: dict[str, list[float]] = defaultdict(list)
+    for name, start_s, end_s in spans:
+        ends_s[name] += start_s, end_s
+    return [Window(name, min(own), max(own)) for name, own in ends_s.items()]
 
 
 def _rivals(rows: list[Json], stored: Sequence[Any]) -> list[list[Any]]:
@@ -215,8 +214,7 @@ def _update(db: Connection, changed: list[tuple[Any, Json]]) -> None:
 def _insert(db: Connection, fleet_id: int, rows: list[Json]) -> list[int]:
     if not rows:
         return []
-    numbers = select(func.nextval("trajectories_id_seq"))
-    ids = list(db.scalars(numbers.select_from(func.generate_series(1, len(rows)))).all())
+    ids = new_ids(db, trajectories, len(rows))
     copy(db, trajectories, fleet_id, {"id": ids} | {n: [row[n] for row in rows] for n in rows[0]})
     return ids
 

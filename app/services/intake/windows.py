@@ -10,8 +10,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from sqlalchemy import ColumnElement, Connection, delete, insert, select, union_all
+from sqlalchemy import ColumnElement, Connection, delete, select, union_all
 
+from app.db.bulk import copy, new_ids
 from app.db.queries import among
 from app.db.tables.staleness import stale_windows
 from app.db.tables.uploads import fix_batches
@@ -69,8 +70,9 @@ def outdate(db: Connection, fleet_id: int, *conditions: ColumnElement[bool]) -> 
 def mark(db: Connection, fleet_id: int, sized: Sequence[tuple[Window, int]]) -> list[Stale]:
     if not sized:
         return []
-    rows = [{"fleet_id": fleet_id, "fix_count": n, **window._asdict()} for window, n in sized]
-    ids = db.scalars(insert(stale_windows).returning(_s.id, sort_by_parameter_order=True), rows)
+    ids, (found, counts) = new_ids(db, stale_windows, len(sized)), zip(*sized, strict=True)
+    columns = dict(zip(Window._fields, zip(*found, strict=True), strict=True))
+    copy(db, stale_windows, fleet_id, columns | {"id": ids, "fix_count": [*map(int, counts)]})
     return [Stale(id, *pair) for id, pair in zip(ids, sized, strict=True)]
 
 

@@ -17,6 +17,7 @@ from app.services.jobs.model import (
     Stage,
     batched,
     filled,
+    side_by_side,
     url_of,
 )
 from app.services.jobs.progress import get, listing
@@ -38,6 +39,7 @@ __all__ = [
     "halt",
     "listing",
     "retry",
+    "side_by_side",
     "submit",
     "submit_once",
     "url_of",

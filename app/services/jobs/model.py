@@ -1,8 +1,9 @@
 """What a job is made of."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import pairwise
 from typing import Any, ClassVar, Generic, TypeVar, get_type_hints
 from uuid import UUID
 
@@ -78,6 +79,7 @@ class Stage(Generic[Payload]):
     run: Callable[[Connection, Job, Payload], BaseModel | Sequence[BaseModel] | None]
     plan: Callable[[Connection, Job], Iterable[Payload]] = one_step
     weight: float = 1.0  # its share of the progress bar
+    beside: bool = False  # whether it is queued with the stage before; see `side_by_side`
 
     def planned(self, db: Connection, job: Job) -> list[Any]:
         """The payloads as JSON."""
@@ -93,6 +95,11 @@ class Stage(Generic[Payload]):
     def _payloads(self) -> TypeAdapter[Payload]:
         _, _, payload_type, _ = get_type_hints(self.run).values()
         return TypeAdapter(payload_type)
+
+
+def side_by_side(first: Stage[Any], *others: Stage[Any]) -> list[Stage[Any]]:
+    """Stages that need nothing of each other, so that one with a single step idles no worker."""
+    return [first, *(replace(stage, beside=True) for stage in others)]
 
 
 Hook = Callable[[Connection, Job], None]
@@ -114,6 +121,13 @@ class Kind:
     @property
     def name(self) -> str:
         return self.result.model_fields["kind"].default
+
+    def after(self, finished: str | None) -> Iterator[list[Stage[Any]]]:
+        """The stages that follow one and those beside it, as they are queued together."""
+        starts = [k for k, stage in enumerate(self.stages) if not stage.beside]
+        done = [stage.name for stage in self.stages].index(finished) if finished else -1
+        spans = pairwise([*starts, len(self.stages)])
+        return (list(self.stages[first:stop]) for first, stop in spans if first > done)
 
     def result_of(self, db: Connection, job: Job) -> BaseModel:
         return self.summarise(db, job) if self.summarise else job.results(db, self.result)[0]

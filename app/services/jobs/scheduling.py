@@ -50,17 +50,16 @@ def submit_once(
 
 
 def advance(db: Connection, job: Job, kind: Kind, finished_stage: str | None) -> None:
-    """Queue the next stage that has any steps, or finish the job."""
-    names, weights = [stage.name for stage in kind.stages], [stage.weight for stage in kind.stages]
-    first = names.index(finished_stage) + 1 if finished_stage else 0
-    for k, stage in enumerate(kind.stages[first:], first):
-        if payloads := stage.planned(db, job):
-            _queue(db, job, stage.name, payloads, sum(weights[:k]) / sum(weights))
-            this = update(jobs).filter_by(id=job.id)
-            db.execute(this.values(stage_share=stage.weight / sum(weights)))
+    """Queue the next stages that have any steps, or finish the job."""
+    weights = [stage.weight for stage in kind.stages]
+    for stages in kind.after(finished_stage):
+        if planned := [(stage.name, one) for stage in stages for one in stage.planned(db, job)]:
+            before = sum(weights[: kind.stages.index(stages[0])])
+            own = sum(stage.weight for stage in stages)
+            _queue(db, job, planned, before / sum(weights), own / sum(weights))
             return
     if db.execute(update(jobs).filter_by(id=job.id, again=True).values(again=False)).rowcount:
-        _queue(db, job, START, [None])
+        _queue(db, job, [(START, None)])
         return
     finished = {"state": "succeeded", "stage": "done", "finished_at": func.clock_timestamp()}
     db.execute(update(jobs).filter_by(id=job.id).values(finished))
@@ -126,19 +125,23 @@ def _new(fleet_id: int, request: Request, parent: Job | None) -> Job:
 def _begin(db: Connection, job: Job, *, background: bool) -> UUID:
     """A worker plans the job, so that the plan sees all that was committed with it."""
     db.execute(insert(jobs).values(state="queued", background=background, **vars(job)))
-    _queue(db, job, START, [None])
+    _queue(db, job, [(START, None)])
     return job.id
 
 
-def _queue(db: Connection, job: Job, stage: str, payloads: list[Any], before: float = 0) -> None:
-    now_at = update(jobs).filter_by(id=job.id).values(stage=stage, share_before=before)
+def _queue(
+    db: Connection, job: Job, planned: list[tuple[str, Any]], before: float = 0, share: float = 0
+) -> None:
+    """Each step is a stage's name and a payload. The job's progress follows the last stage."""
+    shown = {"stage": planned[-1][0], "share_before": before, "stage_share": share}
+    now_at = update(jobs).filter_by(id=job.id).values(shown)
     background, now = db.execute(now_at.returning(jobs.c.background, func.now())).one()
     first = now + (BACKGROUND_DELAY if background else _unfinished_before(db, job) * STEP_SPACING)
     rows = [
-        {"payload": payload, "due_at": first + rank * STEP_SPACING}
-        for rank, payload in enumerate(payloads)
+        {"stage": stage, "payload": payload, "due_at": first + rank * STEP_SPACING}
+        for rank, (stage, payload) in enumerate(planned)
     ]
-    db.execute(insert(steps).values(fleet_id=job.fleet_id, job_id=job.id, stage=stage), rows)
+    db.execute(insert(steps).values(fleet_id=job.fleet_id, job_id=job.id), rows)
     note_change(db, job.id)
     on_commit(db, queue.wake)
 

@@ -8,7 +8,7 @@ from sqlalchemy import ColumnElement, Connection, delete, select
 from app.db.bulk import copy
 from app.db.engine import lock
 from app.db.queries import among, distinct_values, looked_up, seconds
-from app.db.tables.scoring import dismissals, trip_events, trip_scores
+from app.db.tables.scoring import WAY_KEY, dismissals, trip_events, trip_scores
 from app.db.tables.trajectories import trajectories
 from app.services.frames import cells
 from app.services.intake.batches import merged_ids
@@ -125,7 +125,7 @@ def _ways(matched: Matched) -> list[bytes]:
     changes = np.diff(path["way_id"], prepend=-1) != 0
     changes[path.offsets[:-1]] = True
     ways = path.select(["way_id"]).where(changes & (path["way_id"] != -1))
-    return bytes_by_group(ways["way_id"].astype("<i8"), ways)
+    return bytes_by_group(ways["way_id"].astype(WAY_KEY), ways)
 
 
 def _event_rows(found: Assessment, dismissal_ids: list[int]) -> dict[str, Any]:

@@ -3,6 +3,7 @@
 from typing import Any, Literal
 from uuid import UUID
 
+import numpy as np
 from pydantic import BaseModel, Field
 from sqlalchemy import (
     ColumnElement,
@@ -20,7 +21,7 @@ from sqlalchemy import (
 
 from app.db.engine import lock, transaction
 from app.db.queries import looked_up
-from app.db.tables.scoring import dismissals, trip_scores
+from app.db.tables.scoring import WAY_KEY, dismissals, trip_scores
 from app.db.tables.trajectories import trajectories
 from app.services import jobs, versions
 from app.services.access import Caller
@@ -136,9 +137,8 @@ def _during(db: Connection, dismissal: Row[Any]) -> ColumnElement[bool]:
 
 
 def _along(correction: Row[Any]) -> ColumnElement[bool]:
-    way_ids = corrections.way_ids(correction._mapping)
-    packed = (literal(way_id.to_bytes(8, "little", signed=True)) for way_id in way_ids)
-    return or_(*(func.pg_catalog.position(_s.ways, way) > 0 for way in packed))
+    keys = np.array(corrections.way_ids(correction._mapping)).astype(WAY_KEY)
+    return or_(*(func.pg_catalog.position(_s.ways, literal(key.tobytes())) > 0 for key in keys))
 
 
 def summarise(db: Connection, job: Job) -> ReviewResult:

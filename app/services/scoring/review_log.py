@@ -1,6 +1,7 @@
 """Reading reviewers' decisions, with the driver or the street that each is about."""
 
 from collections.abc import Collection
+from itertools import compress
 from typing import Literal
 
 import numpy as np
@@ -8,7 +9,7 @@ from sqlalchemy import ARRAY, BigInteger, Connection, func, literal, select, tru
 
 from app.db.engine import transaction
 from app.db.queries import Cursor, Query, among, page
-from app.db.tables.scoring import dismissals, limit_corrections, trip_events, trip_scores
+from app.db.tables.scoring import WAY_KEY, dismissals, limit_corrections, trip_events, trip_scores
 from app.db.tables.trajectories import trajectories
 from app.db.tables.uploads import vehicles
 from app.services.errors import not_found
@@ -102,11 +103,11 @@ def _corrections(db: Connection, fleet_id: int, drivers: Drivers, period: Period
     if drivers is not None:
         trips = trips.where(among(trip_scores.c.driver_id, drivers))
     corrected = [way for row in db.execute(query).mappings() for way in corrections.way_ids(row)]
-    driven: set[int] = set()
+    keys, driven = np.array(corrected, np.int64).astype(WAY_KEY), set()
     for some in (
         db.scalars(trips.execution_options(yield_per=1000)).partitions() if corrected else ()
     ):
-        driven.update(np.intersect1d(np.frombuffer(b"".join(some), "<i8"), corrected).tolist())
+        driven.update(compress(corrected, np.isin(keys, np.frombuffer(b"".join(some), WAY_KEY))))
     ways = _c.forward_way_ids + _c.backward_way_ids
     return query.where(ways.op("&&")(literal(list(driven), ARRAY(BigInteger))))
 

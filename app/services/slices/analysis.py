@@ -1,4 +1,4 @@
-"""The stage that matches trajectories to roads, and counts their slices."""
+"""The stage that matches trajectories to roads, and slices and labels them."""
 
 from sqlalchemy import ColumnElement, Connection, delete
 
@@ -8,7 +8,8 @@ from app.db.packed import pack
 from app.db.queries import among, distinct_values, looked_up
 from app.db.tables.trajectories import analyses, trajectories
 from app.services import networks
-from app.services.fleet_settings import FleetSettings, settings_of
+from app.services.behaviour import labels, models, samples
+from app.services.fleet_settings import settings_of
 from app.services.jobs import Job, Json, Stage
 from app.services.scoring import assessing, corrections
 from app.services.trips import staleness
@@ -18,7 +19,7 @@ from app.services.trips.stored import columns_of, load_trajectories
 from odograph.events import Review, limits_in_force
 from odograph.matching import Matched
 from odograph.roads.limits import CEILING
-from odograph.slicing import slices
+from odograph.slicing import Slices, slices
 
 _a = analyses.c
 
@@ -32,14 +33,25 @@ def _lacking(version: int) -> ColumnElement[bool]:
     return ~looked_up(analyses.c.trajectory_id == trajectories.c.id, analyses.c.version == version)
 
 
-def _plan(db: Connection, job: Job) -> list[list[int]]:
+def _due(db: Connection, job: Job) -> list[ColumnElement[bool]]:
     wanted = [
         staleness.in_scope(db, job),
         _lacking(analysis_version(settings_of(db, job.fleet_id))),
     ]
     if not staleness.only_adds_fixes(job):
         wanted.append(~IS_JUST_BEGUN)
-    return staleness.in_batches(db, *wanted)
+    return wanted
+
+
+def _plan(db: Connection, job: Job) -> list[list[int]]:
+    return staleness.in_batches(db, *_due(db, job))
+
+
+def _plan_sample(db: Connection, job: Job) -> list[list[int]]:
+    """A large fleet's first model is fitted early, so that the rest are labelled when matched."""
+    if models.active_id(db, job.fleet_id):
+        return []
+    return samples.likely_drawn(db, settings_of(db, job.fleet_id), *_due(db, job))
 
 
 def _analyse(db: Connection, job: Job, planned: list[int]) -> Redone:
@@ -55,12 +67,13 @@ def _analyse(db: Connection, job: Job, planned: list[int]) -> Redone:
         matched, network_ids = networks.match(db, job.fleet_id, trips)
         columns: Json = {"trajectory_id": ids, "network_id": network_ids}
         columns["version"] = [version] * len(ids)
-        copy(db, analyses, job.fleet_id, columns | _results(matched, settings, review))
+        sliced = slices(limits_in_force(matched, settings.scoring, review), settings.slicing)
+        copy(db, analyses, job.fleet_id, columns | _results(matched, sliced))
+        labels.label_new(db, job.fleet_id, sliced)
     return Redone(trajectories=ids)
 
 
-def _results(matched: Matched, settings: FleetSettings, review: Review) -> Json:
-    sliced = slices(limits_in_force(matched, settings.scoring, review), settings.slicing)
+def _results(matched: Matched, sliced: Slices) -> Json:
     mapped = (matched.path["limit_mps"] > 0) & (matched.path["limit_source"] != CEILING)
     return {
         "distance_m": matched.distance_m.tolist(),
@@ -73,4 +86,5 @@ def _results(matched: Matched, settings: FleetSettings, review: Review) -> Json:
     }
 
 
+MATCH_SAMPLE = Stage("match sample", _analyse, _plan_sample, weight=0.3)
 MATCH = Stage("match", _analyse, _plan, weight=4)

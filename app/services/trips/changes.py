@@ -23,7 +23,7 @@ _HOLD_FEED = text("""
 _NUMBER_NOTES = text("""
     WITH notes AS (DELETE FROM change_notes WHERE fleet_id = :fleet_id RETURNING *),
     changed AS (
-        SELECT trajectory_id AS id FROM notes WHERE trajectory_id IS NOT NULL
+        SELECT unnest(trajectory_ids) AS id FROM notes
         UNION SELECT t.id FROM notes, trajectories t
         WHERE first_s IS NOT NULL AND t.fleet_id = :fleet_id
           AND t.start <= to_timestamp(last_s + :weather_s)
@@ -82,8 +82,10 @@ def since(fleet_id: int, cursor: Cursor | None, limit: int) -> Batch:
 
 def note_matched_to(db: Connection, network_id: UUID) -> None:
     """Their events take their roads' names from its ways, which are stored after it."""
-    matched = select(analyses.c.fleet_id, analyses.c.trajectory_id).filter_by(network_id=network_id)
-    db.execute(insert(change_notes).from_select(["fleet_id", "trajectory_id"], matched))
+    a = analyses.c
+    matched = select(a.fleet_id, func.array_agg(a.trajectory_id)).where(a.network_id == network_id)
+    noted = ["fleet_id", "trajectory_ids"]
+    db.execute(insert(change_notes).from_select(noted, matched.group_by(a.fleet_id)))
 
 
 def number_changes(db: Connection) -> None:

@@ -11,6 +11,7 @@ from app.db.queries import Cursor, dicts, page, seconds
 from app.db.tables.base import Time
 from app.db.tables.stops import vehicle_stops
 from app.db.tables.uploads import vehicles
+from app.services.frames import cells
 from app.services.jobs import Json
 from app.services.times import EARLIEST_START, EVER_S, WINDOWS, Window, bound, just_after, within
 from app.services.trips.filters import Filter
@@ -66,7 +67,7 @@ def refresh(db: Connection, fleet_id: int, changed: Sequence[Window]) -> None:
     db.execute(_DROP, bound(fleet_id, ending))
     given = bound(fleet_id, around)
     trips, seen = (
-        pd.DataFrame(db.execute(query, given).all(), columns=_ENDS).astype(
+        pd.DataFrame(map(tuple, db.execute(query, given)), columns=_ENDS).astype(
             dict.fromkeys(_ENDS[1:], np.float64)
         )
         for query in (_TRIPS, _FIRST_AND_LAST_FIX)
@@ -74,7 +75,7 @@ def refresh(db: Connection, fleet_id: int, changed: Sequence[Window]) -> None:
     found = stops_between(trips, seen)
     end_s = found["end"].astype(np.int64).to_numpy() / 1e6
     found = found[within(ending, found["vehicle_id"].to_numpy(), end_s)]
-    copy(db, vehicle_stops, fleet_id, {name: found[name].tolist() for name in found})
+    copy(db, vehicle_stops, fleet_id, {name: cells(found[name]) for name in found})
 
 
 def listing(fleet_id: int, which: Filter, after: Cursor, limit: int) -> list[Json]:
