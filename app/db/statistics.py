@@ -22,4 +22,5 @@ def refresh_statistics(db: Connection) -> None:
     """Analyse the large tables that have doubled since they were last looked at."""
     for name in db.scalars(_DOUBLED).all():
         columns = db.scalar(_PLAIN_COLUMNS, {"name": name})
+        db.execute(text("SET LOCAL default_statistics_target = 10"))  # samples 3,000 rows
         db.execute(text(f"ANALYZE (SKIP_LOCKED) {name} ({columns})"))

@@ -1,5 +1,7 @@
 """What `match` promises of any input, and how right it is on simulated drives."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from scipy.optimize import isotonic_regression
@@ -7,6 +9,8 @@ from scipy.optimize import isotonic_regression
 import odograph
 from odograph.matching import Matched, MatchFlag, MatchParams, as_matched
 from odograph.off_road import make_monotone
+from odograph.packing import pack, unpack
+from odograph.packing.edges import LAYOUT, against_path, along_path
 from odograph.roads.graph import Roads
 from odograph.simulation import Noise, grid_ways, simulate_drives
 from odograph.trajectories import Trajectories
@@ -88,7 +92,22 @@ def test_any_fixes_give_a_consistent_result(town, seed):
     names = rng.choice(["speed_mps", "heading_deg", "accuracy_m"], rng.integers(3))
     channels = {name: rng.choice([0, 3, 20, 359, np.nan], count) for name in names}
     trip = Trajectories.from_arrays(time_s, lat, lon, **channels)
-    assert_consistent(odograph.match(town, trip, preset=rng.choice(["default", "paper"])))
+    matched = odograph.match(town, trip, preset=rng.choice(["default", "paper"]))
+    assert_consistent(matched)
+    assert_edges_survive_packing(Matched.concat([matched, as_matched(trip), matched]))
+
+
+def assert_edges_survive_packing(matched):
+    """Gives the bytes that an edge takes."""
+    blobs = pack(against_path(matched.edges, matched.path), LAYOUT)
+    restored = along_path(unpack(blobs, LAYOUT), matched.path)
+    assert_same(replace(matched, edges=restored), matched)
+    return sum(map(len, blobs)) / max(matched.edges.rows, 1)
+
+
+def test_edges_take_few_bytes_beside_their_path(town):
+    trips = simulate_drives(town, 12, interval_s=15, distance_m=3000).trajectories
+    assert assert_edges_survive_packing(odograph.match(town, trips)) < 10
 
 
 def test_a_trip_larger_than_the_workspace():

@@ -11,7 +11,7 @@ from app.db.tables.jobs import jobs, steps
 from app.db.tables.scoring import standards
 from app.db.tables.trajectories import analyses
 from app.services import catching_up, versions, workflows
-from app.services.behaviour import models
+from app.services.behaviour import models, samples
 from app.services.intake import windows
 from app.services.jobs import pruning
 from app.services.scoring import fitting
@@ -158,3 +158,24 @@ def test_old_jobs_and_replaced_models_are_pruned(fleet):
     assert [model["active"] for model in fleet.items("/v1/behaviour-models")] == [True]
     assert {job["kind"] for job in fleet.items("/v1/jobs")} == {"upload"}
     assert fleet.items("/v1/uploads")[0]["job"]["state"] == "succeeded"
+
+
+@pytest.mark.parametrize("to_spare", [2, 0.05])
+def test_a_first_model_fitted_early_is_the_one_that_the_whole_upload_gives(
+    server, monkeypatch, to_spare
+):
+    """With too few trips matched ahead, it is fitted again."""
+    found = []
+    for ahead in (to_spare, 1e9):
+        monkeypatch.setattr(samples, "_TO_SPARE", ahead)
+        with Stepped.new(server) as fleet:
+            small = {"behaviour": {"max_clustered": 20}}
+            fleet.result(fleet.patch("/v1/settings", json=small))
+            reply = fleet.post_file(town.driving(2, 3))
+            if ahead == to_spare:
+                fleet.run_until(reply, "match sample")
+            fleet.result(reply)
+            found.append((town.answers(fleet), len(fleet.items("/v1/behaviour-models"))))
+    (early, fits), (late, late_fits) = found
+    assert not town.differences(early, late)
+    assert (fits, late_fits) == (1 if to_spare > 1 else 2, 1)

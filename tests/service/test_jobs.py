@@ -2,6 +2,7 @@
 
 import errno
 from contextlib import suppress
+from dataclasses import replace
 from typing import Literal
 from uuid import uuid4
 
@@ -90,6 +91,21 @@ def test_progress_follows_the_steps_and_extra_wake_ups_do_nothing(toy):
     drain()
     drain()
     assert toy.job(job_id)["result"]["names"] == toy.ran == ["a", "b", "c", "d"]
+
+
+def test_stages_side_by_side_are_queued_together_and_the_next_waits_for_both(toy):
+    (play,) = KINDS["toy"].stages
+    one, idle, last = (
+        replace(play, name=name, plan=lambda db, job, steps=steps: steps)
+        for name, steps in (("one", ["beside"]), ("idle", []), ("last", ["after"]))
+    )
+    KINDS["toy"] = replace(KINDS["toy"], stages=[*jobs.side_by_side(one, play, idle), last])
+    job_id = toy("a", "b")
+    with transaction() as db:
+        queued = db.scalars(select(steps.c.stage).filter_by(job_id=job_id).order_by(steps.c.id))
+        assert queued.all() == ["start", "one", "play", "play"]
+    drain()
+    assert toy.job(job_id)["result"]["names"] == ["beside", "a", "b", "after"]
 
 
 def test_a_small_job_overtakes_a_huge_one(toy):

@@ -18,7 +18,8 @@ from sqlalchemy import (
 
 from app.db.packed import packed_column
 from app.db.tables.base import Time, fleet_id, fleet_of_trip, metadata, owned_by, required, view
-from odograph.matching.records import EDGE_COLUMNS, FIX_COLUMNS, PATH_COLUMNS
+from odograph.matching.records import FIX_COLUMNS, PATH_COLUMNS
+from odograph.packing import edges
 from odograph.slicing import DROP_REASONS
 
 trajectories = Table(
@@ -72,7 +73,7 @@ analyses = Table(
     required("route", LargeBinary),  # the points of the path, as TWKB
     packed_column("path", {n: kind for n, kind in PATH_COLUMNS.items() if n not in ("lat", "lon")}),
     packed_column("matched_fixes", FIX_COLUMNS),
-    packed_column("edges", EDGE_COLUMNS),
+    packed_column("edges", edges.LAYOUT),
     packed_column("slice_times", {"start_s": "f8", "end_s": "f8", "interval_s": "f4"}),
     packed_column(
         "slice_outcomes",

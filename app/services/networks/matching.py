@@ -1,7 +1,6 @@
 """Match each trip on the network that covers it best."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
 from uuid import UUID
 
 import numpy as np
@@ -21,15 +20,13 @@ _NEARLY_AS_MUCH = 0.95
 _SAMPLE_FIXES = 32
 
 
-class Choice(NamedTuple):
-    networks: Sequence[tuple[UUID, Roads]]  # newest first
-    chosen: Ints  # for each trip, an index into `networks`, or -1
-    covered: Floats  # the share of each trip that lies near that network's roads
+Nearby = Sequence[tuple[UUID, Roads]]  # newest first
 
 
 def match(db: Connection, fleet_id: int, trips: Trajectories) -> tuple[Matched, list[UUID | None]]:
     """The trips in their given order, each on the network that covers it, and those networks."""
-    nearby, chosen, _ = choose(db, fleet_id, trips.fixes)
+    nearby = _nearby(db, fleet_id, trips.fixes)
+    chosen = _chosen(nearby, trips.fixes)
 
     def on(number: int, some: Trajectories) -> Matched:
         return as_matched(some) if number < 0 else odograph.matching.match(nearby[number][1], some)
@@ -42,21 +39,36 @@ def match(db: Connection, fleet_id: int, trips: Trajectories) -> tuple[Matched, 
     return grouped.take(np.argsort(np.argsort(chosen, kind="stable"))), network_ids
 
 
-def choose(db: Connection, fleet_id: int, fixes: Ragged) -> Choice:
+def covered(db: Connection, fleet_id: int, fixes: Ragged) -> Floats:
+    """The share of each trip that lies near the roads of the network that it is matched on."""
+    return _best(_nearby(db, fleet_id, fixes), fixes)[1]
+
+
+def _chosen(nearby: Nearby, fixes: Ragged) -> Ints:
+    """Each trip's network, or -1. A lone network needs only to cover the trip's first fix."""
+    chosen, unsure = np.zeros(len(fixes), np.int64), np.ones(len(fixes), bool)
+    if len(nearby) == 1:
+        unsure = ~nearby[0][1].covers(fixes.first("lat"), fixes.first("lon"))
+    chosen[unsure] = _best(nearby, fixes.take(unsure))[0]
+    return chosen
+
+
+def _best(nearby: Nearby, fixes: Ragged) -> tuple[Ints, Floats]:
     """A trip's network depends only on its own fixes and on the fleet's networks."""
-    nearby = _nearby(db, fleet_id, fixes) if fixes.rows else []
-    if not nearby:
-        return Choice([], np.full(len(fixes), -1), np.zeros(len(fixes)))
+    if not (nearby and len(fixes)):
+        return np.full(len(fixes), -1), np.zeros(len(fixes))
     spread = np.linspace(0, fixes.lengths - 1, _SAMPLE_FIXES, axis=1).round().astype(np.int64)
     rows = (fixes.offsets[:-1, None] + spread).ravel()
     near = [roads.covers(fixes["lat"][rows], fixes["lon"][rows]) for _, roads in nearby]
     shares = np.reshape(near, (len(nearby), *spread.shape)).mean(axis=2)
     chosen = np.argmax(shares >= _NEARLY_AS_MUCH * shares.max(axis=0), axis=0)
-    covered = shares[chosen, np.arange(len(fixes))]
-    return Choice(nearby, np.where(covered > 0, chosen, -1), covered)
+    share = shares[chosen, np.arange(len(fixes))]
+    return np.where(share > 0, chosen, -1), share
 
 
-def _nearby(db: Connection, fleet_id: int, fixes: Ragged) -> list[tuple[UUID, Roads]]:
+def _nearby(db: Connection, fleet_id: int, fixes: Ragged) -> Nearby:
+    if not fixes.rows:
+        return []
     lat, lon = fixes["lat"], fixes["lon"]
     box = func.ST_MakeEnvelope(*map(float, (lon.min(), lat.min(), lon.max(), lat.max())), 4326)
     query = select(networks.c.id).where(

@@ -10,7 +10,7 @@ from sqlalchemy import Connection, func, select
 from app.db.tables.trajectories import analyses, trajectories
 from app.services.jobs import batched
 from app.services.networks import areas
-from app.services.networks.matching import choose
+from app.services.networks.matching import covered
 from app.services.networks.settings import RoadSettings
 from app.services.trips.stored import load_trajectories
 from odograph.arrays import Array
@@ -53,7 +53,7 @@ def _patches(db: Connection, fleet_id: int) -> Iterator[Array]:
     )
     for ids in batched(db.execute(query.order_by(t.id)).all(), most=1_000_000):
         fixes = load_trajectories(db, fleet_id, ids).fixes
-        lacking = fixes.take(choose(db, fleet_id, fixes).covered < _ENOUGH)
+        lacking = fixes.take(covered(db, fleet_id, fixes) < _ENOUGH)
         if len(lacking):
             # Points are added between sparse fixes, so that a trip makes one patch.
             lon, lat = shapely.get_coordinates(shapely.segmentize(lines(lacking), 0.005)).T

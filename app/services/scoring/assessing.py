@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from sqlalchemy import ColumnElement, Connection, delete, select
 
-from app.db.bulk import copy
+from app.db.bulk import copy, fetch
 from app.db.engine import lock
 from app.db.queries import among, distinct_values, looked_up, seconds
 from app.db.tables.scoring import WAY_KEY, dismissals, trip_events, trip_scores
@@ -80,7 +80,7 @@ def _assess(db: Connection, job: Job, planned: list[int]) -> Redone:
     lock(db, fleet_id, REVIEWS_LOCK, shared=True)
     held = among(_t.id, staleness.hold(db, planned))
     due = select(_t.id, seconds(_t.start)).where(held, _lacking(_stored_versions(db, fleet_id)[0]))
-    ids, start_s = np.array(db.execute(due).all(), np.float64).reshape(-1, 2).T
+    ids, start_s = np.array(fetch(db, due), np.float64).reshape(-1, 2).T
     zone = InForce.of(db, fleet_id).settings.timezone
     months, scored = months_of(start_s, zone), []
     for month in np.unique(months).tolist():

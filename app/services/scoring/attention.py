@@ -105,7 +105,7 @@ def _speeding(db: Connection, ids: list[int]) -> pd.DataFrame:
         _e.limit_source != "vehicle_cap",
         _e.dismissal_id.is_(None),
     )
-    events = pd.DataFrame(db.execute(query).all(), columns=["trajectory", "start_s", "end_s"])
+    events = pd.DataFrame(map(tuple, db.execute(query)), columns=["trajectory", "start_s", "end_s"])
     return events.assign(trajectory=pd.Index(ids).get_indexer(events["trajectory"]))
 
 

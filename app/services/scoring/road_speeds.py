@@ -18,11 +18,10 @@ from app.services.frames import kmh, rounded
 from app.services.networks import graphs
 from app.services.scoring import corrections
 from app.services.trips.filters import Box, Filter
-from app.services.trips.stored import VEHICLE_TYPE, with_analysis
+from app.services.trips.stored import VEHICLE_TYPE, edges_of, with_analysis
 from odograph.arrays import Array, Bools
 from odograph.errors import InputError
 from odograph.matching import Matched
-from odograph.matching.records import EDGE_COLUMNS
 from odograph.ragged import Ragged
 from odograph.roads.frames import named_ways
 from odograph.speeds_by_road import passes, summarise
@@ -74,16 +73,12 @@ def table(fleet_id: int, wanted: Wanted) -> pd.DataFrame:
 
 
 def _passes(db: Connection, fleet_id: int, ids: Sequence[int], wanted: Wanted) -> pd.DataFrame:
-    query = with_analysis(select(*_WHOSE), ["edges", "slice_outcomes"])
+    query = with_analysis(select(*_WHOSE), ["path", "edges", "slice_outcomes"])
     rows = fetch(db, query.where(with_ids(trajectories, fleet_id, ids)).order_by(_t.id))
-    trips = pd.DataFrame([row[:-2] for row in rows], columns=[c.name for c in _WHOSE], dtype="str")
-    edges = Ragged([0], {name: np.empty(0, kind) for name, kind in EDGE_COLUMNS.items()})
-    interval_s: Array = np.empty(0)
-    if rows:
-        edges = unpack(analyses.c.edges, (row[-2] for row in rows))
-        interval_s = unpack(analyses.c.slice_outcomes, (row[-1] for row in rows))[
-            "median_interval_s"
-        ]
+    trips = pd.DataFrame([row[:-3] for row in rows], columns=[c.name for c in _WHOSE], dtype="str")
+    paths, driven_edges, outcomes = ([row[k] for row in rows] for k in (-3, -2, -1))
+    edges = edges_of(driven_edges, unpack(analyses.c.path, paths))
+    interval_s = unpack(analyses.c.slice_outcomes, outcomes)["median_interval_s"]
     no_rows = Ragged(np.zeros(len(trips) + 1), {})
     driven = Matched(Trajectories(trips, no_rows), no_rows, no_rows, edges)
     edges = corrections.applied(db, fleet_id, driven).edges

@@ -17,7 +17,7 @@ from app.db.tables.uploads import vehicles
 from odograph.arrays import Array, Ints
 from odograph.fixes import POSITION
 from odograph.matching.matched import Matched
-from odograph.packing import twkb
+from odograph.packing import edges, twkb
 from odograph.ragged import Ragged
 from odograph.slicing import Slices
 from odograph.trajectories import Trajectories
@@ -87,10 +87,13 @@ def _matched(loaded: Loaded) -> Matched:
     if "path" in values:
         path = unpack(_a.path, values["path"])
         path = twkb.read_lines(values["route"], path.offsets).assign(**path.columns)
-    edges = unpack(_a.edges, values.get("edges", []))
-    if "edges" not in values:
-        edges = Ragged(np.zeros(len(trips) + 1), edges.columns)
-    return Matched(trips, fixes, path, edges)
+    if "edges" in values:
+        return Matched(trips, fixes, path, edges_of(values["edges"], path))
+    return Matched(trips, fixes, path, Ragged(np.zeros(len(trips) + 1), {}))
+
+
+def edges_of(packed: Iterable[bytes], path: Ragged) -> Ragged:
+    return edges.along_path(unpack(_a.edges, packed), path)
 
 
 def columns_of(matched: Matched) -> dict[str, list[bytes]]:
@@ -99,7 +102,7 @@ def columns_of(matched: Matched) -> dict[str, list[bytes]]:
         "route": twkb.lines(matched.path),
         "path": pack(_a.path, matched.path),
         "matched_fixes": pack(_a.matched_fixes, matched.fixes),
-        "edges": pack(_a.edges, matched.edges),
+        "edges": pack(_a.edges, edges.against_path(matched.edges, matched.path)),
     }
 
 
