@@ -29,6 +29,7 @@ def main():
             result, ours_s = harness.timed(lambda: upload(api, day))
             spent_s = cpu_seconds(server) - before_s
             uploads.describe("Porto's day", api, result, ours_s, uploads.peak_mb(server))
+            api.get("/v1/changes")  # as a chore soon would, this numbers the feed
             grown = (stored_bytes(server) - empty_bytes) / result["accepted"]
             target("bytes by which each fix grows the vacuumed database", grown, at_most=150)
             name = f"PostgreSQL's share of the {spent_s.total():.1f} CPU s"

@@ -99,7 +99,9 @@ def join(token: str, password: str) -> str:
     with transaction() as db:
         if (person := db.execute(joined.returning(people)).first()) is None:
             raise gone
-        _forgive(person.login)
+        namesake = exists().where(_p.login == person.login, _p.id != person.id)
+        if not db.scalar(select(namesake)):  # or joining would allow more guesses at theirs
+            _forgive(person.login)
         return access.add_session(db, person.fleet_id, person_id=person.id)
 
 

@@ -44,9 +44,12 @@ EARLIEST_START = """
 
 
 def bound(fleet_id: int, windows: Sequence[Window]) -> dict[str, Any]:
-    names, starts, ends = ([window[k] for window in windows] for k in range(3))
-    times = {"starts": array_of(starts), "ends": array_of(ends)}
-    return {"fleet_id": fleet_id, "vehicles": names, **times}
+    return {
+        "fleet_id": fleet_id,
+        "vehicles": [window.vehicle_id for window in windows],
+        "starts": array_of(window.start_s for window in windows),
+        "ends": array_of(window.end_s for window in windows),
+    }
 
 
 def on_grid(time_s: Array) -> Array:

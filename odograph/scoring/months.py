@@ -14,7 +14,7 @@ from odograph.localtime import checked_zone, local_seconds
 from odograph.trajectories import Trajectories
 
 MONTHS_BEFORE = 2  # how far back a thin month borrows trips
-# A standard is fitted on a tenth of its month's stretches, within these bounds.
+# A standard is fitted on up to a tenth of its month's stretches, within these bounds.
 FEWEST_STRETCHES, MOST_STRETCHES = 150_000, 2_000_000
 _STRETCH_S = 15
 
@@ -58,5 +58,7 @@ def fitted_on(month: int, trips: pd.DataFrame) -> Ints:
     stretches = np.minimum(fixes, (end_s - start_s) // _STRETCH_S + 1)
     vehicle, driver = (hash_array(trips[n].to_numpy(object)) for n in ("vehicle_id", "driver_id"))
     order = np.lexsort((driver, fixes, row_hashes([start_s], 0) ^ vehicle, age))
-    wanted = np.clip(stretches[age == 0].sum() / 10, FEWEST_STRETCHES, MOST_STRETCHES)
+    # In doublings, so that most late trips leave a busy month's sample, and its scores, as it is.
+    doublings = np.log2(max(stretches[age == 0].sum() / 10 / FEWEST_STRETCHES, 1))
+    wanted = min(FEWEST_STRETCHES << int(doublings), MOST_STRETCHES)
     return np.sort(rows[order[offsets_of(stretches[order])[:-1] < wanted]])

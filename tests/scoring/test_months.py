@@ -40,6 +40,14 @@ def test_a_thin_month_borrows_backwards_and_a_busy_one_is_sampled(monkeypatch):
         assert set(shuffled.index[fitted_on(3, shuffled)]) == set(chosen.index)
 
 
+def test_most_late_trips_leave_the_sample_of_a_busy_month_as_it_is():
+    start_s = np.random.default_rng(0).uniform(0, 30 * DAY_S, 5040)
+    trips = pd.DataFrame({"month": 0, "start_s": start_s, "end_s": start_s + 15_000})
+    trips = trips.assign(fix_count=np.arange(5040) % 900 + 100, vehicle_id="v", driver_id="d")
+    samples = {tuple(fitted_on(0, trips[:count])) for count in range(5000, 5040)}
+    assert 1 < len(samples) < 10
+
+
 def test_a_standard_is_the_same_to_the_bit_in_any_order_or_batches():
     trips = fleet(STYLES, every={"e": 15})
     order = np.random.default_rng(0).permutation(len(trips))

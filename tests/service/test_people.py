@@ -47,13 +47,16 @@ def test_a_link_expires(fleet):
     assert fleet.items("/v1/people")[0]["state"] == "expired"
 
 
-def test_guessing_is_throttled_until_a_reset(fleet):
+def test_guessing_is_throttled_until_a_reset(fleet, service):
     person = signed_in(fleet, "viewer").person
     for _ in range(MOST_ATTEMPTS):
         wrong = sign_in(fleet, person["name"], "a guess")
         assert wrong.status_code == 401
     assert sign_in(fleet, "nobody at all").json() == wrong.json()
-    assert sign_in(fleet, person["name"]).json()["code"] == "too_many_attempts"
+    with new_fleet(service) as other:
+        namesake = signed_in(other, "viewer", person["name"]).person
+        assert sign_in(fleet, person["name"]).json()["code"] == "too_many_attempts"
+        other.delete(f"/v1/people/{namesake['id']}")
     assert join(fleet, fleet.post(f"/v1/people/{person['id']}/reset").json()).status_code == 200
     assert sign_in(fleet, person["name"]).status_code == 200
 

@@ -134,3 +134,6 @@ def test_a_truck_keeps_its_own_limit_on_a_corrected_street(service):
         fleet.upload(trip.assign(vehicle_id="lorry", vehicle_type="truck"))
         fleet.result(fleet.post(PATH, json={"way_id": 1, "limit_kmh": 90, "extent": "street"}))
         assert [event["speed_limit_kmh"] for event in fleet.items("/v1/events")] == [50]
+        fleet.upload(trip.assign(vehicle_id="van", vehicle_type="van"))
+        (street,) = fleet.items("/v1/roads/speeds", by="none", vehicle_id="van")
+        assert street["speed_limit_kmh"] == 90

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
-from sqlalchemy import ColumnElement, Connection, Row, func, select
+from sqlalchemy import ColumnElement, Connection, func, select
 
 from app.db.queries import seconds
 from app.db.tables.trajectories import analyses, trajectories
@@ -65,7 +65,7 @@ def likely_drawn(
     running = np.cumsum([row[2] for row in rows])
     if not rows or running[-1] < 2 * wanted:
         return []
-    return list(_in_batches(rows[: running.searchsorted(wanted) + 1]))
+    return list(_in_batches(rows[: int(running.searchsorted(wanted)) + 1]))
 
 
 def _drawn_slices(params: BehaviourParams) -> int:
@@ -73,7 +73,7 @@ def _drawn_slices(params: BehaviourParams) -> int:
     return min(params.max_slices, 2 * params.max_clustered)
 
 
-def _in_batches(trips: Sequence[Row[Any]]) -> Iterator[list[int]]:
+def _in_batches(trips: Sequence[Any]) -> Iterator[list[int]]:
     return batched((trip.id, trip.fix_count) for trip in trips)
 
 
@@ -83,7 +83,7 @@ def sampled_slices(db: Connection, fleet_id: int) -> Slices:
     return Slices.concat([slicing.of_stored(db, fleet_id, ids) for ids in batches])
 
 
-def _sample(db: Connection, fleet_id: int, most: int) -> Sequence[Row[Any]]:
+def _sample(db: Connection, fleet_id: int, most: int) -> Sequence[Any]:
     """Trips with about `most` slices in all. Their digests pick them, not their ids."""
     first = select(_t.id, _t.digest, _t.driver_id, _t.fix_count, _a.slice_count)
     first = first.select_from(trajectories.join(analyses))

@@ -10,18 +10,16 @@ import pandas as pd
 from pydantic import BaseModel, Field
 from sqlalchemy import Connection, Row, select
 
-from app.db.bulk import fetch
 from app.db.engine import transaction
-from app.db.packed import unpack
-from app.db.queries import among, seconds, with_ids
+from app.db.queries import among, seconds
 from app.db.tables.scoring import trip_events, trip_scores
-from app.db.tables.trajectories import analyses, trajectories
+from app.db.tables.trajectories import analyses
 from app.services import frames
 from app.services.fleet_settings import settings_of
 from app.services.networks import graphs
 from app.services.scoring import corrections
 from app.services.scoring.periods import Period
-from app.services.trips.stored import with_analysis
+from app.services.trips.stored import load_edges
 from odograph.ragged import Ragged
 from odograph.road_checks import Reason, streets_to_check, way_labels
 from odograph.roads.limits import CEILING, LIMIT_SOURCES, UNKNOWN
@@ -62,14 +60,13 @@ class Attention(BaseModel):
 def streets(fleet_id: int, reason: Reason, period: Period, limit: int) -> Attention:
     with transaction() as db:
         latest = _latest_trips(db, fleet_id, period)
-        query = with_analysis(select(trajectories.c.id), ["edges"])
-        ids = [trip.trajectory_id for trip in latest]
-        packed = dict(fetch(db, query.where(with_ids(trajectories, fleet_id, ids))))
-        trips = [trip for trip in latest if trip.trajectory_id in packed]
+        driven = load_edges(db, fleet_id, (trip.trajectory_id for trip in latest))
+        place = {id: k for k, id in enumerate(driven.trajectories.trips["id"].tolist())}
+        trips = [trip for trip in latest if trip.trajectory_id in place]
         if not trips:
             return Attention(items=[], trajectories=0, since=None)
         ids = [trip.trajectory_id for trip in trips]
-        edges = unpack(analyses.c.edges, (packed[id] for id in ids))
+        edges = driven.edges.take([place[id] for id in ids])
         if not settings_of(db, fleet_id).scoring.inferred_limits:
             inferred = edges["limit_source"] == CEILING
             edges = edges.assign(

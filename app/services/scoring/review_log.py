@@ -103,7 +103,8 @@ def _corrections(db: Connection, fleet_id: int, drivers: Drivers, period: Period
     if drivers is not None:
         trips = trips.where(among(trip_scores.c.driver_id, drivers))
     corrected = [way for row in db.execute(query).mappings() for way in corrections.way_ids(row)]
-    keys, driven = np.array(corrected, np.int64).astype(WAY_KEY), set()
+    keys = np.array(corrected, np.int64).astype(WAY_KEY)
+    driven: set[int] = set()
     for some in (
         db.scalars(trips.execution_options(yield_per=1000)).partitions() if corrected else ()
     ):

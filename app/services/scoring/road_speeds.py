@@ -8,29 +8,22 @@ import pandas as pd
 import shapely
 from sqlalchemy import Connection, select
 
-from app.db.bulk import fetch
 from app.db.engine import transaction
-from app.db.packed import unpack
-from app.db.queries import with_ids
 from app.db.tables.networks import networks
-from app.db.tables.trajectories import analyses, trajectories
+from app.db.tables.trajectories import trajectories
 from app.services.frames import kmh, rounded
 from app.services.networks import graphs
 from app.services.scoring import corrections
 from app.services.trips.filters import Box, Filter
-from app.services.trips.stored import VEHICLE_TYPE, edges_of, with_analysis
+from app.services.trips.stored import load_edges
 from odograph.arrays import Array, Bools
 from odograph.errors import InputError
-from odograph.matching import Matched
-from odograph.ragged import Ragged
 from odograph.roads.frames import named_ways
 from odograph.speeds_by_road import passes, summarise
-from odograph.trajectories import Trajectories
 
 MOST_TRIPS = 50_000
 _TRIPS_AT_ONCE = 2_000
 _t = trajectories.c
-_WHOSE = _t.driver_id, _t.vehicle_id, VEHICLE_TYPE.label("vehicle_type")
 
 
 class Wanted(NamedTuple):
@@ -73,16 +66,8 @@ def table(fleet_id: int, wanted: Wanted) -> pd.DataFrame:
 
 
 def _passes(db: Connection, fleet_id: int, ids: Sequence[int], wanted: Wanted) -> pd.DataFrame:
-    query = with_analysis(select(*_WHOSE), ["path", "edges", "slice_outcomes"])
-    rows = fetch(db, query.where(with_ids(trajectories, fleet_id, ids)).order_by(_t.id))
-    trips = pd.DataFrame([row[:-3] for row in rows], columns=[c.name for c in _WHOSE], dtype="str")
-    paths, driven_edges, outcomes = ([row[k] for row in rows] for k in (-3, -2, -1))
-    edges = edges_of(driven_edges, unpack(analyses.c.path, paths))
-    interval_s = unpack(analyses.c.slice_outcomes, outcomes)["median_interval_s"]
-    no_rows = Ragged(np.zeros(len(trips) + 1), {})
-    driven = Matched(Trajectories(trips, no_rows), no_rows, no_rows, edges)
-    edges = corrections.applied(db, fleet_id, driven).edges
-    found = passes(edges, trips.assign(timezone=wanted.timezone, interval_s=interval_s))
+    driven = corrections.applied(db, fleet_id, load_edges(db, fleet_id, ids))
+    found = passes(driven.edges, driven.trajectories.trips.assign(timezone=wanted.timezone))
     if wanted.way_ids:
         found = found[found["way_id"].isin(wanted.way_ids)]
     if since := wanted.trips.since:

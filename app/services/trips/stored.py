@@ -40,21 +40,30 @@ _TRIPS = (
 )
 
 
+Values = dict[str, list[bytes]]  # by column
+
+
 class Loaded(NamedTuple):
     trajectories: Trajectories  # `trips` has the columns `id` and `digest` too
-    values: dict[str, list[bytes]]
+    values: Values
 
 
 def _load(db: Connection, fleet_id: int, ids: Iterable[int], *names: str) -> Loaded:
     """Trajectories, with these columns of `analyses`. Missing ones are left out."""
-    query = with_analysis(select(*_TRIPS, _t.fixes), names)
+    trips, values = _rows(db, fleet_id, ids, names, _t.fixes)
+    none = Ragged([0], dict.fromkeys(POSITION, np.empty(0)))
+    fixes = unpack_fixes(values["fixes"]) if len(trips) else none
+    return Loaded(Trajectories(trips, fixes), values)
+
+
+def _rows(
+    db: Connection, fleet_id: int, ids: Iterable[int], names: Sequence[str], *own: Column[Any]
+) -> tuple[pd.DataFrame, Values]:
+    query = with_analysis(select(*_TRIPS, *own), names)
     rows = sorted(fetch(db, query.where(with_ids(trajectories, fleet_id, ids))), key=itemgetter(0))
     trips = pd.DataFrame([row[: len(_TRIPS)] for row in rows], columns=[c.name for c in _TRIPS])
-    fixes = unpack_fixes(row[len(_TRIPS)] for row in rows)
-    if not rows:
-        fixes = Ragged([0], dict.fromkeys(POSITION, np.empty(0)))
-    values = {name: [row[k] for row in rows] for k, name in enumerate(names, len(_TRIPS) + 1)}
-    return Loaded(Trajectories(trips, fixes), values)
+    packed = enumerate([*(column.name for column in own), *names], len(_TRIPS))
+    return trips, {name: [row[k] for row in rows] for k, name in packed}
 
 
 def with_analysis(query: Query, names: Sequence[str]) -> Query:
@@ -81,19 +90,34 @@ def load_routes(
     return _matched(_load(db, fleet_id, ids, "matched_fixes", *("route", "path") * paths))
 
 
+def load_edges(db: Connection, fleet_id: int, ids: Iterable[int]) -> Matched:
+    """Without fixes. `trips` has `interval_s`, the usual time between them."""
+    names = "route", "path", "edges", "slice_outcomes"
+    trips, values = _rows(db, fleet_id, ids, names)
+    trips["interval_s"] = unpack(_a.slice_outcomes, values["slice_outcomes"])["median_interval_s"]
+    none, path = _no_rows(len(trips)), _path(values)
+    return Matched(Trajectories(trips, none), none, path, _edges(values, path))
+
+
 def _matched(loaded: Loaded) -> Matched:
     trips, values = loaded
-    fixes = path = unpack(_a.matched_fixes, values["matched_fixes"])
-    if "path" in values:
-        path = unpack(_a.path, values["path"])
-        path = twkb.read_lines(values["route"], path.offsets).assign(**path.columns)
-    if "edges" in values:
-        return Matched(trips, fixes, path, edges_of(values["edges"], path))
-    return Matched(trips, fixes, path, Ragged(np.zeros(len(trips) + 1), {}))
+    fixes = unpack(_a.matched_fixes, values["matched_fixes"])
+    path = _path(values) if "path" in values else fixes
+    driven = _edges(values, path) if "edges" in values else _no_rows(len(trips))
+    return Matched(trips, fixes, path, driven)
 
 
-def edges_of(packed: Iterable[bytes], path: Ragged) -> Ragged:
-    return edges.along_path(unpack(_a.edges, packed), path)
+def _path(values: Values) -> Ragged:
+    path = unpack(_a.path, values["path"])
+    return twkb.read_lines(values["route"], path.offsets).assign(**path.columns)
+
+
+def _edges(values: Values, path: Ragged) -> Ragged:
+    return edges.along_path(unpack(_a.edges, values["edges"]), path)
+
+
+def _no_rows(trips: int) -> Ragged:
+    return Ragged(np.zeros(trips + 1), {})
 
 
 def columns_of(matched: Matched) -> dict[str, list[bytes]]:
