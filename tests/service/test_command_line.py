@@ -4,8 +4,10 @@ import subprocess
 import time
 from pathlib import Path
 
+import psutil
 import pytest
 
+from app.embedded.tether import GETTING_GOING_S
 from tests.cutting.drives import itinerary
 from tests.service.harness import ODOGRAPH, Api, serving
 
@@ -61,8 +63,15 @@ def test_a_data_folder_is_served_once_at_a_time(service):
 @pytest.mark.skipif(not Path("/proc/self").exists(), reason="finds processes through /proc")
 def test_serve_leaves_no_process_however_it_ends_and_keeps_its_data(traces):
     with serving(workers=1) as first:
+        ready_s = time.monotonic()
         assert odograph(first, "upload", traces).returncode == 0  # finds the server by itself
         assert len(processes_of(first)) >= 6
+        time.sleep(max(ready_s + GETTING_GOING_S - time.monotonic(), 0))
+        tethers = psutil.Process(first.process.pid).children()
+        (forked,) = (tether for tether in tethers if "serve" in tether.cmdline())
+        forked.children()[0].kill()  # the workers' parent, which is started again
+        with Api(first) as api:
+            assert api.upload(traces)["duplicates"] == 121
         first.process.send_signal(signal.SIGKILL)
         deadline = time.monotonic() + 30
         while processes_of(first) and time.monotonic() < deadline:

@@ -70,7 +70,8 @@ def list_hours(
     Adds up the trips and the episodes that start in the period: without `from`, the last 30 days of
     driving. The fleet's `hours` settings say what counts. Hours are no part of a score.
     """
-    found = hours.summary(fleet_id, period, drivers, order) | {"since": period.since}
+    found = hours.summary(fleet_id, period, drivers, order)
+    found["since"] = period.since
     return HoursByDriver.model_validate(found | paging.by_position(found["items"].__getitem__))
 
 
