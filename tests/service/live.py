@@ -92,7 +92,8 @@ def events_of(reply):
 
 def heard(fleet, after=0, **params):
     """All the events that are kept. Where the newest is not among them, silence ends the wait."""
-    latest = select(func.max(notifications.c.id)).filter_by(fleet_id=fleet.fleet_id)
+    fleet_id = fleet.json("/v1/session")["fleet_id"]
+    latest = select(func.max(notifications.c.id)).filter_by(fleet_id=fleet_id)
     if "types" in params:
         latest = latest.where(notifications.c.type.in_(params["types"].split(",")))
     with transaction() as db:
