@@ -160,7 +160,7 @@ def _replace(
         theirs = among(_m.driver_id, names + gone)
         db.execute(delete(driver_models).filter_by(fleet_id=fleet_id).where(theirs))
     if rows:
-        learned = {
+        learned: dict[str, list[Any]] = {
             "learned_fixes": [row.fix_count * (row.driver_id in models) for row in rows],
             "content": [models[name].to_bytes() if name in models else b"" for name in names],
         }
