@@ -35,7 +35,7 @@ MOST_GROWTH = 1.5
 DAY = pd.Timedelta(days=1)
 
 PAGE_ITEMS = 100
-MOST_ROUNDS, ENOUGH_S = 21, 0.3
+ENOUGH_S, DOUBTFUL_S = 0.15, 1.0  # for all rounds of a call; the second if it seems to miss
 FEWEST_ROUNDS, SLOW_S = 3, 1.0  # a slower list gets one round, and none with its parameters
 
 _began = time.monotonic()
@@ -196,11 +196,12 @@ def page_seconds(apis, pair):
             return None
         lengths.append(len(reply.json()["items"]))
     page, rounds_s = {"limit": max(min(lengths), 1)}, []
-    while len(rounds_s) < FEWEST_ROUNDS or np.sum(rounds_s) < ENOUGH_S:
+    while True:
         rounds_s.append([get_s(a, r.url, r.query | page) for a, r in zip(apis, pair, strict=True)])
-        if len(rounds_s) == MOST_ROUNDS or max(rounds_s[0]) > SLOW_S:
-            break
-    return np.min(rounds_s, axis=0).tolist()
+        small_s, large_s = np.min(rounds_s, axis=0).tolist()
+        wanted_s = DOUBTFUL_S if large_s > MOST_GROWTH * small_s else ENOUGH_S
+        if large_s > SLOW_S or (len(rounds_s) >= FEWEST_ROUNDS and np.sum(rounds_s) > wanted_s):
+            return small_s, large_s
 
 
 def get_s(api, url, query):
