@@ -3,7 +3,6 @@
 import base64
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from datetime import datetime
 from functools import cache
 from typing import Annotated, Any, Generic, TypeVar
 from urllib.parse import urlencode
@@ -22,13 +21,6 @@ Limit = Annotated[int, Query(ge=1, le=10_000, description="Items in a page.")]
 class Page(BaseModel, Generic[Item]):
     items: list[Item]
     next: str | None = Field(description="The URL of the next page, or null at the end.")
-
-
-class Summed(Page[Item], Generic[Item]):
-    since: datetime | None = Field(
-        description="Where the period begins: at `from`, or else 30 days before its last trip. "
-        "Null if no trip is older than that."
-    )
 
 
 @dataclass(frozen=True)

@@ -88,19 +88,18 @@ def test_drivers_are_counted_and_searched_page_by_page(stored):
     assert stored.items("/v1/drivers", contains="%") == []
 
 
-def test_calls_that_add_up_cover_the_latest_days_unless_told_otherwise(fleet):
+def test_hot_spots_of_all_time_follow_changes_to_old_months_and_to_new(fleet):
     fleet.upload(town.ROADS, "/v1/networks")
-    day = town.driving().query("time < '2024-05-07T00:00Z'")
-    later = day.assign(time=day.time + pd.Timedelta(days=40), trip_id=day.trip_id + "b")
-    paths = [f"/v1/{path}" for path in ("events/hot-spots", "hours/episodes", "roads/speeds")]
-    fleet.result(fleet.patch("/v1/settings", json={"hours": {"work_days": ["sun"]}}))
-    fleet.upload(day)
-    assert [fleet.json(path)["since"] for path in paths] == [None] * 3
-    fleet.upload(later)
-    last = fleet.json("/v1/trajectories", newest_first=True, limit=1)["items"][0]["start"]
-    for path in (*paths, "/v1/hours"):
-        reply = fleet.json(path)
-        assert pd.Timestamp(reply["since"]) == pd.Timestamp(last) - pd.Timedelta(days=30)
-        assert reply["items"] == fleet.json(path, **{"from": "2024-06-01"})["items"]
-        assert reply["items"] != fleet.json(path, **{"from": "2024-01-01"})["items"]
-        assert fleet.json(path, to="2024-06-01")["items"]
+    day, uploaded = town.driving().query("time < '2024-05-07T00:00Z'"), []
+
+    def check():
+        spots, events = fleet.items("/v1/events/hot-spots"), fleet.items("/v1/events")
+        assert sum(spot["events"] for spot in spots) == len(events) > 0
+        assert spots == fleet.items("/v1/events/hot-spots", **{"from": "2000-01-01"})
+
+    for days in (0, 120, 150, 151, 1):
+        moved = day.assign(time=day.time + pd.Timedelta(days=days), trip_id=day.trip_id + str(days))
+        uploaded.append(fleet.upload(moved)["upload_id"])
+        check()
+    fleet.result(fleet.delete(f"/v1/uploads/{uploaded[0]}"))
+    check()

@@ -1,6 +1,5 @@
 """Speeding and harsh driving."""
 
-from dataclasses import replace
 from datetime import datetime
 from typing import Annotated, Any, Literal
 
@@ -9,12 +8,11 @@ from pydantic import BaseModel, Field, FiniteFloat
 
 from app.api.downloads import TABLES, Bom, gives_file, table_file
 from app.api.fields import Fields
-from app.api.paging import Number, Page, Pager, Paging, Summed
+from app.api.paging import Number, Page, Pager, Paging
 from app.api.parameters import During, Reader, RowId, WhichCounted
 from app.services.scoring import events, hot_spots
 from app.services.scoring.events import Choice, Order
 from app.services.table_formats import FormatName
-from app.services.trips.filters import lately
 from odograph.events import KINDS
 
 router = APIRouter(prefix="/v1/events", tags=["Scorecards"])
@@ -132,16 +130,15 @@ def list_hot_spots(
     choice: Chosen,
     paging: Paging,
     size_m: Annotated[float, Query(ge=10, le=100_000, description="The side of a square.")] = 200,
-) -> Summed[HotSpot]:
+) -> Page[HotSpot]:
     """List hot spots.
 
     Gives the squares of the map where events gather, the worst first. Dismissed events do not
-    count. Without `from`, it covers the last 30 days of driving.
+    count.
     """
-    if choice.trajectory_id is None:
-        choice = replace(choice, trips=lately(fleet_id, choice.trips))
-    page = paging.by_position(lambda rows: hot_spots.listing(fleet_id, choice, size_m, rows))
-    return Summed[HotSpot].model_validate(page | {"since": choice.trips.since})
+    return Page[HotSpot].model_validate(
+        paging.by_position(lambda rows: hot_spots.listing(fleet_id, choice, size_m, rows))
+    )
 
 
 @router.get("/{event_id}")

@@ -3,14 +3,12 @@
 from datetime import datetime
 from typing import Annotated, Literal
 
-from fastapi import APIRouter, Depends, Query
+from fastapi import APIRouter, Query
 from pydantic import BaseModel, Field
 
-from app.api.paging import Paging, Summed
+from app.api.paging import Page, Paging
 from app.api.parameters import During, Reader, SeenOrOne
 from app.services import hours
-from app.services.scoring.periods import Period
-from app.services.trips.filters import Filter, lately
 from odograph.hours import Kind
 
 router = APIRouter(prefix="/v1/hours", tags=["Hours"])
@@ -34,7 +32,7 @@ class DriverHours(Hours):
     driver_id: str
 
 
-class HoursByDriver(Summed[DriverHours]):
+class HoursByDriver(Page[DriverHours]):
     total: Hours = Field(description="Of all pages, and of any idling that is nobody's.")
 
 
@@ -49,49 +47,41 @@ class Episode(BaseModel):
     lon: float | None
 
 
-def _lately(fleet_id: Reader, period: During, drivers: SeenOrOne) -> Period:
-    which = Filter(since=period.since, until=period.until, drivers=drivers)
-    return period._replace(since=lately(fleet_id, which).since)
-
-
-Lately = Annotated[Period, Depends(_lately)]
-
-
 @router.get("")
 def list_hours(
     fleet_id: Reader,
-    period: Lately,
+    period: During,
     drivers: SeenOrOne,
     paging: Paging,
     order: Annotated[Kind | None, Query(description="The most first. Else by driver.")] = None,
 ) -> HoursByDriver:
     """List hours by driver.
 
-    Adds up the trips and the episodes that start in the period: without `from`, the last 30 days of
-    driving. The fleet's `hours` settings say what counts. Hours are no part of a score.
+    Adds up the trips and the episodes that start in the period. The fleet's `hours` settings say
+    what counts. Hours are no part of a score.
     """
     found = hours.summary(fleet_id, period, drivers, order)
-    found["since"] = period.since
     return HoursByDriver.model_validate(found | paging.by_position(found["items"].__getitem__))
 
 
 @router.get("/episodes")
 def list_episodes(
     fleet_id: Reader,
-    period: Lately,
+    period: During,
     drivers: SeenOrOne,
     paging: Paging,
     kind: Kind | None = None,
     order: Annotated[
         Literal["start", "duration"], Query(description="The earliest first, or the longest.")
     ] = "start",
-) -> Summed[Episode]:
+) -> Page[Episode]:
     """List episodes.
 
     Gives each spell of idling, long stint, and part of a trip at night or outside working hours,
-    that starts in the period: without `from`, the last 30 days of driving.
+    that starts in the period.
     """
-    page = paging.by_position(
-        lambda rows: hours.episodes(fleet_id, period, drivers, kind, order, rows)
+    return Page[Episode].model_validate(
+        paging.by_position(
+            lambda rows: hours.episodes(fleet_id, period, drivers, kind, order, rows)
+        )
     )
-    return Summed[Episode].model_validate(page | {"since": period.since})

@@ -9,14 +9,13 @@ from pydantic import BaseModel, Field
 
 from app.api.downloads import TABLES, Bom, gives_file, table_file
 from app.api.fields import COMMAS, SEVERAL, Fields
-from app.api.paging import Number, Paging, Summed
+from app.api.paging import Number, Page, Paging
 from app.api.parameters import Name, Reader, Which
 from app.api.schemas import MultiLineString
 from app.services import fleet_settings
 from app.services.frames import records
 from app.services.scoring import road_speeds
 from app.services.table_formats import FormatName, plain_schema
-from app.services.trips.filters import lately
 from odograph.fixes import VehicleType
 from odograph.localtime import checked_zone
 from odograph.speeds_by_road import GROUPINGS, WEEKDAYS
@@ -70,22 +69,20 @@ Wanted = Annotated[road_speeds.Wanted, Depends(_wanted)]
 
 
 @router.get("")
-def list_road_speeds(fleet_id: Reader, wanted: Wanted, paging: Paging) -> Summed[RoadSpeed]:
+def list_road_speeds(fleet_id: Reader, wanted: Wanted, paging: Paging) -> Page[RoadSpeed]:
     """List speeds by road.
 
     Gives the count and spread of speeds for each way, direction and hour, from up to 50,000 trips.
-    Without `from`, it covers the last 30 days of driving. Each page is worked out afresh, so export
-    the table if you need it all.
+    Each page is worked out afresh, so export the whole table if you need it all.
     """
-    which = lately(fleet_id, wanted.trips)
-    table = road_speeds.table(fleet_id, wanted._replace(trips=which))
+    table = road_speeds.table(fleet_id, wanted)
 
     def shown(rows: slice) -> list[dict[str, Any]]:
         shapes = [line and line.__geo_interface__ for line in table["geometry"][rows]]
         items = records(table[rows].drop(columns="geometry"))
         return [item | {"geometry": shape} for item, shape in zip(items, shapes, strict=True)]
 
-    return Summed[RoadSpeed].model_validate(paging.by_position(shown) | {"since": which.since})
+    return Page[RoadSpeed].model_validate(paging.by_position(shown))
 
 
 @router.get("/export", **gives_file(*TABLES))
@@ -94,8 +91,7 @@ def export_road_speeds(
 ) -> Response:
     """Export speeds by road.
 
-    Gives the whole list as one file, and without `from`, of all time. In CSV and Parquet,
-    `geometry` is well-known text.
+    Gives the whole list as one file. In CSV and Parquet, `geometry` is well-known text.
     """
     frame = road_speeds.table(fleet_id, wanted)
     frame["geometry"] = shapely.to_wkt(frame["geometry"].to_numpy(), 7)

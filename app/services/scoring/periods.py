@@ -46,6 +46,14 @@ def stamp(db: Connection, fleet_id: int, period: Period) -> int | None:
     return db.scalar(select(func.bit_xor(_sums.stamp)).where(_sums.span == "month", *months))
 
 
+def settled_until(db: Connection, fleet_id: int) -> datetime | None:
+    """The start of the last UTC month but one that has a score. Few uploads change earlier ones."""
+    starts = select(_sums.start).filter_by(fleet_id=fleet_id, span="month").limit(1)
+    if latest := db.scalar(starts.where(_sums.start <= func.now()).order_by(_sums.start.desc())):
+        return db.scalar(starts.where(_sums.start < latest).order_by(_sums.start.desc()))
+    return None
+
+
 def months(db: Connection, fleet_id: int, period: Period) -> list[tuple[Period, int]]:
     """The period's part of each UTC month that has a score, with its `stamp`."""
     since, until = period.bounds

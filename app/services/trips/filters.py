@@ -1,13 +1,12 @@
 """Which trajectories a list is of, as conditions that stay quick however long the history is."""
 
-from dataclasses import dataclass, replace
-from datetime import datetime, timedelta
+from dataclasses import dataclass
+from datetime import datetime
 from typing import Any
 from uuid import UUID
 
 from sqlalchemy import ColumnElement, Connection, case, func, literal, or_, select, true
 
-from app.db.engine import transaction
 from app.db.queries import Query, among, looked_up, seconds
 from app.db.tables.base import Time
 from app.db.tables.scoring import trip_scores
@@ -17,7 +16,6 @@ from app.services.teams import Drivers
 from odograph.units import DAY_S
 
 FEW_TRIPS = 500
-LATEST = timedelta(days=30)
 _t, _b = trajectories.c, fix_batches.c
 
 Box = tuple[float, float, float, float]  # west, south, east, north
@@ -62,21 +60,6 @@ class Filter:
         if self.bbox:
             found.append(_passing_through(db, fleet_id, self.bbox))
         return [_t.fleet_id == fleet_id, *found]
-
-
-def lately(fleet_id: int, which: Filter) -> Filter:
-    """For a call that adds up all that it covers, and so would slow with every year of history.
-
-    Without a start, it begins `LATEST` before its last trip, if that leaves any trip out.
-    """
-    if which.since:
-        return which
-    with transaction() as db:
-        starts = select(_t.start).where(*which.conditions(db, fleet_id))
-        starts = starts.where(_t.start <= func.now()).limit(1)  # a tracker's clock may be wrong
-        ends = (starts.order_by(order).scalar_subquery() for order in (_t.start, _t.start.desc()))
-        first, last = db.execute(select(*ends)).one()
-    return replace(which, since=last - LATEST) if first and first < last - LATEST else which
 
 
 def longest_trip(fleet_id: int) -> ColumnElement[Any]:

@@ -8,7 +8,7 @@ import { HOURS, hoursText, ruleOf } from "../parts/hours.js";
 import { teamPicker } from "../parts/team-picker.js";
 import { card, empty, emptyCard, heading, stats } from "../ui/blocks.js";
 import { addressToggle } from "../ui/controls.js";
-import { periodPicker, wholePeriod } from "../ui/period.js";
+import { period, periodPicker } from "../ui/period.js";
 import { pagedTable, pager, readPages, table, toFirstPage } from "../ui/table.js";
 
 const ROWS = 12;
@@ -16,7 +16,7 @@ const BESIDE = "Hours are no part of the score: the roster decides them more tha
 
 export default async function hoursPage({ id, team }) {
   const kind = chosen("kind", HOURS);
-  const asked = { ...wholePeriod(), driver_id: id, team, limit: ROWS };
+  const asked = { ...period(), driver_id: id, team, limit: ROWS };
   const [list, picker] = await Promise.all([
     readPages("hours", "/v1/hours", { ...asked, order: kind }),
     !id && teamPicker(),

@@ -28,8 +28,7 @@ export const hotSpots = () =>
   );
 
 async function content() {
-  const { items, since } = await get("/v1/events/hot-spots", { ...counted(), limit: ON_MAP });
-  const cutShort = since && !counted().from && h("p.muted", `Since ${moment(since)}.`);
+  const { items } = await get("/v1/events/hot-spots", { ...counted(), limit: ON_MAP });
   const map = createMap("Hot spots", ["spots"], "short");
   if (!items.length) {
     const [trip] = (
@@ -39,7 +38,6 @@ async function content() {
       map.frame((await get(`/v1/trajectories/${trip.id}/route`)).geometry.coordinates.flat());
     return [
       trip && map.element,
-      cutShort,
       h(
         "p.muted",
         "No events in this period. Speeding needs a known limit or a cap, and harsh driving needs fixes a few seconds apart.",
@@ -83,7 +81,7 @@ async function content() {
       pagedTable(
         "spot",
         "/v1/events",
-        { ...counted(), from: since, bbox, order: "severity", limit: LISTED },
+        { ...counted(), bbox, order: "severity", limit: LISTED },
         EVENTS,
       ),
     ]);
@@ -101,7 +99,7 @@ async function content() {
   // A review moves a spot's middle a little, so the address means the one that is nearest.
   const picked = nearest(items, numbersIn("spot"), SAME_SPOT_M);
   (picked ? open : overview)(picked);
-  return [map.element, cutShort, detail];
+  return [map.element, detail];
 }
 
 const EVENTS = [

@@ -6,7 +6,7 @@ import { duration, UNKNOWN, words } from "../lib/format.js";
 import { link } from "../lib/links.js";
 import { session } from "../lib/session.js";
 import { later } from "../ui/loading.js";
-import { wholePeriod } from "../ui/period.js";
+import { period } from "../ui/period.js";
 
 export const HOURS = {
   idling: "Idling",
@@ -21,7 +21,7 @@ export const hoursText = (hours) =>
 /** A driver's totals in a line, to go under their score. */
 export const hoursLine = (id) =>
   later(async () => {
-    const { total } = await get("/v1/hours", { driver_id: id, ...wholePeriod() });
+    const { total } = await get("/v1/hours", { driver_id: id, ...period() });
     const each = Object.entries(HOURS).map(([kind, name]) => [
       " ",
       h("a", { href: link("hours", { id, kind }) }, name),

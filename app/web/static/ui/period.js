@@ -33,9 +33,6 @@ export function period() {
   return { from: first, to: last && addDays(last, 1) };
 }
 
-/** For a call that covers only the latest days unless it is told where to begin. */
-export const wholePeriod = () => ({ ...period(), from: period().from ?? EARLIEST });
-
 /** For a list of trips or events: those that the period's scores count. */
 export const counted = () => ({ ...period(), counted: true });
 
