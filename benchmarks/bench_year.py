@@ -34,6 +34,8 @@ KEPT_DAYS = 30
 MOST_GROWTH = 1.5
 DAY = pd.Timedelta(days=1)
 
+# These add up every trip of their period, so their parameters are tried on a month.
+SUMS = ("/v1/hours", "/v1/hours/episodes", reads.ROAD_SPEEDS)
 PAGE_ITEMS = 100
 ENOUGH_S, DOUBTFUL_S = 0.15, 1.0  # for all rounds of a call; the second if it seems to miss
 FEWEST_ROUNDS, SLOW_S = 3, 1.0  # a slower list gets one round, and none with its parameters
@@ -125,7 +127,7 @@ def describe(api, fixes, empty_bytes):
 
 
 def compare_days(apis, lasts, files):
-    """Upload a day to each in turn. The calls that follow it find nothing in a cache."""
+    """Upload a day to each in turn. The calls that follow it find no answer in a cache."""
     seconds = defaultdict(lambda: ([], []))
     for number, file in enumerate(files):
         day, k = divmod(number, len(apis))
@@ -172,13 +174,17 @@ def list_reads(api):
     document = api.json("/openapi.json")
     values = subjects.parameter_values(api) | {"team": "north"}
     api.patch(f"/v1/drivers/{values['driver_id']}", json={"team": "north"}).raise_for_status()
+    month = {"from": (pd.Timestamp(values["from"]) - KEPT_DAYS * DAY).isoformat()}
     for path, operations in document["paths"].items():
-        if path == reads.ROAD_SPEEDS:  # the other benchmark gives it a period
-            yield reads.Read(f"GET {path}", path, {}, is_list=True, once=True)
         if "get" in operations:
             with suppress(KeyError):
-                found = reads._reads_of(path, operations["get"], document, values)
-                yield from (read for read in found if read.is_list)
+                for read in reads.reads_of(path, operations["get"], document, values):
+                    if path in SUMS and not {"from", "to"} & read.query.keys():
+                        yield read._replace(name=f"{read.name}, a month", query=read.query | month)
+                    elif read.is_list:
+                        yield read
+        if path in SUMS:
+            yield reads.Read(f"GET {path}, all time", path, {}, is_list=True, once=True)
 
 
 def fit_topics(api):

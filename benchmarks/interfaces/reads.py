@@ -57,7 +57,7 @@ def measure(stores, *, lacking_allowed=False):
         if "get" not in operations:
             continue
         with attempt(f"GET {path}"), suppress(*[KeyError] * lacking_allowed):
-            each = (_reads_of(path, operations["get"], document, s.values) for s in stores)
+            each = (reads_of(path, operations["get"], document, s.values) for s in stores)
             for reads in zip(*each, strict=True):
                 with attempt(reads[0].name), suppress(*[RefusedError] * lacking_allowed):
                     costs[reads[0].name] = _costs(apis, reads)
@@ -66,7 +66,7 @@ def measure(stores, *, lacking_allowed=False):
     return [{name: each[k] for name, each in costs.items()} for k in range(len(stores))]
 
 
-def _reads_of(path, operation, document, values):
+def reads_of(path, operation, document, values):
     if path.startswith("/v1/live/"):
         values = values | {"vehicle_id": subjects.LIVE_ID, "driver_id": subjects.LIVE_ID}
     url = path.format(**{name: values[name] for _, name, *_ in Formatter().parse(path) if name})
