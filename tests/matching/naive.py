@@ -1,4 +1,4 @@
-"""The model of docs/methods/trips.md, solved slowly: every pair of candidates, then Viterbi.
+"""The model of `odograph.matching.costs`, solved slowly: every pair of candidates, then Viterbi.
 
 It works on a plane, with one edge for each direction of each straight way, and knows nothing of
 keys, beams, outliers, U-turns or leaving the road.
