@@ -56,14 +56,18 @@ def settled(fleet):
         fleet.result(job)
 
 
+def skip_silence(fleet, seconds):
+    """As if nothing had come for this long."""
+    followed(fleet)
+    own = update(live_vehicles).filter_by(fleet_id=fleet.fleet_id)
+    with transaction() as db:
+        db.execute(own.values(closing_s=live_vehicles.c.closing_s - seconds))
+
+
 def fall_silent(fleet):
     """Spare a test the wait for the silence that closes trips."""
-    followed(fleet)
+    skip_silence(fleet, time.time())
     due = live_vehicles.c.closing_s.is_not(None)
-    with transaction() as db:
-        db.execute(
-            update(live_vehicles).filter_by(fleet_id=fleet.fleet_id).where(due).values(closing_s=0)
-        )
     until(lambda: not waiting(fleet, live_vehicles, due))
     settled(fleet)
 

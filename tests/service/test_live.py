@@ -77,6 +77,7 @@ def test_a_fix_dated_ahead_waits_but_a_fast_clock_is_followed(fleet):
 def test_silence_closes_an_old_trip_soon_and_a_present_one_later(fleet):
     drive = itinerary((300, 12))
     live.send(fleet, pd.concat([drive, recently(drive.assign(vehicle_id="now"))]))
+    live.skip_silence(fleet, 10)
     live.until(lambda: fleet.items("/v1/live/vehicles", driving=False))
     live.settled(fleet)
     trips = {trip["vehicle_id"]: trip["provisional"] for trip in fleet.items("/v1/trajectories")}
