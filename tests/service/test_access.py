@@ -2,17 +2,18 @@
 
 import logging
 import re
-import subprocess
 import time
 from uuid import uuid4
 
 import httpx
 import pytest
+from typer.testing import CliRunner
 
 from app.api.application import create
+from app.cli import commands
 from app.logs import JsonLines
 from tests.cutting.drives import itinerary
-from tests.service.harness import ODOGRAPH, Api, new_fleet
+from tests.service.harness import Api, new_fleet
 
 OPERATIONS = [
     pytest.param(method, path, operation, id=operation["operationId"])
@@ -77,8 +78,9 @@ def test_a_cookie_alone_changes_nothing(fleet, service):
 
 def test_fleets_and_keys_are_managed_from_the_command_line(service):
     def run(*arguments):
-        command = [*ODOGRAPH, *arguments, f"--data-dir={service.data_dir}"]
-        return subprocess.check_output(command, env=service.env, text=True).strip()
+        ran = CliRunner().invoke(commands, [*arguments, f"--data-dir={service.data_dir}"])
+        assert ran.exit_code == 0, ran.exception
+        return ran.stdout.strip()
 
     name = str(uuid4())
     run("fleets", "create", name)
