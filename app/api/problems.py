@@ -56,6 +56,8 @@ async def reply(request: Request, error: Exception) -> JSONResponse:
         return problem(status, error.code, error.detail, HEADERS.get(status))
     if isinstance(error, RequestValidationError):
         causes = [f"{'.'.join(map(str, e['loc']))}: {e['msg']}" for e in error.errors()]
+        if any(e["loc"][-1] == "lat" and "_than" in e["type"] for e in error.errors()):
+            causes.insert(0, "lat and lon may be swapped")
         return problem(422, "invalid_request", "; ".join(causes[:CAUSES_SHOWN]))
     if isinstance(error, HTTPException):
         code = HTTPStatus(error.status_code).name.lower()

@@ -107,13 +107,13 @@ class OnlineMatcher:
 
     def push(self, fixes: Trajectories) -> Matched | None:
         """Add later fixes of the trip. Gives the newly settled piece, if there is one."""
-        if len(fixes) > 1:
-            raise InputError(
-                "several_trips", "An OnlineMatcher follows one trip. Use one for each."
-            )
         if not len(fixes):
             return None
         table, recent = fixes.fixes, self.state.recent
+        vehicles = {str(some.trips["vehicle_id"].iloc[0]) for some in (fixes, recent) if some}
+        if len(fixes) > 1 or len(vehicles) > 1:
+            detail = "An OnlineMatcher follows one trip. Use one for each, or finish() the first."
+            raise InputError("several_trips", detail)
         if recent is not None:
             if table["time_s"][0] <= recent.fixes["time_s"][-1]:
                 raise InputError("late_fixes", "Push only fixes that are later than the last one.")

@@ -114,6 +114,10 @@ def test_refuses_what_it_cannot_follow(town):
     matcher.push(trips.take([0]))
     with pytest.raises(odograph.InputError, match="later"):
         matcher.push(trips.take([0]))
+    with pytest.raises(odograph.InputError, match="one trip"):
+        matcher.push(
+            Trajectories(trips.trips[1:].assign(vehicle_id="other"), trips.fixes.take([1]))
+        )
     with pytest.raises(odograph.InputError, match="read_trajectories"):
         matcher.push(trips.frame())
     with pytest.raises(odograph.InputError, match="read_roads"):

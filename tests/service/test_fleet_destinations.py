@@ -92,6 +92,12 @@ def test_swapped_coordinates_get_no_answer(colleagues):
         found = predict(colleagues, town.drive(town.TO_WORK, 7, share=0.5), path, swapped)
         assert (found["items"], found["estimate"], found["basis"]) == ([], None, None)
         assert "swapped" in found["note"]
+    impossible = {"fixes": [{"time": "2024-05-06T08:00:00Z", "lat": -122.4, "lon": 37.8}]}
+    assert "swapped" in colleagues.post(f"{D0}/predictions", json=impossible).json()["detail"]
+
+
+def test_a_place_cannot_be_named_with_blanks(colleagues):
+    assert colleagues.patch(f"{D0}/places/0", json={"name": "  "}).status_code == 422
 
 
 def test_the_live_view_has_them_too(colleagues):

@@ -7,7 +7,7 @@ from fastapi import APIRouter, Query
 from pydantic import BaseModel, ConfigDict, Field
 
 from app.api.paging import Page, Paging
-from app.api.parameters import DRIVER, Admin, DriverId, Name, Reader, RowId, degrees
+from app.api.parameters import DRIVER, Admin, DriverId, Reader, RowId, Title, degrees
 from app.api.schemas import FeatureCollection, LineString
 from app.services.drivers import answers, locating
 from app.services.drivers.models import Using
@@ -135,7 +135,7 @@ class Place(AtPlace):
 class PlaceChange(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
-    name: Name | None = Field(description="Null removes the name.", examples=["Depot"])
+    name: Title | None = Field(description="Null removes the name.", examples=["Depot"])
 
 
 @router.get(f"{DRIVER}/states")
