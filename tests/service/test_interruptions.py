@@ -1,21 +1,24 @@
 """Jobs that overlap, are cancelled or are overtaken by a release, one step at a time."""
 
 from datetime import timedelta
+from uuid import uuid4
 
 import pytest
 from sqlalchemy import func, select, update
 
 from app.db.engine import transaction
 from app.db.tables.behaviour import behaviour_models
+from app.db.tables.drivers import driver_models
 from app.db.tables.jobs import jobs, steps
 from app.db.tables.scoring import standards
 from app.db.tables.trajectories import analyses
 from app.services import catching_up, versions, workflows
 from app.services.behaviour import models, samples
+from app.services.drivers import learning
 from app.services.intake import windows
-from app.services.jobs import pruning
+from app.services.jobs import Job, pruning
 from app.services.scoring import fitting
-from app.services.trips import staleness
+from app.services.trips import open_trips, staleness
 from tests.cutting.drives import itinerary
 from tests.service import stepped, town
 from tests.service.stepped import Stepped
@@ -179,3 +182,18 @@ def test_a_first_model_fitted_early_is_the_one_that_the_whole_upload_gives(
     (early, fits), (late, late_fits) = found
     assert not town.differences(early, late)
     assert (fits, late_fits) == (1 if to_spare > 1 else 2, 1)
+
+
+def test_live_trips_reach_their_model_though_another_job_learned_before_they_were_matched(fleet):
+    fleet.run_until(fleet.post_file(town.driving(1, 1)), "match")
+    ids = [id for (id,) in trips(fleet, "id")]
+    with transaction() as db:
+        open_trips.add(db, ids)
+        other = Job(uuid4(), fleet.fleet_id, "catch_up", {})
+        for names in learning.LEARN.plan(db, other):
+            learning.LEARN.run(db, other, names)
+    assert [driver["trajectories"] for driver in fleet.items("/v1/drivers")] == [len(ids)]
+    stepped.drain()
+    with transaction() as db:
+        counts = select(driver_models.c.trip_count).filter_by(fleet_id=fleet.fleet_id)
+        assert db.scalars(counts).all() == [len(ids)]

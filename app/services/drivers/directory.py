@@ -5,7 +5,7 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, Label, func, select
 
-from app.db.queries import Cursor, among, dicts, looked_up, seconds
+from app.db.queries import Cursor, among, dicts, looked_up
 from app.db.tables.drivers import driver_models
 from app.db.tables.staleness import stale_drivers
 from app.db.tables.trajectories import trajectories
@@ -14,6 +14,7 @@ from app.services.errors import not_found
 from app.services.jobs import Json
 from app.services.teams import Drivers
 from app.services.trips.filters import longest_trip
+from app.services.trips.open_trips import just_begun
 
 _t = trajectories.c
 _STROKED = str.maketrans("øłđħı", "oldhi")  # Unicode does not take these letters apart
@@ -50,8 +51,8 @@ def _totals(fleet_id: int, name: ColumnElement[str]) -> list[Label[Any]]:
         return found.correlate_except(c.id.table).scalar_subquery()
 
     # A trip that a tracker has just begun is not in the model yet.
-    later = _t.start >= func.to_timestamp(m.latest_s), seconds(_t.start) > m.latest_s
-    kept = select(m.trip_count + of_trips(_t, func.count(), *later))
+    begun = just_begun(fleet_id, func.count()).where(_t.driver_id == m.driver_id)
+    kept = select(m.trip_count + begun.correlate(driver_models).scalar_subquery())
     kept = kept.where(m.fleet_id == fleet_id, m.driver_id == name).correlate_except(driver_models)
     kept = kept.where(~looked_up(s.fleet_id == fleet_id, s.driver_id == m.driver_id))
     lately = _t.start >= of_trips(other, func.max(other.start)) - longest_trip(fleet_id)

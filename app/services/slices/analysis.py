@@ -5,7 +5,7 @@ from sqlalchemy import ColumnElement, Connection, delete
 from app.db.bulk import copy
 from app.db.engine import lock
 from app.db.packed import pack
-from app.db.queries import among, distinct_values, looked_up
+from app.db.queries import among, distinct_values, looked_up, seconds
 from app.db.tables.trajectories import analyses, trajectories
 from app.services import networks
 from app.services.behaviour import labels, models, samples
@@ -13,7 +13,7 @@ from app.services.fleet_settings import settings_of
 from app.services.jobs import Job, Json, Stage
 from app.services.scoring import assessing, corrections
 from app.services.trips import staleness
-from app.services.trips.open_trips import IS_JUST_BEGUN
+from app.services.trips.open_trips import IS_JUST_BEGUN, just_begun
 from app.services.trips.staleness import Redone, analysis_version
 from app.services.trips.stored import columns_of, load_trajectories
 from odograph.events import Review, limits_in_force
@@ -21,7 +21,7 @@ from odograph.matching import Matched
 from odograph.roads.limits import CEILING
 from odograph.slicing import Slices, slices
 
-_a = analyses.c
+_a, _t = analyses.c, trajectories.c
 
 
 def any_outdated(db: Connection, fleet_id: int) -> bool:
@@ -30,7 +30,7 @@ def any_outdated(db: Connection, fleet_id: int) -> bool:
 
 
 def _lacking(version: int) -> ColumnElement[bool]:
-    return ~looked_up(analyses.c.trajectory_id == trajectories.c.id, analyses.c.version == version)
+    return ~looked_up(_a.trajectory_id == _t.id, _a.version == version)
 
 
 def _due(db: Connection, job: Job) -> list[ColumnElement[bool]]:
@@ -61,6 +61,9 @@ def _analyse(db: Connection, job: Job, planned: list[int]) -> Redone:
     version = analysis_version(settings)
     ids = staleness.hold(db, planned, _lacking(version))
     trips = load_trajectories(db, job.fleet_id, ids)
+    # Until now these were kept from their drivers' models.
+    begun = just_begun(job.fleet_id, _t.driver_id, seconds(_t.start)).where(among(_t.id, ids))
+    staleness.outdate_drivers(db, job.fleet_id, map(tuple, db.execute(begun)))
     db.execute(delete(analyses).where(among(analyses.c.trajectory_id, ids)))
     staleness.outdate_scores(db, ids)
     if ids:

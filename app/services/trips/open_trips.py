@@ -5,11 +5,12 @@ stage. Meanwhile its stored fixes may be only its first, and its results are wor
 """
 
 from collections.abc import Iterable
+from typing import Any
 
 from sqlalchemy import Connection, delete, exists, select
 from sqlalchemy.dialects.postgresql import insert
 
-from app.db.queries import among, looked_up, seconds
+from app.db.queries import Query, among, looked_up, seconds
 from app.db.tables.live import live_arrivals, live_vehicles, live_windows, open_trips
 from app.db.tables.trajectories import trajectories
 from app.db.tables.uploads import fix_batches
@@ -45,6 +46,12 @@ _IN_BATCH_PATH = exists().where(
     _w.end_s > seconds(_t.start),
 )
 _ENDED = select(_t.id).join(open_trips).where(~_STILL_FOLLOWED, ~_IN_BATCH_PATH)
+
+
+def just_begun(fleet_id: int, *columns: Any) -> Query:
+    """These columns of the trips that are `IS_JUST_BEGUN`, found from the few that are open."""
+    found = select(*columns).select_from(open_trips.join(trajectories))
+    return found.where(_o.fleet_id == fleet_id, ~HAS_ANALYSIS)
 
 
 def add(db: Connection, ids: Iterable[int]) -> None:
