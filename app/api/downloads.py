@@ -1,18 +1,16 @@
 """Replies that are files rather than JSON."""
 
 import codecs
-from collections.abc import Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Iterable, Sequence
 from itertools import chain
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any
 
 import pyarrow as pa
 from fastapi import Query, Response
 from fastapi.responses import StreamingResponse
 
+from app.services.prefetch import ahead
 from app.services.table_formats import FORMATS, FormatName, file_parts
-
-Item = TypeVar("Item")
 
 CSV = FORMATS["csv"].media_type
 TABLES = tuple(table_format.media_type for table_format in FORMATS.values())
@@ -58,15 +56,3 @@ def table_file(
     """
     parts = ahead(file_parts(format, schema, ahead(tables), fields))
     return attachment(f"{stem}.{format}", FORMATS[format].media_type, parts, bom)
-
-
-def ahead(items: Iterable[Item]) -> Iterator[Item]:
-    """The same items, none of which is None. Each is made while the one before is used."""
-    source, thread = iter(items), ThreadPoolExecutor(1)
-    try:
-        coming = thread.submit(next, source, None)
-        while (item := coming.result()) is not None:
-            coming = thread.submit(next, source, None)
-            yield item
-    finally:
-        thread.shutdown(wait=False)

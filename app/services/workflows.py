@@ -30,10 +30,9 @@ AFTER_CUTTING: Sequence[Stage[Any]] = (
     assignment.STAND_INS,
     analysis.MATCH_SAMPLE,
     *side_by_side(refitting.FIRST_FIT, analysis.MATCH),
-    refitting.REFIT,
     # Learning must follow matching: until then, a live trip counts as just begun.
-    *side_by_side(fitting.STANDARDS, learning.LEARN, labels.LABEL),
-    *side_by_side(fleet_model.COUNT, assessing.SCORE),
+    *side_by_side(fitting.STANDARDS, refitting.REFIT, learning.LEARN),
+    *side_by_side(fleet_model.COUNT, labels.LABEL, assessing.SCORE),
 )
 # All that may be stale in a fleet, whichever fact changed.
 WHOLE_FLEET: Sequence[Stage[Any]] = (

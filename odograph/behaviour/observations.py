@@ -1,6 +1,6 @@
 """All that fitting and labelling need of a slice, in a few numbers that no model affects."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 
 import numpy as np
 import pandas as pd
@@ -23,13 +23,10 @@ def observe(slices: Slices, features: ArrayLike | None = None, names: Iterable[s
 
     `features` are those of these slices, if already computed.
     """
-    table, matrix = slices.table, matrix_of(slices, features)
-    spen, columns = (
-        slices.spen,
-        table.select(["start_s", "end_s", "lat", "lon", "weight_s"]).columns,
-    )
-    columns["speeding"] = ((spen > 0) + 2 * (spen < 0)).astype(np.int8)
     names = [*KEPT_FEATURES, *names]
+    matrix, table, spen = matrix_of(slices, features, names), slices.table, slices.spen
+    columns = table.select(["start_s", "end_s", "lat", "lon", "weight_s"]).columns
+    columns["speeding"] = ((spen > 0) + 2 * (spen < 0)).astype(np.int8)
     picked = matrix.take([FEATURE_NAMES.index(name) for name in names], axis=1)
     return Ragged(table.offsets, columns | dict(zip(names, picked.T, strict=True)))
 
@@ -43,10 +40,12 @@ def observe_blocks(
         yield observe(block, None if matrix is None else matrix[rows], names)
 
 
-def matrix_of(slices: Slices, features: ArrayLike | None) -> Floats32:
+def matrix_of(
+    slices: Slices, features: ArrayLike | None, needed: Collection[str] = FEATURE_NAMES
+) -> Floats32:
     """The feature matrix, computed unless it or the frame of `features(slices)` is given."""
     if features is None:
-        return feature_matrix(slices)
+        return feature_matrix(slices, needed=needed)
     expect(features, pd.DataFrame | np.ndarray, "features(slices)")
     if isinstance(features, pd.DataFrame):
         features = features.filter(FEATURE_NAMES)

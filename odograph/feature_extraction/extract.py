@@ -1,6 +1,7 @@
 """The feature matrix of a batch of slices."""
 
 import math
+from collections.abc import Collection
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,7 +10,13 @@ import pandas as pd
 from odograph.arguments import strict
 from odograph.arrays import Floats, Floats32, Ints, readonly
 from odograph.errors import require
-from odograph.feature_extraction.catalogue import FEATURE_NAMES, FUNCTIONS, SERIES, UNKNOWN
+from odograph.feature_extraction.catalogue import (
+    FAMILIES,
+    FEATURE_NAMES,
+    FUNCTIONS,
+    SERIES,
+    UNKNOWN,
+)
 from odograph.feature_extraction.statistics import HISTOGRAM_BINS, write_distribution, write_moments
 from odograph.feature_extraction.texture import TALLIES, write_haralick, write_runs
 from odograph.fixes import VEHICLE_TYPES
@@ -51,18 +58,24 @@ class FeatureParams:
         )
 
 
-def feature_matrix(slices: Slices, params: FeatureParams | None = None) -> Floats32:
-    """A row per slice and a column per entry of `CATALOGUE`. Every value is finite."""
+def feature_matrix(
+    slices: Slices, params: FeatureParams | None = None, needed: Collection[str] = FEATURE_NAMES
+) -> Floats32:
+    """A row per slice and a column per entry of `CATALOGUE`. Every value is finite.
+
+    Only the `needed` columns are sure to be filled in.
+    """
     params, table = params or FeatureParams(), checked_slices(slices).table
     matrix = np.empty((table.rows, len(FEATURE_NAMES)), np.float32)
     samples = readonly(table["samples"], np.int64)
     step_s = readonly((table["end_s"] - table["start_s"]) / (samples - 1))
     counts = np.arange(2 * slices.series["speed_mps"].shape[1] + 1)
     n_log_n = readonly(counts * np.log(np.maximum(counts, 1)) / math.log(2))
-    for number, ((_, column, _), (low, high)) in enumerate(zip(SERIES, params.ranges, strict=True)):
+    for k, ((name, column, _), (low, high)) in enumerate(zip(SERIES, params.ranges, strict=True)):
         series = readonly(slices.series[column], np.float32)
+        haralick = any(f"{name}_{function.name}" in needed for function in FAMILIES["Haralick"])
         binning = (float(low), float(high), int(params.bins), int(params.longest_run))
-        _describe(series, samples, step_s, binning, n_log_n, matrix, number * len(FUNCTIONS))
+        _describe(series, samples, step_s, binning, haralick, n_log_n, matrix, k * len(FUNCTIONS))
 
     types = slices.trajectories.trips["vehicle_type"].tolist()
     type_codes = [_TYPE_CODES.get(name, UNKNOWN) for name in types]
@@ -89,6 +102,7 @@ def _describe(
     samples: Ints,
     step_s: Floats,
     binning: tuple[float, float, int, int],
+    haralick: bool,
     n_log_n: Floats,
     matrix: Floats32,
     first_column: int,
@@ -97,7 +111,7 @@ def _describe(
     low, high, bins, longest_run = binning
     scale = bins / (high - low)
     x, level = np.empty(series.shape[1], np.float32), np.empty(series.shape[1], np.int64)
-    counts, out = np.empty(HISTOGRAM_BINS, np.int64), np.empty(_UNDEFINED.size)
+    counts, out = np.empty(HISTOGRAM_BINS, np.int64), np.zeros(_UNDEFINED.size)
     pairs, square = np.empty((bins, bins), np.int64), np.empty((bins, bins))
     tally = np.empty((TALLIES, max(2 * bins, longest_run + 1)), np.int64)
     for row in range(samples.size):
@@ -107,7 +121,8 @@ def _describe(
             level[t] = np.int32(min(max((x[t] - low) * scale, 0.0), bins - 1.0))
         write_distribution(x, n, counts, n_log_n, out)
         write_moments(x, n, step_s[row], out)
-        write_haralick(level, n, pairs, tally, square, n_log_n, out)
+        if haralick:  # the costliest family
+            write_haralick(level, n, pairs, tally, square, n_log_n, out)
         write_runs(level, n, longest_run, tally, out)
         for k in range(out.size):
             matrix[row, first_column + k] = _UNDEFINED[k] if math.isnan(out[k]) else out[k]

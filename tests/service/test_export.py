@@ -8,8 +8,8 @@ import pandas as pd
 import pyarrow.parquet as pq
 import pytest
 
-from app.api.downloads import ahead
 from app.services import table_formats
+from app.services.prefetch import ahead
 from app.services.slices import export
 from app.services.trips.filters import Filter
 from odograph.feature_extraction import FEATURE_NAMES

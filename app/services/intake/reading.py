@@ -20,6 +20,7 @@ from app.services.intake.counting import Counts
 from app.services.intake.results import RejectedRow, Source
 from app.services.jobs import Job, Json, Request
 from app.services.jobs.runner import report_progress
+from app.services.prefetch import ahead
 from odograph.cutting import Batches
 from odograph.cutting.from_files import Tally
 from odograph.reading import Chunk, ReadOptions, read_fixes
@@ -60,7 +61,7 @@ def chunks(db: Connection, upload: Row[Any]) -> Iterator[Chunk]:
     zone = settings_of(db, upload.fleet_id).timezone
     options = ReadOptions(**upload.options, default_timezone=zone)
     with files.on_disk(db, upload.file_id) as path, path.open("rb") as file:
-        for number, chunk in enumerate(read_fixes(file, options, name=upload.name)):
+        for number, chunk in enumerate(ahead(read_fixes(file, options, name=upload.name))):
             if number:
                 position = os.lseek(file.fileno(), 0, os.SEEK_CUR)
                 report_progress(min(position / upload.size_bytes, 0.95))

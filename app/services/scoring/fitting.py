@@ -80,7 +80,9 @@ def _plan(db: Connection, job: Job) -> list[int]:
     stored = {row.month: row for row in db.execute(query.where(among(_s.month, months)))}
     may_lag = staleness.only_adds_fixes(job)
     due = []
-    if unsure or not _barely_moved(db, job, months, stored, in_force.settings):
+    if may_lag and not stored:  # these months' first trips need no listing
+        due = [month for month in months if _has_trips(db, job.fleet_id, month, zone)]
+    elif unsure or not _barely_moved(db, job, months, stored, in_force.settings):
         trips = _summaries(db, job.fleet_id, months, zone)
         due = [
             month
@@ -145,8 +147,7 @@ def _fit(db: Connection, job: Job, month: int) -> None:
             db.execute(update(standards).filter_by(**this, lagging=True).values(lagging=False))
             return
         if not (trip_count := int((trips["month"] == month).sum())):
-            unmatched = exists().where(*_starting(fleet_id, range(month, month + 1), zone))
-            if not view.scalar(select(unmatched)) or (row and not row.frozen):
+            if not _has_trips(view, fleet_id, month, zone) or (row and not row.frozen):
                 db.execute(delete(standards).filter_by(**this))
             return
         chosen = trips.iloc[fitted_on(month, trips)]
@@ -180,6 +181,12 @@ def _summaries(db: Connection, fleet_id: int, months: range, zone: str | None) -
     digest = func.hashtextextended(func.concat_ws("/", *inputs), 0)
     trips = pd.DataFrame(fetch(db, query.with_only_columns(*shown, digest)), columns=names)
     return trips.assign(month=months_of(trips["start_s"].to_numpy(float), zone))
+
+
+def _has_trips(db: Connection, fleet_id: int, month: int, zone: str | None) -> bool:
+    """Whether matched or not."""
+    during = _starting(fleet_id, range(month, month + 1), zone)
+    return bool(db.scalar(select(exists().where(*during))))
 
 
 def _starting(fleet_id: int, months: range, zone: str | None) -> list[ColumnElement[bool]]:
