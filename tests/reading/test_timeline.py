@@ -86,6 +86,27 @@ def test_other_ways_to_travel_are_not_driving(kind, driven):
         assert list(read(json.dumps(body))[1].reason) == ["not_driving"] * (0 if driven else 6)
 
 
+@pytest.mark.parametrize(
+    ("last", "driven"),
+    [
+        ({"ON_FOOT": 92, "WALKING": 92}, 3),
+        ({"IN_VEHICLE": 90, "IN_RAIL_VEHICLE": 80, "IN_ROAD_VEHICLE": 10}, 3),
+        ({"IN_VEHICLE": 90, "IN_ROAD_VEHICLE": 90, "IN_RAIL_VEHICLE": 10}, 6),
+        ({"STILL": 100}, 6),
+        ({"ON_BICYCLE": 35, "IN_VEHICLE": 30}, 6),
+    ],
+)
+def test_a_record_is_driving_unless_the_phones_nearest_sure_guess_says_otherwise(last, driven):
+    points = [dict(point) for point in FORMS["records"]["locations"]]
+    for k, guess in ((0, {"IN_VEHICLE": 80}), (5, last)):
+        kinds = [{"type": kind, "confidence": percent} for kind, percent in guess.items()]
+        points[k]["activity"] = [{"timestamp": TIMES[k], "activity": kinds}]
+    next_hour = LONG_E7[0] | {"timestampMs": f"{TIME_S[0] + 3600}000", "deviceTag": 5}
+    fixes, rejected, _ = read(json.dumps({"locations": [*points, next_hour]}))
+    assert sorted(fixes.time_s) == [*TIME_S[:driven], TIME_S[0] + 3600]
+    assert list(rejected.reason) == ["not_driving"] * (6 - driven)
+
+
 def test_a_drive_runs_from_door_to_door_and_not_on_into_a_train_ride():
     def activity(first, last, kind):
         ends = {"start": {"latLng": PATH[first]["point"]}, "end": f"geo:{LATS[last]},13.4"}

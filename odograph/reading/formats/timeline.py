@@ -24,6 +24,7 @@ _ROLES = ["time", "lat", "lon", "speed", "heading", "accuracy"]
 _NOT_DRIVING = re.compile(
     r"(?i)walk|foot|run|hik|(?<!motor)cycl|bus|train|rail|tram|subway|fly|ski|boat|sail|kayak|cable"
 )
+_LIKELY = 50  # per cent, of a phone's guess at how it is travelling
 _LATEST_S = 1e10
 _AROUND_S = 900.0  # of other travel, or the stays before and after it would be joined into a trip
 _TAKEOUT_FILE = re.compile(r"\d{4}_[A-Z]+|Records|Timeline Edits")  # all are one person's
@@ -37,14 +38,19 @@ def read_timeline(member: Member, options: ReadOptions) -> Iterator[Sheet]:
 
     def records() -> Iterator[Record]:
         spans: dict[bool, list[Span]] = {True: [], False: []}
+        guessed: list[tuple[float, bool]] = []
         for item in items():
+            guessed += _guesses(item)
             if (driven := _is_drive(item)) is not None:
                 spans[driven].append(_span_s(item))
         drives, others, rows = _Spans(spans[True]), _Spans(spans[False], _AROUND_S), count(1)
+        guessed.sort()
         for item in items():
             for time_s, point in _points(item):
                 start_s = drives.start_around(time_s)
-                other = start_s is None and others.start_around(time_s) is not None
+                other = start_s is None and (
+                    others.start_around(time_s) is not None or _seems_undriven(guessed, time_s)
+                )
                 cells = _cells(time_s, point) | {"trip": _trip_id(start_s)}
                 yield Record(next(rows), cells, None, "not_driving" if other else None)
 
@@ -78,6 +84,10 @@ def _at(value: Any, *path: str) -> Any:
     return value
 
 
+def _list(value: Any, *path: str) -> list[Any]:
+    return found if isinstance(found := _at(value, *path), list) else []
+
+
 def _time_s(item: Any, *keys: str) -> float:
     """Under the first of these keys that it has, as ISO 8601 or, with "Ms" added, milliseconds."""
     for key in keys:
@@ -104,11 +114,32 @@ def _is_drive(item: Any) -> bool | None:
     return not _NOT_DRIVING.search(str(kind))
 
 
+def _guesses(item: Any) -> Iterator[tuple[float, bool]]:
+    """When the phone sensed that it was travelling, and whether by road. Only records have them."""
+    for guess in _list(item, "activity"):
+        kinds = " ".join(
+            str(_at(kind, "type"))
+            for kind in _list(guess, "activity")
+            if (percent := str(_at(kind, "confidence"))).isdecimal() and float(percent) > _LIKELY
+        )
+        other, time_s = _NOT_DRIVING.search(kinds), _time_s(guess, "timestamp")
+        if (other or "VEHICLE" in kinds) and 0 < time_s < _LATEST_S:
+            yield time_s, not other
+
+
+def _seems_undriven(guessed: list[tuple[float, bool]], time_s: float) -> bool:
+    """By the nearest guess."""
+    after = bisect_right(guessed, (time_s, True))
+    near = [(abs(at_s - time_s), driven) for at_s, driven in guessed[max(after - 1, 0) : after + 1]]
+    gap_s, driven = min(near, default=(math.inf, True))
+    return gap_s <= _AROUND_S and not driven
+
+
 def _points(item: Any) -> Iterator[tuple[float, Any]]:
     """An item's timed positions. Visits and the readings of other sensors have none."""
-    if path := _at(item, "timelinePath"):
+    if path := _list(item, "timelinePath"):
         start_s, last_s = _span_s(item)[0], None
-        for point in path if isinstance(path, list) else ():
+        for point in path:
             time_s = _time_s(point, "time")
             with suppress(TypeError, ValueError):
                 time_s = start_s + 60 * float(_at(point, "durationMinutesOffsetFromStartTime"))
@@ -119,8 +150,7 @@ def _points(item: Any) -> Iterator[tuple[float, Any]]:
         for time_s, end in zip(_span_s(item), ("start", "end"), strict=True):
             if place := _at(segment, end) or _at(segment, f"{end}Location"):
                 yield time_s, {"point": place} if isinstance(place, str) else place
-        points = _at(segment, "simplifiedRawPath", "points")
-        for point in points if isinstance(points, list) else ():
+        for point in _list(segment, "simplifiedRawPath", "points"):
             yield _time_s(point, "timestamp"), point
     elif point := _at(item, "position") or _at(item, "rawSignal", "signal", "position"):
         if isinstance(point, dict):
