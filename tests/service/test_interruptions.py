@@ -1,8 +1,10 @@
 """Jobs that overlap, are cancelled or are overtaken by a release, one step at a time."""
 
+from concurrent.futures import ThreadPoolExecutor, wait
 from datetime import timedelta
 from uuid import uuid4
 
+import pandas as pd
 import pytest
 from sqlalchemy import func, select, update
 
@@ -15,8 +17,11 @@ from app.db.tables.trajectories import analyses
 from app.services import catching_up, versions, workflows
 from app.services.behaviour import models, samples
 from app.services.drivers import learning
-from app.services.intake import windows
+from app.services.errors import Conflict
+from app.services.intake import uploads, windows
 from app.services.jobs import Job, pruning
+from app.services.privacy import erasure
+from app.services.privacy.subjects import Subject
 from app.services.scoring import fitting
 from app.services.trips import open_trips, staleness
 from tests.cutting.drives import itinerary
@@ -53,6 +58,33 @@ def test_erasing_a_vans_earlier_driver_spares_an_upload_under_way(fleet, stage):
     result = fleet.result(upload)
     assert (result["accepted"], result["duplicates"]) == (len(may), 0)
     assert trips(fleet, "driver_id", "start") == [("second", "2024-05-14T08:00:00Z")]
+    assert holding_the_subject(fleet) == set()
+
+
+def test_an_erasure_reaches_an_upload_that_was_still_unread(fleet):
+    fleet.upload(subject(-30, driver_id=NAME))
+    other = DAY.assign(driver_id="second", vehicle_id="other")
+    fleet.post_file(pd.concat([subject(-20, driver_id=NAME), other]))
+    with ThreadPoolExecutor(1) as apart:
+        erasing = apart.submit(fleet.delete, f"/v1/drivers/{NAME}")
+        assert wait([erasing], 0.3).not_done
+        stepped.drain()
+    fleet.result(erasing.result())
+    assert trips(fleet, "driver_id") == [("second",)]
+    assert holding_the_subject(fleet) == set()
+
+
+def test_an_erasure_that_an_upload_keeps_waiting_is_refused_until_that_is_cancelled(
+    fleet, monkeypatch
+):
+    monkeypatch.setattr(uploads, "MOST_WAIT_S", 0)
+    fleet.upload(subject(-30, driver_id=NAME))
+    job = fleet.post_file(subject(-20, driver_id=NAME)).json()
+    with pytest.raises(Conflict, match=job["url"]):
+        erasure.erase(fleet.fleet_id, Subject(driver_id=NAME))
+    assert set(trips(fleet, "driver_id")) == {(NAME,)}
+    fleet.post(f"{job['url']}/cancel")
+    assert fleet.result(fleet.delete(f"/v1/drivers/{NAME}"))["discarded_uploads"] == 1
     assert holding_the_subject(fleet) == set()
 
 

@@ -1,6 +1,7 @@
 """Uploads: taking one in, its job, retrying it, and deleting it with all that came of it."""
 
 import io
+import time
 from collections.abc import Iterator
 from itertools import count
 from typing import IO, Any
@@ -32,6 +33,8 @@ from app.services.trips.staleness import CatchUp, Changes, Reprocess
 from odograph.cutting.notes import cutting_notes
 from odograph.errors import InputError
 from odograph.reading import ReadOptions
+
+MOST_WAIT_S, POLL_S = 50.0, 0.05  # proxies commonly give up on a request after 60 s
 
 
 class Stored(BaseModel):
@@ -112,6 +115,27 @@ def is_done(db: Connection, upload_id: UUID) -> bool:
     """Whether it still exists, and its job has succeeded."""
     its_job = select(uploads.c.job_id).filter_by(id=upload_id).scalar_subquery()
     return db.scalar(select(job_table.c.state).filter_by(id=its_job)) == "succeeded"
+
+
+def wait_until_read(fleet_id: int) -> None:
+    """For a request that must see the fixes of every upload that was accepted before it."""
+    u, j = uploads.c, job_table.c
+    under_way = j.fleet_id == fleet_id, j.kind == UploadRequest.kind, j.finished_at.is_(None)
+    unread = select(j.id).join(uploads, u.job_id == j.id).where(*under_way, u.file_id.is_not(None))
+    deadline, query = time.monotonic() + MOST_WAIT_S, unread
+    while True:
+        with transaction() as db:
+            waiting = db.scalars(query).all()
+        if not waiting:
+            return
+        if time.monotonic() > deadline:
+            detail = (
+                "Nothing was done, since an earlier upload is still being read. Ask again once "
+                f"{jobs.url_of(waiting[0])} is past the stage `read`, or cancel that job."
+            )
+            raise Conflict("upload_busy", detail)
+        query = unread.where(among(j.id, waiting))
+        time.sleep(POLL_S)
 
 
 def listing(fleet_id: int, after: Cursor, limit: int) -> list[Json]:

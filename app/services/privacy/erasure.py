@@ -18,6 +18,7 @@ from app.db.tables.fleets import fleets
 from app.services import jobs
 from app.services.errors import again_after_deadlock, not_found
 from app.services.intake import batches, vehicles
+from app.services.intake.uploads import wait_until_read
 from app.services.jobs import FollowUp, Job, Request, Stage, pruning
 from app.services.privacy import fixes, records, uploads
 from app.services.privacy.subjects import Erased, Subject
@@ -57,6 +58,7 @@ def erase(fleet_id: int, subject: Subject, *, must_exist: bool = False) -> UUID:
         raise InputError("invalid_request", "Name a driver_id, a vehicle_id, or a period.")
     if subject.since_s >= subject.until_s:
         raise InputError("invalid_request", "`from` must be before `to`.")
+    wait_until_read(fleet_id)
     with transaction() as db:
         if subject.vehicle_id is not None:
             subject.vehicle_id = vehicles.present_name(db, fleet_id, subject.vehicle_id)
