@@ -33,6 +33,7 @@ MEASURED_DAYS = 5
 KEPT_DAYS = 30
 MOST_GROWTH = 1.5
 DAY = pd.Timedelta(days=1)
+HOT_SPOTS = "hot spots, first call after an upload"
 
 # These add up every trip of their period, so their parameters are tried on a month.
 SUMS = ("/v1/hours", "/v1/hours/episodes", reads.ROAD_SPEEDS)
@@ -127,7 +128,7 @@ def describe(api, fixes, empty_bytes):
 
 
 def compare_days(apis, lasts, files):
-    """Upload a day to each in turn. The calls that follow it find no answer in a cache."""
+    """Upload a day to each in turn. The calls after it find only older months in a cache."""
     seconds = defaultdict(lambda: ([], []))
     for number, file in enumerate(files):
         day, k = divmod(number, len(apis))
@@ -139,13 +140,14 @@ def compare_days(apis, lasts, files):
             "a day's upload": job_s,
             "a day's upload with its follow-ups": job_s + later_s,
             "a month's scorecards, first call": get_s(api, "/v1/scorecards", month),
-            "hot spots, first call": get_s(api, "/v1/events/hot-spots", {}),
+            HOT_SPOTS: get_s(api, "/v1/events/hot-spots", {}),
         }
         say(f"{file.stem}: " + "; ".join(f"{name} {s:.3f} s" for name, s in found.items()))
         for name, s in found.items():
             seconds[name][k].append(s)
     for name, both in seconds.items():
         judge(name, *np.median(both, axis=1))
+    judge("hot spots, first call since the service started", *(s[0] for s in seconds[HOT_SPOTS]))
 
 
 def compare_lists(apis):
