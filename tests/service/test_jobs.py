@@ -3,6 +3,7 @@
 import errno
 from contextlib import suppress
 from dataclasses import replace
+from types import SimpleNamespace
 from typing import Literal
 from uuid import uuid4
 
@@ -16,6 +17,7 @@ from app.db.tables.jobs import steps
 from app.services import access, jobs
 from app.services.errors import TooMany
 from app.services.jobs import runner
+from app.services.trips import staleness
 from app.settings import settings
 from odograph.errors import InputError
 from tests.service.stepped import idle_database
@@ -192,3 +194,11 @@ def test_a_fleet_cannot_queue_without_end(toy, monkeypatch):
     toy("a"), toy("b")
     with pytest.raises(TooMany):
         toy("c")
+
+
+@pytest.mark.parametrize(("trips", "fixes"), [(0, 0), (3, 40), (9, 400_000), (23_000, 43)])
+def test_every_trip_is_in_one_step_and_no_step_is_a_scrap(trips, fixes):
+    rows = SimpleNamespace(all=lambda: [(id, fixes) for id in range(trips)])
+    found = staleness.in_batches(SimpleNamespace(execute=lambda query: rows))
+    assert [id for step in found for id in step] == list(range(trips))
+    assert all(3 * len(step) > len(found[0]) for step in found)

@@ -28,7 +28,7 @@ _IN_USE = select(_active.model_id).where(_active.fleet_id == _l.fleet_id).scalar
 _CURRENT = looked_up(_l.trajectory_id == _t.id, _l.model_id == _IN_USE)
 _SLICED = looked_up(_a.trajectory_id == _t.id, _a.slice_count > 0)
 # A trajectory with slices, and without the active model's labels for them.
-UNLABELLED: ColumnElement[bool] = _SLICED & ~_CURRENT
+UNLABELLED: ColumnElement[bool] = ~_CURRENT & _SLICED
 
 
 class Labelled(BaseModel):

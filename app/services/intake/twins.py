@@ -30,12 +30,12 @@ _SAME_DEG, _NEAR_DEG = 2e-5, 0.005
 Pair = tuple[str, str]  # the vehicle that was stored, and the upload's
 
 
-def of_stored(db: Connection, fleet_id: int, *chosen: ColumnElement[bool]) -> list[Pair]:
+def of_stored(db: Connection, fleet_id: int, chosen: ColumnElement[bool]) -> list[Pair]:
     """The other vehicles that drove these stored trips."""
     number = func.row_number().over(order_by=(_t.vehicle_id, _t.start))
     every = func.count().over() // MOST_TRIPS + 1
     query = select(_t.id, (number % every).label("rest"))
-    own = query.where(_t.fleet_id == fleet_id, *chosen).subquery().c
+    own = query.where(_t.fleet_id == fleet_id, chosen).subquery().c
     picked = among(_t.id, db.scalars(select(own.id).where(own.rest == 0)))
     ends = _ends(db, select(*_ENDS).where(picked))
     ids = ends["id"].to_numpy()

@@ -10,7 +10,7 @@ from uuid import UUID, uuid4
 import pyarrow as pa
 import pyarrow.parquet as pq
 from pydantic import BaseModel
-from sqlalchemy import Connection, Row, delete, exists, func, insert, select, update
+from sqlalchemy import ColumnElement, Connection, Row, delete, exists, func, insert, select, update
 
 from app.db.engine import transaction
 from app.db.queries import Cursor, among, page
@@ -217,9 +217,10 @@ def after_halt(db: Connection, job: Job) -> None:
 
 def summarise(db: Connection, job: Job) -> UploadResult:
     upload_id, (read,) = job.request(UploadRequest).upload_id, job.results(db, RowsRead)
-    counts, totals = counting.total(job.results(db, Counts)), _totals(db, job, upload_id)
+    touched = select(trajectories.c.id).where(staleness.in_scope(db, job))
+    own = among(trajectories.c.id, db.scalars(touched.where(from_upload(upload_id))))
+    counts, totals = counting.total(job.results(db, Counts)), _totals(db, job, own)
     notes = cutting_notes(kept=totals.kept, set_aside=totals.set_aside, disputed=counts.disputed)
-    own = staleness.in_scope(db, job), from_upload(upload_id)
     gone = read.rows - sum(read.rejected.values()) - counts.accepted - counts.duplicates
     if gone and _met_an_erasure(db, job):
         notes.append(f"{gone:,} rows are in no count, since they were erased while this job ran.")
@@ -232,7 +233,7 @@ def summarise(db: Connection, job: Job) -> UploadResult:
         distance_m=round(totals.distance_m, 1),
         missing=results.missing(totals),
         notes=notes,
-        same_vehicles=twins.offers(twins.of_stored(db, job.fleet_id, *own)),
+        same_vehicles=twins.offers(twins.of_stored(db, job.fleet_id, own)),
         follow_ups=job.follow_ups(db),
     )
 
@@ -243,7 +244,7 @@ def _met_an_erasure(db: Connection, job: Job) -> bool:
     return bool(db.scalar(select(later)))
 
 
-def _totals(db: Connection, job: Job, upload_id: UUID) -> results.Totals:
+def _totals(db: Connection, job: Job, own: ColumnElement[bool]) -> results.Totals:
     a, t, count = analyses.c, trajectories.c, func.count()
     summed = {
         "slices": a.slice_count,
@@ -259,8 +260,7 @@ def _totals(db: Connection, job: Job, upload_id: UUID) -> results.Totals:
         "unsliced": count.filter(a.slice_count == 0),
     }
     query = select(*(columns[name] for name in results.Totals._fields))
-    touched = staleness.in_scope(db, job)
-    query = query.select_from(trajectories.join(analyses)).where(touched, from_upload(upload_id))
+    query = query.select_from(trajectories.join(analyses)).where(own)
     return results.Totals(*db.execute(query).one())
 
 

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
+from statistics import median
 from typing import Any, ClassVar, Generic, TypeVar, get_type_hints
 from uuid import UUID
 
@@ -143,7 +144,9 @@ def url_of(job_id: UUID) -> str:
 def batched(items: Iterable[tuple[Any, int]], most: int = 150_000) -> Iterator[list[Any]]:
     """Split (item, size in fixes) pairs into steps: enough to share, none large or trivial."""
     pairs = list(items)
-    limit = min(max(sum(size for _, size in pairs) // 8, most // 8), most)
+    sizes = [size for _, size in pairs]
+    eighth = sum(sizes) // 8 + int(median(sizes or [0]))  # with room, or a scrap would be left over
+    limit = min(max(eighth, most // 8), most)
     return (batch for batch, _ in filled(pairs, limit))
 
 

@@ -92,13 +92,14 @@ def _assess(db: Connection, job: Job, planned: list[int]) -> Redone:
             found = standard.assess(matched, in_force.settings.scoring, review)
             scored.append((_score_rows(found, matched, in_force, month), found, dismissal_ids))
     redone = [id for rows, *_ in scored for id in rows["trajectory_id"]]
+    for _, found, _ in scored:
+        verdicts.store(db, fleet_id, found)
     if scored:
-        # Each statement locks its drivers' sums in order, so there is one for all the months.
+        # Each statement locks its drivers' sums in order, so there is one for all the months, late.
         db.execute(delete(trip_scores).where(among(_s.trajectory_id, redone)))
         joined = {name: [v for rows, *_ in scored for v in rows[name]] for name in scored[0][0]}
         copy(db, trip_scores, fleet_id, joined)
     for _, found, dismissal_ids in scored:
-        verdicts.store(db, fleet_id, found)
         if len(found.events):
             copy(db, trip_events, fleet_id, _event_rows(found, dismissal_ids))
     return Redone(trajectories=redone)

@@ -5,6 +5,7 @@ by query. So jobs that overlap share their work, and a job that stops short lose
 """
 
 from collections.abc import Iterable
+from itertools import chain
 from typing import Any
 
 from pydantic import BaseModel
@@ -79,9 +80,16 @@ def in_scope(db: Connection, job: Job) -> ColumnElement[bool]:
 
 
 def in_batches(db: Connection, *conditions: ColumnElement[bool]) -> list[list[int]]:
-    """The ids of the trajectories that meet the conditions, a step's worth at a time."""
+    """The ids of the trajectories that meet the conditions, a step's worth at a time.
+
+    The last steps of many are halved, so that the workers finish together.
+    """
     sizes = select(_t.id, _t.fix_count).where(*conditions).order_by(_t.id)
-    return list(batched(db.execute(sizes).all()))
+    steps = list(batched(db.execute(sizes).all()))
+    if len(steps) > 4:
+        halves = ((ids[: len(ids) // 2], ids[len(ids) // 2 :]) for ids in steps[-2:])
+        steps[-2:] = filter(None, chain(*halves))
+    return steps
 
 
 def hold(db: Connection, ids: Iterable[int], *conditions: Any) -> list[int]:
