@@ -2,18 +2,8 @@
 
 from typing import Any, NamedTuple
 
-from sqlalchemy import (
-    ARRAY,
-    ColumnElement,
-    Connection,
-    Double,
-    Text,
-    case,
-    func,
-    literal,
-    select,
-    true,
-)
+from sqlalchemy import ColumnElement, Connection, Double, case, func, literal, select, true
+from sqlalchemy.dialects.postgresql import JSONB
 
 from app.db.queries import Cursor, Query, page
 from app.db.tables.scoring import trip_events
@@ -56,21 +46,23 @@ class Costs(NamedTuple):
             return 0.0
         return round(float(event["charged"] * rates[KINDS.index(event["kind"])]), 4)
 
-    def ordering(self, query: Query, driver_id: str | None) -> tuple[Query, ColumnElement[Any]]:
-        """Join a query of events and their trips to `points` in SQL, which is -1 if dismissed."""
-        own = {name: rates for name, rates in self.rates.items() if driver_id in (None, name)}
-        by_kind = ([rates[k] for rates in own.values()] for k in range(len(KINDS)))
-        arrays = literal(list(own), ARRAY(Text)), *(literal(v, ARRAY(Double)) for v in by_kind)
-        rates = func.unnest(*arrays).table_valued("driver_id", *KINDS).render_derived()
-        rate = case({kind: rates.c[kind] for kind in KINDS}, value=_e.kind)
+    def in_sql(self, driver_id: str | None) -> ColumnElement[Any]:
+        """`points` for a query of events and their trips, but -1 if dismissed.
+
+        Rates are looked up in one value, since a join to them is at the mercy of the planner.
+        """
+        own = {
+            name: dict(zip(KINDS, rates, strict=True))
+            for name, rates in self.rates.items()
+            if driver_id in (None, name)
+        }
+        rate = literal(own, JSONB).op("->")(_e.driver_id).op("->")(_e.kind).cast(Double)
         since, until = self.period.bounds
-        points = case(
+        return case(
             (_e.dismissal_id.is_not(None), -1.0),
             ((_t.start >= since) & (_t.start < until), func.coalesce(_e.charged * rate, 0.0)),
             else_=0.0,
         )
-        joined = query.outerjoin(rates, rates.c.driver_id == _e.driver_id)
-        return joined.add_columns(points.label("points")), points
 
     def may_be_on_page(
         self, db: Connection, query: Query, points: ColumnElement[Any], after: Cursor, limit: int

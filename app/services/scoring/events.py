@@ -2,13 +2,15 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
+from datetime import timedelta
 from typing import Any, Literal
 
 import pyarrow as pa
-from sqlalchemy import ColumnElement, Connection, Select, select
+from sqlalchemy import ColumnElement, Connection, Select, literal, select
 
 from app.db.engine import transaction
 from app.db.queries import Cursor, among, page, with_ids
+from app.db.tables.base import Time
 from app.db.tables.networks import road_ways
 from app.db.tables.scoring import trip_events
 from app.db.tables.trajectories import analyses, trajectories
@@ -16,7 +18,7 @@ from app.services.errors import not_found
 from app.services.jobs import Json
 from app.services.scoring.costs import Costs
 from app.services.scoring.periods import Period
-from app.services.trips.filters import Filter, span_of_upload
+from app.services.trips.filters import Filter, during_upload, longest_trip
 
 Order = Literal["start", "severity", "points"]
 _e, _t = trip_events.c, trajectories.c
@@ -74,11 +76,12 @@ class Choice:
         if which.drivers is not None:
             found.append(among(_e.driver_id, which.drivers))
         if which.upload_id:
-            found.append(_e.start.between(*span_of_upload(fleet_id, which.upload_id)))
+            found.append(during_upload(db, fleet_id, which.upload_id, _e.start))
         if which.since:
             found.append(_e.start >= which.since)
-        if which.until and not which.counted:
-            found.append(_e.start < which.until)
+        if which.until:
+            longest = db.scalar(select(longest_trip(fleet_id))) if which.counted else None
+            found.append(_e.start < literal(which.until, Time) + (longest or timedelta()))
         if which.bbox:
             west, south, east, north = which.bbox
             sides = _e.lon >= west, _e.lon <= east
@@ -93,7 +96,8 @@ def listing(fleet_id: int, choice: Choice, order: Order, after: Cursor, limit: i
         query = _rows().where(*choice.conditions(db, fleet_id))
         costs = Costs.of(db, fleet_id, Period(choice.trips.since, choice.trips.until))
         if order == "points":
-            query, key = costs.ordering(query, choice.trips.driver_id)
+            key = costs.in_sql(choice.trips.driver_id)
+            query = query.add_columns(key.label("points"))
             if replace(choice.trips, counted=False, bbox=None, drivers=None) == Filter():
                 query = query.where(costs.may_be_on_page(db, query, key, after, limit))
         else:

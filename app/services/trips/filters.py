@@ -5,7 +5,7 @@ from datetime import datetime
 from typing import Any
 from uuid import UUID
 
-from sqlalchemy import ColumnElement, Connection, case, func, literal, or_, select, true
+from sqlalchemy import ColumnElement, Connection, case, false, func, literal, or_, select, true
 
 from app.db.queries import Query, among, looked_up, seconds
 from app.db.tables.base import Time
@@ -47,7 +47,7 @@ class Filter:
         if self.upload_id:
             candidates = _near_upload(fleet_id, self.upload_id)
             found.append(_narrowed(db, candidates, from_upload(self.upload_id)))
-            found.append(_t.start.between(*span_of_upload(fleet_id, self.upload_id)))
+            found.append(during_upload(db, fleet_id, self.upload_id, _t.start))
         if self.counted:
             found.append(looked_up(trip_scores.c.trajectory_id == _t.id))
         if self.since and self.counted:
@@ -84,13 +84,19 @@ def from_upload(upload_id: UUID) -> ColumnElement[bool]:
     return holding.order_by(_b.start_s.desc()).offset(0).exists()
 
 
-def span_of_upload(fleet_id: int, upload_id: UUID) -> tuple[ColumnElement[Any], ColumnElement[Any]]:
-    """Two times between which its trips lie whole. A batch lasts less than a day."""
+def during_upload(
+    db: Connection, fleet_id: int, upload_id: UUID, time: ColumnElement[Any]
+) -> ColumnElement[bool]:
+    """Whether a time is in the span in which its trips lie whole. A batch lasts less than a day.
+
+    The span is looked up first, or PostgreSQL would take it to hold hardly any rows.
+    """
     first, last = (
         select(func.to_timestamp(time_s)).where(_b.upload_id == upload_id).scalar_subquery()
         for time_s in (func.min(_b.start_s), func.max(_b.start_s) + DAY_S)
     )
-    return first - longest_trip(fleet_id), last + longest_trip(fleet_id)
+    span = db.execute(select(first - longest_trip(fleet_id), last + longest_trip(fleet_id))).one()
+    return time.between(*span) if all(span) else false()
 
 
 def _near_upload(fleet_id: int, upload_id: UUID) -> Query:
