@@ -14,7 +14,7 @@ from tests.service import town
 from tests.service.harness import Api, serving
 
 DAY_FIXES, VEHICLES = 20_000, 50
-COMPARED_DAYS = 3
+COMPARED_DAYS = 7
 MOST_MB = 1024
 
 
@@ -38,7 +38,7 @@ def daily_uploads():
         july_s, august_s = (
             median(day[k] for day in seconds[stop - COMPARED_DAYS : stop]) for stop in (29, 60)
         )
-        name = f"a day's {what}, 27 to 29 August ({august_s:.2f} s) over July ({july_s:.2f} s)"
+        name = f"a day's {what}, 23 to 29 August ({august_s:.2f} s) over July ({july_s:.2f} s)"
         target(name, august_s / july_s, at_most=1.2)
 
 

@@ -67,8 +67,10 @@ def fix_by_fix():
         )
         slices = odograph.slices(match(odograph.read_trajectories(frame)))
         model = odograph.BehaviourModel().fit(slices)
-        feed = Feed(frame.vehicle_id.unique(), Rules(model, match=match)).one_by_one(frame)
-        judge(f"{name}, fix by fix", feed.slices, model.label(slices))
+        standard = odograph.ScoreModel.fit(slices.matched)
+        rules = Rules(model, match=match, standard=standard)
+        feed = Feed(frame.vehicle_id.unique(), rules).one_by_one(frame)
+        judge(f"{name}, fix by fix", feed.slices, model.label(slices, standard=standard))
 
 
 def judge(name, provisional, final):

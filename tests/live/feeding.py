@@ -79,7 +79,7 @@ def agreement(provisional, final, columns=("label",)):
         back = rows.groupby(level=0).cumcount().to_numpy()
         rows = rows.assign(second=np.repeat(last, count.astype(int)) - back)
         rows = rows.drop_duplicates(["vehicle_id", "second"], keep="last")
-        return rows.set_index(["vehicle_id", "second"])[list(columns)].astype(str)
+        return rows.set_index(["vehicle_id", "second"])[list(columns)].astype(str).fillna("null")
 
     truth = seconds(final.reset_index(drop=True))
     said = seconds(provisional.reset_index(drop=True)).reindex(truth.index)
