@@ -33,6 +33,7 @@ from tests.service.harness import Api, serving
 UPLOAD = "POST /v1/trajectories, the whole file"
 SETTINGS = {"ODOGRAPH_WEBHOOK_NETWORKS": '["127.0.0.1/32"]'}  # the webhook names the server itself
 SIZES = {"trip": "One trip", "day": "One day", "ten": "Ten days"}
+LEAST_TRIP_FIXES = 20  # a trip of a few fixes has no slices or road states to ask about
 PARTS = {  # the title of each table, and whose memory it shows
     "http": ("HTTP: ms, with the first call's in brackets", "API's"),
     "pages": ("The pages: ms", "API's"),
@@ -83,7 +84,8 @@ def chosen():
 def write_inputs(folder, names):
     """One trip, and those of the larger sizes that are named."""
     day = next(fleets.commuter_days(1))
-    trip = day[day.trip_id == day.trip_id.iloc[0]]
+    trips = (fixes for _, fixes in day.groupby("trip_id", sort=False))
+    trip = next(fixes for fixes in trips if len(fixes) >= LEAST_TRIP_FIXES)
     contents = {"trip": (0, [trip]), "day": (1, [day]), "ten": (10, fleets.commuter_days(10))}
     return [
         Size(SIZES[name], fleets.write_csv(folder / f"{name}.csv", frames), days)
