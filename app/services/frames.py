@@ -49,7 +49,7 @@ def kmh(speed_mps: Any) -> Any:
 
 def rounded(values: Any, digits: int) -> Any:
     """In double precision, since a rounded float32 still prints with a tail of digits."""
-    return np.asarray(values, np.float64).round(digits)
+    return np.asarray(values, np.float64).round(digits) + 0.0  # -0.0 becomes 0.0
 
 
 def records(columns: pd.DataFrame | Mapping[str, Any]) -> list[dict[str, Any]]:

@@ -10,7 +10,7 @@ from app.db.tables.scoring import trip_events
 from app.db.tables.trajectories import trajectories
 from app.services.errors import Conflict
 from app.services.fleet_settings import settings_of
-from app.services.frames import kmh, records
+from app.services.frames import kmh, records, rounded
 from app.services.jobs import Json
 from app.services.scoring import standards
 from app.services.scoring.assessing import review_of
@@ -60,7 +60,7 @@ def trips(
                 "part": name,
                 "distance_km": round(trip["distance_m"] / 1000, 3),
                 "points_lost": round(loss["points"], 3),
-                "above_usual": loss["above_usual"] and round(loss["above_usual"], 3),
+                "above_usual": loss["above_usual"] and rounded(loss["above_usual"], 3),
                 "events": [
                     {"id": event, "points_lost": round(each * severity, 3)}
                     for event, severity in severities.items()

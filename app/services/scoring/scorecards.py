@@ -13,10 +13,9 @@ from app.db.bulk import fetch
 from app.db.engine import transaction
 from app.db.tables.scoring import trip_scores
 from app.db.tables.trajectories import trajectories
-from app.services import caches
+from app.services import caches, frames
 from app.services.errors import not_found
 from app.services.fleet_settings import settings_of
-from app.services.frames import records
 from app.services.jobs import Json
 from app.services.scoring import periods
 from app.services.scoring.periods import Period
@@ -78,7 +77,7 @@ def described(table: pd.DataFrame) -> list[Json]:
                 for part in PARTS
             },
         }
-        for row in records(rounded(table))
+        for row in frames.records(rounded(table))
     ]
 
 
@@ -136,7 +135,7 @@ def _ranking(db: Connection, fleet_id: int, period: Period, params: ScoreParams)
 
 def rounded(table: pd.DataFrame) -> dict[str, Any]:
     return {
-        name: column.to_numpy().round(_DIGITS.get(name.rpartition("_")[2], 3))
+        name: frames.rounded(column, _DIGITS.get(name.rpartition("_")[2], 3))
         if column.dtype.kind == "f"
         else column.array
         for name, column in table.items()
