@@ -8,6 +8,7 @@ from sqlalchemy import text
 
 from app.db.engine import transaction
 from app.db.tables.all_tables import metadata
+from app.db.tables.notifications import job_changes
 from tests.service import live, town
 from tests.service.harness import new_fleet
 from tests.service.people import invited, with_key
@@ -38,6 +39,13 @@ def writes(fleet):
     with transaction() as db:
         names = [table.name for table in metadata.sorted_tables if "fleet_id" in table.c]
         return {name: db.execute(text(query.format(name, fleet.fleet_id))).one() for name in names}
+
+
+def writes_at_rest(fleet):
+    """Once its jobs have ended and been announced. Even a GET may have started one."""
+    town.settle(fleet)
+    live.until(lambda: not live.waiting(fleet, job_changes))
+    return writes(fleet)
 
 
 @pytest.fixture(scope="module")
@@ -98,7 +106,6 @@ def owner(service):
             "way_id": limit["way_id"],
         }
         town.settle(fleet)
-        live.until(lambda: writes(fleet)["job_changes"][0] == 0)  # all announced
         fleet.json("/v1/changes")  # or a chore might number them during a test
         yield fleet
 
@@ -126,7 +133,7 @@ def test_another_fleets_key_reaches_nothing(owner, fleet, method, path, operatio
     if method == "get" and not name.startswith("ingest_"):
         mine = owner.get(url, params=params)  # also fills any cache that could leak
         assert mine.status_code < 400, mine.text
-    before = writes(owner)
+    before = writes_at_rest(owner)
 
     reply = fleet.request(method, url, params=params, json=BODIES.get(name))
     town.settle(fleet)

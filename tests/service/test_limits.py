@@ -14,7 +14,7 @@ from tests.service import live, town
 from tests.service.harness import new_fleet
 from tests.service.people import signed_in, with_key
 from tests.service.test_access import OPERATIONS
-from tests.service.test_isolation import position_on, writes
+from tests.service.test_isolation import position_on, writes, writes_at_rest
 
 OURS, THEIRS = "car-03", "secret-02"
 SECRET = re.compile(r"secret|\b69\.6[45]\d|\b18\.9[5-9]\d")  # their names, or their town
@@ -89,7 +89,6 @@ def shared(service):
             "driver's key": with_key(fleet, "read", driver_id=OURS),
         }
         town.settle(fleet)
-        live.until(lambda: writes(fleet)["job_changes"][0] == 0)
         fleet.json("/v1/changes")  # or a chore might number them during a test
         yield fleet
 
@@ -135,7 +134,7 @@ def test_a_limited_caller_reaches_nothing_of_others(shared, method, path, operat
         for p in parameters
         if p["name"] in theirs.keys() - {"state_id", "place_id"}  # which are numbered by driver
     ]
-    before = method != "get" and writes(shared)
+    before = method != "get" and writes_at_rest(shared)
     for who in PEOPLE:
         caller = shared.callers[who]
         for url, params in anothers:
