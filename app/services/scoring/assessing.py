@@ -10,7 +10,7 @@ from app.db.engine import lock
 from app.db.queries import among, distinct_values, looked_up, seconds
 from app.db.tables.scoring import WAY_KEY, dismissals, trip_events, trip_scores
 from app.db.tables.trajectories import trajectories
-from app.services.frames import cells
+from app.services.frames import cells, rounded
 from app.services.intake.batches import merged_ids
 from app.services.jobs import Job, Stage
 from app.services.scoring import corrections, fitting, standards, verdicts
@@ -159,7 +159,7 @@ def _event_rows(found: Assessment, dismissal_ids: list[int]) -> dict[str, Any]:
 
 
 def _rounded(values: Array, digits: int) -> list[float | None]:
-    return cells(values.round(digits))
+    return cells(rounded(values, digits))
 
 
 SCORE = Stage("score", _assess, _plan)
